@@ -8,7 +8,7 @@
 #include "backends/pjrt/pjrt.h"
 #include "backends/remote/remote.h"
 #include "model/reference/model_backend.h"
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace {
 namespace {

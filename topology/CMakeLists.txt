@@ -10,6 +10,6 @@ target_link_libraries(memspace_topology PRIVATE Boost::headers yaml-cpp pugixml:
 target_include_directories(memspace_topology SYSTEM PRIVATE ${HWLOC_INCLUDE_DIR})
 memspace_tests(topology memspace_topology)
 
-set_property(SOURCE files.cpp PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE support/files.cpp PROPERTY COMPILE_DEFINITIONS
              MEMSPACE_SOURCE_DATA="${PROJECT_SOURCE_DIR}"
              MEMSPACE_INSTALLED_DATA="${CMAKE_INSTALL_FULL_DATADIR}/memspace")

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "topology/graph.h"
-#include "topology/words.h"
+#include "topology/support/words.h"
 #include "topology/yaml/names.h"
 
 namespace memspace::topo {

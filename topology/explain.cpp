@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "topology/routes.h"
-#include "topology/words.h"
+#include "topology/support/words.h"
 #include "topology/yaml/names.h"
 
 namespace memspace::topo {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "topology/routes.h"
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace {
 namespace topo {

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "topology/files.h"
 #include "topology/routes.h"
-#include "topology/words.h"
+#include "topology/support/files.h"
+#include "topology/support/words.h"
 #include "topology/yaml/tree.h"
 
 namespace memspace {

@@ -118,7 +118,7 @@ void Pool::rewind(std::uint64_t seed) {
   if (slabs_.size() > 1) slabs_.resize(1);
   used_ = 0;
   for (auto& spare : released_) spare.clear();
-  noise_ = runtime::Dice{seed};
+  noise_ = Dice{seed};
 }
 
 std::uint64_t Pool::address_room() {

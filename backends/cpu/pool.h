@@ -8,7 +8,7 @@
 #include <memory>
 #include <vector>
 
-#include "backends/runtime/dice.h"
+#include "topology/support/dice.h"
 
 namespace memspace::cpu {
 
@@ -44,7 +44,7 @@ class Pool {
   std::vector<std::unique_ptr<Slab>> slabs_;
   std::uint64_t used_ = 0;  // of the last slab
   std::array<std::vector<std::byte*>, largest_class + 1> released_;
-  runtime::Dice noise_{0};
+  Dice noise_{0};
 };
 
 }  // namespace memspace::cpu

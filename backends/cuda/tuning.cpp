@@ -1,11 +1,11 @@
 #include "backends/cuda/tuning.h"
 
-#include "backends/runtime/dice.h"
+#include "topology/support/dice.h"
 
 namespace memspace::cuda {
 
 Tuning Tuning::of(std::uint64_t schedule) {
-  runtime::Dice dice{schedule ^ 0x74756e696e67};
+  Dice dice{schedule ^ 0x74756e696e67};
   if (schedule == 0 || dice.one_in(16)) return {};
   return {.bulk_bytes = std::uint64_t{1} << dice.below(12),
           .tile_extent = 2 + dice.below(4),

@@ -5,13 +5,22 @@
 #include <unordered_map>
 #include <utility>
 
-#include "backends/remote/child.h"
 #include "backends/remote/remote.h"
 #include "backends/remote/wire.h"
-#include "topology/files.h"
+#include "topology/support/files.h"
+#include "topology/support/process.h"
 
 namespace memspace::remote {
 namespace {
+
+// After it has closed its output or failed, when its status is only wanted for the message.
+constexpr Seconds time_to_exit{2};
+
+// The message completes a sentence about the child: "exited with status 1".
+class ChildError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 std::string complaint_about(std::string_view answer, const InputError& error) {
   constexpr std::size_t shown = 200;
@@ -96,6 +105,7 @@ struct Launch {
 class RemoteBackend final : public Backend {
  public:
   explicit RemoteBackend(Launch launch) : launch_{std::move(launch)}, greeting_{start()} {}
+  ~RemoteBackend() override { child_->finish(failure_ ? Seconds{0} : time_to_exit); }
 
   const Topology& topology() const override { return greeting_.topology; }
   const Capabilities& capabilities() const override { return greeting_.capabilities; }
@@ -108,7 +118,7 @@ class RemoteBackend final : public Backend {
     } catch (const InputError& error) {
       return {Status::out_of_memory, error.what()};
     }
-    Outcome outcome = exchange(std::move(request), assumptions_.about(op));
+    Outcome outcome = exchange(request, assumptions_.about(op));
     if (op.result && outcome.description) assumptions_.remember(*op.result, *outcome.description);
     return outcome;
   }
@@ -119,19 +129,53 @@ class RemoteBackend final : public Backend {
       start();
       failure_.reset();
     }
-    // A child that cannot reset was harmed by the program before; the next op reports it.
     const Outcome outcome = exchange(write_request(Reset{schedule}, topology()), {});
-    if (!outcome.ok()) failure_ = "on reset: " + outcome.message;
+    if (outcome.ok()) return;
+    if (!failure_) failure_ = "it refused to reset: " + outcome.message;
+    throw std::runtime_error{*failure_};
+  }
+
+  // The end of its input tells it to exit, which lets it write its profile or its leak report.
+  void before_exit() override {
+    if (failure_ && !awaits_hello_) return;
+    const Ending ending = child_->finish(no_time_limit);
+    if (!ending.clean()) {
+      throw std::runtime_error{fmt::format("{} {}", launch_.title, ending.text())};
+    }
+    if (!child_->unread().empty()) {
+      throw std::runtime_error{fmt::format(
+          "{} {}", launch_.title, complaint_about(child_->unread() + "\n", InputError{""}))};
+    }
   }
 
  private:
+  // All that it answers, which may be more than a line. Throws ChildError.
+  std::string ask(const std::string& request, Seconds patience = no_time_limit) {
+    child_->send(request);
+    const std::optional<std::string> line = child_->receive(patience, max_line_bytes);
+    if (!line && !child_->has_no_more_to_say()) {
+      throw ChildError{
+          fmt::format("gave no answer in {:g} s (an answer ends in a newline, and is flushed)",
+                      patience.count())};
+    }
+    if (!line) {
+      const Ending ending = child_->finish(time_to_exit);
+      throw ChildError{ending.kind == Ending::Kind::timed_out ? "closed its standard output"
+                                                              : ending.text()};
+    }
+    if (line->size() > max_line_bytes) {
+      throw ChildError{fmt::format("wrote a line of more than {} MiB", max_line_bytes >> 20)};
+    }
+    return child_->unread().empty() ? *line : *line + "\n" + child_->unread();
+  }
+
   Greeting start() {
     std::string answer, problem;
     try {
       if (!std::exchange(awaits_hello_, false)) child_.emplace(launch_.arguments);
-      answer = child_->ask(write_hello(), launch_.time_to_start);
+      answer = ask(write_hello(), launch_.time_to_start);
       Greeting greeting = read_greeting(answer);
-      child_->pass_errors_on();
+      child_->forward_log(stderr);
       return greeting;
     } catch (const ChildError& error) {
       problem = error.what();
@@ -140,18 +184,17 @@ class RemoteBackend final : public Backend {
     }
     std::string message =
         fmt::format("{} did not start: it {}; {}", launch_.title, problem, launch_.cure);
-    if (child_ && !child_->held_errors().empty()) {
-      message += "\nThe end of its error output:\n" + child_->held_errors();
-      if (message.ends_with('\n')) message.pop_back();
+    if (const std::string log = child_->log_tail(); !log.empty()) {
+      message += "\nThe end of its error output:\n" + log;
     }
     throw Unavailable{message};
   }
 
-  Outcome exchange(std::string request, const std::optional<Description>& assumed) {
+  Outcome exchange(const std::string& request, const std::optional<Description>& assumed) {
     if (failure_) return {Status::broken, *failure_};
     std::string answer;
     try {
-      answer = child_->ask(std::move(request));
+      answer = ask(request);
       Outcome outcome = read_outcome(answer, topology(), assumed);
       if (outcome.status != Status::broken) return outcome;
       failure_ = outcome.message;
@@ -165,7 +208,7 @@ class RemoteBackend final : public Backend {
   }
 
   Launch launch_;
-  std::optional<Child> child_;
+  std::optional<Process> child_;
   bool awaits_hello_ = false;
   Greeting greeting_;
   Assumptions assumptions_{greeting_.topology};

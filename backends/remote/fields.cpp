@@ -7,7 +7,8 @@
 #include <utility>
 
 #include "backends/remote/wire.h"
-#include "topology/words.h"
+#include "topology/support/own_error.h"
+#include "topology/support/words.h"
 
 namespace memspace::remote {
 namespace {
@@ -72,6 +73,13 @@ void validate(Shape& shape) {
   } else if (layout != Layout{}) {
     layout = parse_layout(to_string(layout, shape.rank()), shape.rank());
   }
+}
+
+void stop_on_adapter_error(Fields& reply) {
+  std::optional<std::string> traceback;
+  reply.optional("adapter_error", traceback);
+  if (!traceback) return;
+  throw OwnError{"the adapter failed, which says nothing of the runtime behind it:\n" + *traceback};
 }
 
 Fields::Fields(Json& object, Direction direction, const Topology* topology)

@@ -101,4 +101,7 @@ class Fields {
   boost::container::small_vector<const char*, 16> known_;
 };
 
+// Throws OwnError if a reply says that the adapter itself has failed.
+void stop_on_adapter_error(Fields& reply);
+
 }  // namespace memspace::remote

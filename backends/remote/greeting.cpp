@@ -5,7 +5,7 @@
 
 #include "backends/remote/fields.h"
 #include "backends/remote/wire.h"
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace::remote {
 namespace {
@@ -195,6 +195,7 @@ std::string write_greeting(const Backend& backend) {
 Greeting read_greeting(std::string_view line) {
   Json json = parse_object(line);
   Fields fields{json, Fields::Direction::read, nullptr};
+  stop_on_adapter_error(fields);
   std::uint32_t version = 0;
   fields.required("version", version);
   if (version != protocol_version) {

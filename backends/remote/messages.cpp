@@ -240,12 +240,14 @@ void description_fields(Fields& fields, Description& description) {
     fields.optional("dims", shape.dims);
     fields.optional("layout", shape.layout);
     fields.optional("space", description.space);
+    description.layout_known = fields.has("layout");
+    description.space_known = fields.has("space");
     validate(shape);
   } else {
     fields.required("type", shape.type);
     fields.required("dims", shape.dims);
-    fields.required("layout", shape.layout);
-    fields.required("space", description.space);
+    if (description.layout_known) fields.required("layout", shape.layout);
+    if (description.space_known) fields.required("space", description.space);
   }
   fields.optional("devices", description.devices);
   fields.optional("address", description.address);
@@ -294,6 +296,7 @@ Outcome read_outcome(std::string_view line, const Topology& topology,
                      const std::optional<Description>& assumed) {
   Json json = parse_object(line);
   Fields fields{json, Fields::Direction::read, &topology};
+  stop_on_adapter_error(fields);
   Outcome outcome{.description = assumed};
   outcome_fields(fields, outcome);
   if (!outcome.usage.empty() && outcome.usage.size() != topology.spaces().size()) {

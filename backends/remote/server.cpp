@@ -15,7 +15,11 @@ std::string reply_to(const Request& request, Backend& backend) {
   if (const auto* op = std::get_if<Op>(&request)) {
     return write_outcome(backend.apply(*op), backend.topology());
   }
-  backend.reset(std::get<Reset>(request).schedule);
+  try {
+    backend.reset(std::get<Reset>(request).schedule);
+  } catch (const std::runtime_error& error) {
+    return write_outcome({Status::broken, error.what()}, backend.topology());
+  }
   return write_outcome({}, backend.topology());
 }
 
@@ -34,6 +38,7 @@ void serve(Backend& backend, std::istream& requests, std::FILE* replies) {
     fmt::print(replies, "{}\n", reply_to(request, backend));
     std::fflush(replies);
   }
+  backend.before_exit();
 }
 
 }  // namespace memspace::remote

@@ -1,4 +1,5 @@
-// The lines of the protocol that docs/protocol.md describes. Every reader throws InputError.
+// The lines of the protocol that docs/protocol.md describes. Every reader throws InputError,
+// and those of replies throw OwnError for an error in an adapter.
 #pragma once
 
 #include <memspace/backend.h>

@@ -8,8 +8,8 @@
 #include <variant>
 #include <vector>
 
-#include "backends/runtime/dice.h"
 #include "backends/runtime/heap.h"
+#include "topology/support/dice.h"
 
 namespace memspace::runtime {
 

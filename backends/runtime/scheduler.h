@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "backends/runtime/dice.h"
+#include "topology/support/dice.h"
 
 namespace memspace::runtime {
 

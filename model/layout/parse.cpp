@@ -5,7 +5,7 @@
 
 #include "model/layout/notation.h"
 #include "model/layout/tiling.h"
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace::layout {
 namespace {

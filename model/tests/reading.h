@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "topology/files.h"
+#include "topology/support/files.h"
 #include "topology/tests/refusal.h"
 
 namespace memspace {

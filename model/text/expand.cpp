@@ -9,7 +9,7 @@
 #include <set>
 
 #include "model/text/variables.h"
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace {
 namespace text {

@@ -8,7 +8,7 @@
 #include <charconv>
 
 #include "model/text/text.h"
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace::text {
 namespace {

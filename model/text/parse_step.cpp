@@ -7,7 +7,7 @@
 
 #include "model/text/text.h"
 #include "model/values.h"
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace::text {
 namespace {

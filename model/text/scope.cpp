@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace::text {
 namespace {

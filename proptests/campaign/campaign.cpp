@@ -8,7 +8,7 @@
 
 #include "proptests/campaign/job.h"
 #include "proptests/campaign/saving.h"
-#include "topology/files.h"
+#include "topology/support/files.h"
 
 namespace memspace {
 namespace campaigning {

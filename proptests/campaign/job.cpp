@@ -13,7 +13,7 @@
 #include "proptests/campaign/pairing.h"
 #include "proptests/campaign/saving.h"
 #include "proptests/shrink/shrink.h"
-#include "topology/files.h"
+#include "topology/support/files.h"
 
 namespace memspace::campaigning {
 namespace {

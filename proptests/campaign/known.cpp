@@ -6,7 +6,7 @@
 
 #include "model/text/line.h"
 #include "proptests/campaign/campaign.h"
-#include "topology/files.h"
+#include "topology/support/files.h"
 #include "topology/yaml/entry.h"
 
 namespace memspace {

@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "model/text/text.h"
-#include "topology/files.h"
+#include "topology/support/files.h"
 
 namespace memspace {
 

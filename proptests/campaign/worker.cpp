@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "model/text/text.h"
+#include "topology/support/own_error.h"
 
 namespace memspace::campaigning {
 namespace {
@@ -130,6 +131,8 @@ void serve(const Channel& channel, const Campaign& campaign, Vitals& vitals,
     }
   } catch (const Unavailable& error) {
     channel.send(packed({{"unavailable", error.what()}}));
+  } catch (const OwnError& error) {
+    channel.send(packed({{"bad_input", error.what()}}));
   } catch (const InputError& error) {
     channel.send(packed({{"bad_input", error.what()}}));
   }

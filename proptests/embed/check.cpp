@@ -8,7 +8,7 @@
 
 #include "model/text/text.h"
 #include "proptests/campaign/replay.h"
-#include "topology/files.h"
+#include "topology/support/files.h"
 
 namespace memspace {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "proptests/faults/areas.h"
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace {
 namespace faults {
@@ -39,6 +39,7 @@ class Faulty final : public Backend {
     victim_.reset();
     misdeed_ = fault_.misdeed;
   }
+  void before_exit() override { inner_->before_exit(); }
 
  private:
   std::unique_ptr<Backend> inner_;

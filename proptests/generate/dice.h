@@ -6,13 +6,13 @@
 #include <initializer_list>
 #include <iterator>
 
-#include "backends/runtime/dice.h"
+#include "topology/support/dice.h"
 
 namespace memspace::generating {
 
-class Dice : public runtime::Dice {
+class Dice : public memspace::Dice {
  public:
-  using runtime::Dice::Dice;
+  using memspace::Dice::Dice;
 
   // Both ends included.
   std::int64_t between(std::int64_t low, std::int64_t high) {

@@ -39,7 +39,7 @@ Generator::~Generator() = default;
 
 Program Generator::generate(std::uint64_t seed, std::uint64_t case_number) {
   using namespace generating;
-  Dice dice{rc::Random{{seed, case_number, 0, 0}}.next()};
+  generating::Dice dice{rc::Random{{seed, case_number, 0, 0}}.next()};
   const Profile profile =
       draw_profile(dice, state_->machine.topology(), state_->repertoire, state_->max_elements);
   Draft draft{state_->machine, dice, profile};

@@ -9,7 +9,7 @@
 #include "backends/registry.h"
 #include "model/judge/runner.h"
 #include "model/text/text.h"
-#include "topology/files.h"
+#include "topology/support/files.h"
 
 namespace memspace {
 namespace {

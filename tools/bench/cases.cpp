@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "topology/files.h"
+#include "topology/support/files.h"
 
 namespace memspace::bench {
 namespace {

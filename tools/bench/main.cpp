@@ -14,12 +14,12 @@
 
 #include "backends/cpu/copy/copier.h"
 #include "backends/cpu/copy/kernels.h"
-#include "backends/runtime/dice.h"
 #include "backends/runtime/geometry.h"
 #include "backends/runtime/planner.h"
 #include "model/offsets.h"
 #include "tools/bench/cases.h"
 #include "tools/bench/eigen.h"
+#include "topology/support/dice.h"
 
 namespace memspace::bench {
 namespace {
@@ -43,7 +43,7 @@ class Bench {
   explicit Bench(bool huge_pages) {
     madvise(memory_.get(), sizeof(Memory), huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     std::memset(memory_->target, 0, sizeof memory_->target);
-    runtime::Dice dice{1};
+    Dice dice{1};
     for (std::size_t at = 0; at < sizeof memory_->source; at += 8) {
       const std::uint64_t word = dice.next();
       std::memcpy(memory_->source + at, &word, 8);
@@ -122,7 +122,7 @@ class Bench {
 
   // A sample of the elements, found by the reference's index code.
   bool arrived(const Case& test) const {
-    runtime::Dice dice{2};
+    Dice dice{2};
     const int width = byte_width(test.source.type);
     for (int sample = 0; sample < 20000; ++sample) {
       Dims index;

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cstdlib>
 
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace::cli {
 namespace {

@@ -11,7 +11,7 @@
 #include "tools/cli/backend_flags.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/reporting.h"
-#include "topology/files.h"
+#include "topology/support/files.h"
 
 namespace memspace::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include "proptests/campaign/campaign.h"
 #include "proptests/faults/faults.h"
 #include "tools/cli/commands.h"
-#include "topology/files.h"
+#include "topology/support/files.h"
 
 namespace memspace::cli {
 namespace {

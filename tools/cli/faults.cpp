@@ -10,7 +10,7 @@
 #include "backends/registry.h"
 #include "proptests/faults/hunt.h"
 #include "tools/cli/commands.h"
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace::cli {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "model/hlo/check.h"
 #include "tools/cli/commands.h"
-#include "topology/files.h"
+#include "topology/support/files.h"
 
 namespace memspace::cli {
 namespace {

@@ -11,7 +11,7 @@
 #include "model/layout/tiling.h"
 #include "model/offsets.h"
 #include "tools/cli/commands.h"
-#include "topology/files.h"
+#include "topology/support/files.h"
 
 namespace memspace::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include "model/rules.h"
 #include "tools/cli/backend_flags.h"
 #include "tools/cli/commands.h"
-#include "topology/files.h"
-#include "topology/words.h"
+#include "topology/support/files.h"
+#include "topology/support/words.h"
 
 namespace memspace::cli {
 namespace {

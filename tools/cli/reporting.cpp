@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "topology/files.h"
+#include "topology/support/files.h"
 
 namespace memspace::cli {
 

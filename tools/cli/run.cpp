@@ -11,7 +11,7 @@
 #include "tools/cli/parameters_flag.h"
 #include "tools/cli/reporting.h"
 #include "tools/cli/topology_argument.h"
-#include "topology/files.h"
+#include "topology/support/files.h"
 
 namespace memspace::cli {
 namespace {

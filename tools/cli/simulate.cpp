@@ -12,8 +12,8 @@
 #include "tools/cli/parameters_flag.h"
 #include "tools/cli/topology_argument.h"
 #include "topology/explain.h"
-#include "topology/files.h"
-#include "topology/words.h"
+#include "topology/support/files.h"
+#include "topology/support/words.h"
 
 namespace memspace::cli {
 namespace {

@@ -7,9 +7,9 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/topology_argument.h"
 #include "topology/draw.h"
-#include "topology/files.h"
 #include "topology/import/import.h"
-#include "topology/words.h"
+#include "topology/support/files.h"
+#include "topology/support/words.h"
 
 namespace memspace::cli {
 namespace {

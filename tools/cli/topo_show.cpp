@@ -6,7 +6,7 @@
 #include "tools/cli/topology_argument.h"
 #include "topology/explain.h"
 #include "topology/routes.h"
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace::cli {
 namespace {

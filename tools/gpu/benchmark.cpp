@@ -11,11 +11,11 @@
 #include <vector>
 
 #include "backends/cuda/backends.h"
-#include "backends/runtime/dice.h"
 #include "backends/runtime/planner.h"
 #include "model/text/text.h"
 #include "tools/bench/cases.h"
 #include "tools/gpu/commands.h"
+#include "topology/support/dice.h"
 
 namespace memspace::gpu {
 namespace {
@@ -71,7 +71,7 @@ class Bench {
  public:
   Bench(std::unique_ptr<Driver> driver, std::uint64_t bytes, Timer timer)
       : driver_{std::move(driver)}, timer_{timer}, noise_(bytes), expected_(bytes), actual_(bytes) {
-    runtime::Dice dice{1};
+    Dice dice{1};
     for (std::byte& byte : noise_) byte = static_cast<std::byte>(dice.next());
     stream_ = driver_->create_stream(DeviceId{0});
     source_ = allocate(on_gpu);

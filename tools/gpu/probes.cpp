@@ -1,8 +1,6 @@
 // Questions for a real GPU. Most only report; those that the driver relies on can fail.
 #include <fmt/core.h>
 #include <memspace/error.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <cstdio>
 #include <cstring>
@@ -13,6 +11,7 @@
 #include "backends/cuda/api.h"
 #include "backends/cuda/host_memory.h"
 #include "tools/gpu/commands.h"
+#include "topology/support/process.h"
 
 #define MUST(call) must(call, #call)
 #define REPORT(call) report(#call, call)
@@ -205,15 +204,10 @@ void probe_attributes(const Kit&) {
 
 // Runs the body in a child process, and gives its exit status; or 1 if it dies or hangs.
 int in_child(const std::function<int()>& body) {
-  std::fflush(stdout);
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(probe_seconds);
-    _exit(body());
-  }
-  int status = 0;
-  return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status)
-                                                                               : 1;
+  Process child{[&](const Parent&) { return body(); }};
+  child.forward_log(stdout);
+  const Ending ending = child.finish(Seconds{probe_seconds});
+  return ending.kind == Ending::Kind::exited ? ending.number : 1;
 }
 
 void probe_fork(const Kit&) {

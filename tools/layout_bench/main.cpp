@@ -5,7 +5,7 @@
 
 #include "model/hlo/check.h"
 #include "model/offsets.h"
-#include "topology/files.h"
+#include "topology/support/files.h"
 
 namespace memspace {
 namespace {

@@ -11,7 +11,7 @@ from running import ROOT
 @pytest.mark.parametrize(
     ("file", "include", "complaint"),
     [
-        ("model/a.cpp", '"topology/files.h"', ""),
+        ("model/a.cpp", '"topology/support/files.h"', ""),
         ("tools/a.cpp", "<memspace/driver.h>", ""),
         ("model/a.cpp", '"backends/registry.h"', "model/ may not use backends/"),
         ("model/a.cpp", "<memspace/driver.h>", "model/ may not use backends/"),

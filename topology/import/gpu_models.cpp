@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <memspace/error.h>
 
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace::topo {
 namespace {

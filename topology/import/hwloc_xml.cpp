@@ -1,15 +1,12 @@
 // Hands an hwloc XML file to libhwloc.
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <memspace/error.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <sstream>
 
 #include "topology/import/hwloc.h"
 #include "topology/import/xml.h"
+#include "topology/support/process.h"
 
 namespace memspace::topo {
 namespace {
@@ -35,17 +32,7 @@ Hwloc load_xml(const std::string& xml) {
 
 // libhwloc trusts its input, and aborts on some damaged files, so a child process goes first.
 bool loads_in_a_child(const std::string& xml) {
-  const pid_t child = fork();
-  if (child == 0) {
-    constexpr rlimit no_core{0, 0};
-    constexpr rlimit seconds{20, 20};
-    setrlimit(RLIMIT_CORE, &no_core);
-    setrlimit(RLIMIT_CPU, &seconds);
-    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
-    _exit(load_xml(xml) ? 0 : 1);
-  }
-  int status = 0;
-  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+  return Process{[&](const Parent&) { return load_xml(xml) ? 0 : 1; }}.finish(Seconds{60}).clean();
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <bitset>
 
 #include "topology/import/machine.h"
-#include "topology/words.h"
+#include "topology/support/words.h"
 #include "topology/yaml/names.h"
 #include "topology/yaml/tree.h"
 

@@ -7,7 +7,7 @@
 #include "topology/import/gpu_models.h"
 #include "topology/import/machine.h"
 #include "topology/import/xml.h"
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace::topo {
 namespace {

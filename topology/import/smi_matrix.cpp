@@ -8,7 +8,7 @@
 
 #include "topology/import/import.h"
 #include "topology/import/xml.h"
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace::topo {
 namespace {

@@ -6,9 +6,9 @@
 
 #include <cmath>
 
-#include "topology/files.h"
 #include "topology/random.h"
 #include "topology/sharing.h"
+#include "topology/support/files.h"
 
 namespace memspace::topo {
 namespace {

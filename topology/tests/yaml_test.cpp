@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "topology/support/words.h"
 #include "topology/tests/refusal.h"
-#include "topology/words.h"
 #include "topology/yaml/links.h"
 
 namespace memspace::topo {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace::topo {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace::topo {
 namespace {

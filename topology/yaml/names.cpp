@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "topology/arithmetic.h"
-#include "topology/words.h"
+#include "topology/support/arithmetic.h"
+#include "topology/support/words.h"
 
 namespace memspace::topo {
 namespace {

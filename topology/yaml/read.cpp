@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "topology/words.h"
+#include "topology/support/words.h"
 #include "topology/yaml/links.h"
 
 namespace memspace {

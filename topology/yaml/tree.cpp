@@ -13,7 +13,7 @@
 #include <sstream>
 #include <utility>
 
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace::topo {
 namespace {

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "topology/graph.h"
-#include "topology/words.h"
+#include "topology/support/words.h"
 #include "topology/yaml/tree.h"
 
 namespace memspace {

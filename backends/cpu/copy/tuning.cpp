@@ -1,13 +1,13 @@
 #include "backends/cpu/copy/tuning.h"
 
 #include "backends/cpu/copy/kernels.h"
-#include "backends/runtime/dice.h"
+#include "topology/support/dice.h"
 
 namespace memspace::cpu {
 
 Tuning Tuning::of(std::uint64_t schedule) {
   if (schedule == 0) return {};
-  runtime::Dice dice{schedule ^ 0x636f70696572};
+  Dice dice{schedule ^ 0x636f70696572};
   const auto power = [&](int least, int most) {
     return std::int64_t{1} << (least + dice.below(most - least + 1));
   };

@@ -7,15 +7,14 @@
 #include <filesystem>
 
 #include "backends/cpu/copy/kernels.h"
-#include "backends/runtime/dice.h"
 #include "backends/runtime/method.h"
 #include "backends/runtime/planner.h"
 #include "model/offsets.h"
+#include "topology/support/dice.h"
 
 namespace memspace::cpu {
 namespace {
 
-using runtime::Dice;
 using Kind = runtime::Method::Kind;
 
 // Noise, with an array somewhere inside.

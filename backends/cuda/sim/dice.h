@@ -5,11 +5,9 @@
 #include <cstdint>
 #include <cstring>
 
-#include "backends/runtime/dice.h"
+#include "topology/support/dice.h"
 
 namespace memspace::cuda::sim {
-
-using runtime::Dice;
 
 inline void scramble(std::byte* bytes, std::size_t size, Dice& dice) {
   std::uint64_t noise = dice.next();

@@ -16,8 +16,6 @@
 namespace memspace::cuda {
 namespace {
 
-using runtime::Dice;
-
 std::set<const void*> launched_kernels;
 
 // One GPU, and a source and a target in managed memory, which the test can reach too.

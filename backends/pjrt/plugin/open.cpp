@@ -15,7 +15,7 @@
 #include "backends/pjrt/plugin/backend.h"
 #include "backends/pjrt/plugin/probes.h"
 #include "backends/remote/wire.h"
-#include "topology/files.h"
+#include "topology/support/files.h"
 
 namespace memspace::pjrt {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <gtest/gtest.h>
 
-#include "backends/runtime/dice.h"
 #include "model/offsets.h"
+#include "topology/support/dice.h"
 
 namespace memspace::runtime {
 namespace {

@@ -23,6 +23,10 @@ struct Description {
   boost::container::small_vector<DeviceId, 4> devices;
   // Of the element whose indices are all zero. Absent if the backend cannot tell.
   std::optional<std::uint64_t> address;
+  // False where the backend cannot tell, and the field only repeats what was asked for. The rules
+  // that rest on it then do not count as exercised.
+  bool space_known = true;
+  bool layout_known = true;
 };
 
 enum class Status : std::uint8_t {
@@ -73,7 +77,11 @@ class Backend {
   // Finishes pending work and forgets every name. `schedule` seeds whatever the backend varies
   // from one program to the next, such as the order of queued work or the thresholds of its fast
   // paths; 0 asks for its ordinary settings. The same schedule and ops give the same outcomes.
+  // An exception from it is a finding.
   virtual void reset(std::uint64_t schedule) = 0;
+  // Called once, just before the backend is destroyed. An exception from it is a finding, so this
+  // is the place to report a leak.
+  virtual void before_exit() {}
 };
 
 // Makes a backend over a topology; one that reports its own ignores the argument. Throws

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace memspace::runtime {
+namespace memspace {
 
 // SplitMix64.
 class Dice {
@@ -26,4 +26,4 @@ class Dice {
   std::uint64_t state_;
 };
 
-}  // namespace memspace::runtime
+}  // namespace memspace

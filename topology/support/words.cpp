@@ -1,4 +1,4 @@
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 #include <fmt/core.h>
 #include <memspace/error.h>

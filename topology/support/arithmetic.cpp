@@ -1,4 +1,4 @@
-#include "topology/arithmetic.h"
+#include "topology/support/arithmetic.h"
 
 #include <fmt/core.h>
 #include <memspace/error.h>

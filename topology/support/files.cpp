@@ -1,4 +1,4 @@
-#include "topology/files.h"
+#include "topology/support/files.h"
 
 #include <fmt/core.h>
 #include <memspace/error.h>
@@ -13,7 +13,7 @@
 #include <cstring>
 #include <memory>
 
-#include "topology/words.h"
+#include "topology/support/words.h"
 
 namespace memspace {
 namespace {
