@@ -126,7 +126,12 @@ Capabilities& Capabilities::set(Type type, Support support, std::optional<OpKind
 }
 
 Capabilities& Capabilities::allow_sharing(SpaceId from, SpaceId to) {
-  sharing_.emplace_back(from, to);
+  sharing_.emplace(std::ranges::upper_bound(sharing_, std::pair{from, to}), from, to);
+  return *this;
+}
+
+Capabilities& Capabilities::allow_sharing(std::function<bool(SpaceId, SpaceId)> can) {
+  sharing_tests_.push_back(std::move(can));
   return *this;
 }
 
@@ -157,8 +162,8 @@ Support Capabilities::support(OpKind op, const Features& features) const {
 }
 
 bool Capabilities::can_share(SpaceId from, SpaceId to) const {
-  return from == to ||
-         std::find(sharing_.begin(), sharing_.end(), std::pair{from, to}) != sharing_.end();
+  return from == to || std::ranges::binary_search(sharing_, std::pair{from, to}) ||
+         std::ranges::any_of(sharing_tests_, [&](const auto& can) { return can(from, to); });
 }
 
 std::optional<std::uint64_t> Capabilities::headroom(SpaceId space) const {

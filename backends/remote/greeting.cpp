@@ -5,6 +5,7 @@
 
 #include "backends/remote/fields.h"
 #include "backends/remote/wire.h"
+#include "topology/support/every.h"
 #include "topology/support/words.h"
 
 namespace memspace::remote {
@@ -26,13 +27,6 @@ constexpr std::array<std::pair<const char*, Support>, 3> support_tables{
     {{"declared", Support::declared},
      {"undeclared", Support::undeclared},
      {"undefined", Support::undefined}}};
-
-template <typename Enum>
-std::vector<Enum> every(std::size_t count) {
-  std::vector<Enum> values;
-  for (std::size_t i = 0; i < count; ++i) values.push_back(static_cast<Enum>(i));
-  return values;
-}
 
 template <typename Enum>
 void add_words(std::vector<std::string>& words, std::size_t count) {

@@ -12,6 +12,7 @@
 namespace memspace::runtime {
 
 class Heap;
+struct Lane;
 
 // One allocation of the driver's, or none if it has no bytes.
 struct Block {
@@ -23,7 +24,16 @@ struct Block {
   Heap& heap;
   Allocation request;
   std::byte* base = nullptr;
-  std::size_t pending_writes = 0;  // queued ops that write it and are not known to be done
+
+  // The ops of one queue that use the block, or that write it, and are not known to be done. A
+  // queue runs in order, so its last such op stands for the others.
+  struct Users {
+    const Lane* lane = nullptr;
+    bool writers = false;
+    std::size_t count = 0;
+    Event last{};
+  };
+  boost::container::small_vector<Users, 2> users;
 };
 
 // A right to a block, held by names and by pending ops. Its end is what a program sees as a

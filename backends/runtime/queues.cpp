@@ -1,20 +1,29 @@
 #include "backends/runtime/queues.h"
 
+#include <algorithm>
 #include <iterator>
 #include <utility>
 
 namespace memspace::runtime {
 namespace {
 
-// A queue runs in order, so its last such op stands for the others.
-const Lane::Pending* last_to_use(const Lane& lane, const Block& block, bool writes_only) {
-  if (writes_only && block.pending_writes == 0) return nullptr;
-  for (auto op = lane.pending.rbegin(); op != lane.pending.rend(); ++op) {
-    for (const Access& access : op->accesses) {
-      if (access.lease->block.get() == &block && (access.writes || !writes_only)) return &*op;
-    }
+auto find_users(auto& block, const Lane& lane, bool writers) {
+  return std::find_if(block.users.begin(), block.users.end(), [&](const Block::Users& users) {
+    return users.lane == &lane && users.writers == writers;
+  });
+}
+
+std::optional<Event> last_to_use(const Lane& lane, const Block& block, bool writes_only) {
+  const auto users = find_users(block, lane, writes_only);
+  return users == block.users.end() ? std::nullopt : std::optional{users->last};
+}
+
+// Calls `visit` with each block and list of its users that the op is on.
+void for_each_list(const Accesses& accesses, const auto& visit) {
+  for (const Access& access : accesses) {
+    visit(*access.lease->block, false);
+    if (access.writes) visit(*access.lease->block, true);
   }
-  return nullptr;
 }
 
 }  // namespace
@@ -75,7 +84,12 @@ Stream Queues::issue(Lane& lane, DeviceId first, const std::vector<Step>& steps,
 
 void Queues::enqueue(Lane& lane, const std::vector<Step>& steps, Accesses&& accesses) {
   const Event done = driver_.record(issue(lane, lane.device, steps, true));
-  for (const Access& access : accesses) access.lease->block->pending_writes += access.writes;
+  for_each_list(accesses, [&](Block& block, bool writers) {
+    auto users = find_users(block, lane, writers);
+    if (users == block.users.end()) users = block.users.insert(users, {&lane, writers});
+    ++users->count;
+    users->last = done;
+  });
   lane.pending.push_back({done, std::move(accesses)});
 }
 
@@ -92,7 +106,7 @@ void Queues::wait(Lane& lane, Event event) { driver_.wait(stream_of(lane, lane.d
 void Queues::follow(Lane& lane, const Block& block, bool writes_only) {
   for (const Lane& other : lanes_) {
     if (&other == &lane) continue;
-    if (const auto* op = last_to_use(other, block, writes_only)) wait(lane, op->done);
+    if (const auto done = last_to_use(other, block, writes_only)) wait(lane, *done);
   }
 }
 
@@ -106,7 +120,7 @@ void Queues::finish(Lane& lane) { finish(stream_of(lane, lane.device)); }
 
 void Queues::finish_writes(const Block& block) {
   for (const Lane& lane : lanes_) {
-    if (const auto* op = last_to_use(lane, block, true)) driver_.finish(op->done);
+    if (const auto done = last_to_use(lane, block, true)) driver_.finish(*done);
   }
 }
 
@@ -126,9 +140,10 @@ void Queues::finish_all() {
 
 void Queues::retire_oldest(Lane& lane) {
   const Event done = lane.pending.front().done;
-  for (const Access& access : lane.pending.front().accesses) {
-    access.lease->block->pending_writes -= access.writes;
-  }
+  for_each_list(lane.pending.front().accesses, [&](Block& block, bool writers) {
+    const auto users = find_users(block, lane, writers);
+    if (--users->count == 0) block.users.erase(users);
+  });
   lane.pending.pop_front();
   driver_.destroy_event(done);
 }

@@ -14,20 +14,19 @@ namespace memspace {
 namespace runtime {
 namespace {
 
-Capabilities capabilities_of(const Topology& topology, const Driver& driver) {
+Capabilities capabilities_of(const Topology& topology, const std::shared_ptr<Driver>& driver) {
   Capabilities capabilities = Capabilities::all();
   const auto& spaces = topology.spaces();
-  for (std::size_t from = 0; from < spaces.size(); ++from) {
-    const auto space = static_cast<SpaceId>(from);
-    const std::uint64_t most = driver.headroom(space);
-    capabilities.set_headroom(space, std::min(spaces[from].capacity.value_or(most), most));
-    for (std::size_t to = 0; to < spaces.size(); ++to) {
-      if (to != from && driver.can_share(space, static_cast<SpaceId>(to))) {
-        capabilities.allow_sharing(space, static_cast<SpaceId>(to));
-      }
-    }
+  for (std::size_t i = 0; i < spaces.size(); ++i) {
+    const std::uint64_t most = driver->headroom(static_cast<SpaceId>(i));
+    capabilities.set_headroom(static_cast<SpaceId>(i),
+                              std::min(spaces[i].capacity.value_or(most), most));
   }
-  driver.withdraw(capabilities);
+  // A comparison of two backends may ask about the spaces of the other.
+  capabilities.allow_sharing([driver, count = spaces.size()](SpaceId from, SpaceId to) {
+    return index_of(from) < count && index_of(to) < count && driver->can_share(from, to);
+  });
+  driver->withdraw(capabilities);
   return capabilities;
 }
 
@@ -54,21 +53,23 @@ Habits Habits::of(std::uint64_t schedule) {
 Runtime::Runtime(Topology topology, std::unique_ptr<Driver> driver)
     : topology_{std::move(topology)},
       driver_{std::move(driver)},
-      capabilities_{capabilities_of(topology_, *driver_)},
+      capabilities_{capabilities_of(topology_, driver_)},
       heap_{topology_, *driver_},
       queues_{*driver_},
       job_{topology_, *driver_, heap_, queues_} {
-  reset(0);
+  start_anew(0);
 }
 
 Runtime::~Runtime() { forget_everything(0); }
 
-// A driver that has failed may fail again at each step. That is no news, and the steps go on.
+// A driver that has failed may fail again at each step. The first error is kept, and the steps go
+// on.
 void Runtime::forget_everything(std::uint64_t seed) {
-  const auto regardless = [](const auto& step) {
+  const auto regardless = [&](const auto& step) {
     try {
       step();
-    } catch (const DriverError&) {  // NOLINT(bugprone-empty-catch)
+    } catch (const DriverError& error) {
+      if (heap_.fault.empty()) heap_.fault = error.what();
     }
   };
   regardless([&] { queues_.finish_all(); });
@@ -81,17 +82,23 @@ void Runtime::forget_everything(std::uint64_t seed) {
   regardless([&] { queues_.clear(seed); });
 }
 
-void Runtime::reset(std::uint64_t schedule) {
+void Runtime::start_anew(std::uint64_t schedule) {
   forget_everything(schedule);
   heap_.released.clear();
-  heap_.fault.clear();
+  if (std::exchange(fault_was_reported_, false)) heap_.fault.clear();
   habits_ = Habits::of(schedule);
   job_.set_chunk_bytes(habits_.chunk_bytes);
   try {
     driver_->reset(schedule);
   } catch (const DriverError& error) {
-    heap_.fault = error.what();
+    if (heap_.fault.empty()) heap_.fault = error.what();
   }
+}
+
+void Runtime::reset(std::uint64_t schedule) {
+  start_anew(schedule);
+  fault_was_reported_ = !heap_.fault.empty();
+  if (fault_was_reported_) throw DriverError{heap_.fault};
 }
 
 Outcome Runtime::apply(const Op& op) {
@@ -105,7 +112,8 @@ Outcome Runtime::apply(const Op& op) {
     heap_.fault = error.what();
     job_.discard();
   }
-  if (!heap_.fault.empty()) return {Status::broken, heap_.fault};
+  fault_was_reported_ = !heap_.fault.empty();
+  if (fault_was_reported_) return {Status::broken, heap_.fault};
   outcome.released.swap(heap_.released);
   return outcome;
 }

@@ -43,6 +43,7 @@ class Runtime final : public Backend {
   // runtime.cpp: names, queues and observations.
   void attempt(const Op& op, Outcome& outcome);
   void forget_everything(std::uint64_t seed);
+  void start_anew(std::uint64_t schedule);
   template <typename T>
   T& find(Name name, const char* what);
   Array& array(Name name);
@@ -88,14 +89,15 @@ class Runtime final : public Backend {
 
   // In this order, so that whatever holds memory goes before the heap and the driver.
   Topology topology_;
-  std::unique_ptr<Driver> driver_;
+  std::shared_ptr<Driver> driver_;  // copies of the capabilities ask it what can be shared
   Capabilities capabilities_;
   Heap heap_;
   Queues queues_;
   Job job_;
   std::unordered_map<Name, Binding> names_;
   Habits habits_;
-  Name result_{};  // of the op in hand
+  bool fault_was_reported_ = false;  // that of the heap
+  Name result_{};                    // of the op in hand
 };
 
 }  // namespace memspace::runtime

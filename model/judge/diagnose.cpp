@@ -33,6 +33,7 @@ StepIndex last_where(StepIndex low, StepIndex high, Holds holds) {
 // op that ran too late, and the last op before which it had to be done. The rule that promised
 // that order is the one broken.
 void Runner::blame_ordering(const Program& program, Failure& failure) {
+  using Kind = reference::Reliance::Kind;
   bool fatal = false;
   const auto run_with = [&](StepIndex until, StepIndex from) {
     Verdict verdict =
@@ -55,16 +56,16 @@ void Runner::blame_ordering(const Program& program, Failure& failure) {
     const OpKind kind = program.steps[reliance.at].op.kind();
     const bool waits_for_all = kind == OpKind::sync || kind == OpKind::usage;
     return std::tuple{reliance.late == late && reliance.at <= needed, !waits_for_all, reliance.at,
-                      reliance.rule != Rule::order_queue};
+                      reliance.kind != Kind::queue_order};
   };
   const auto best =
       std::max_element(verdict.reliances.begin(), verdict.reliances.end(),
                        [&](const auto& a, const auto& b) { return weight(a) < weight(b); });
   if (best == verdict.reliances.end() || !std::get<0>(weight(*best))) return;
-  failure.step = best->rule == Rule::order_host ? late : best->at;
+  failure.step = best->kind == Kind::host_returned ? late : best->at;
   failure.cause = verdict.fates[failure.step].cause;
-  const bool leaked = failure.evidence == Evidence::usage && best->rule == Rule::life_held;
-  failure.cause.rule = leaked ? Rule::life_released : best->rule;
+  const bool leaked = failure.evidence == Evidence::usage && best->kind == Kind::held;
+  failure.cause.rule = leaked ? Rule::life_released : rule_of(best->kind);
 }
 
 Verdict Runner::diagnose(const Program& program, const RunOptions& options) {

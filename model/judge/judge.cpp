@@ -14,6 +14,8 @@ using reference::Objection;
 
 constexpr std::uint64_t usual_headroom = std::uint64_t{64} << 20;
 
+}  // namespace
+
 std::int64_t elements_touched(const Op& op, const Plan& plan) {
   if (const auto* host = op.as<op::Host>()) {
     return host->data.kind == Data::Kind::none ? 0 : element_count(host->shape.dims);
@@ -25,8 +27,6 @@ std::int64_t elements_touched(const Op& op, const Plan& plan) {
   if (plan.target) return plan.target.count();
   return plan.reads ? plan.source.count() : 0;
 }
-
-}  // namespace
 
 Judge::Judge(const Topology& topology, const Capabilities& capabilities)
     : machine_{topology, capabilities}, history_{machine_.ledger()}, tally_{machine_} {}

@@ -19,6 +19,8 @@ namespace memspace::judging {
 // The model visits each element, so an op may touch no more than this many.
 inline constexpr std::int64_t most_elements_an_op = std::int64_t{1} << 23;
 
+std::int64_t elements_touched(const Op& op, const Plan& plan);
+
 class Judge {
  public:
   Judge(const Topology& topology, const Capabilities& capabilities);

@@ -1,16 +1,20 @@
 #include "model/judge/runner.h"
 
-#include <fmt/core.h>
+#include <memspace/error.h>
 
 #include <algorithm>
 
 #include "model/judge/expectations.h"
 #include "model/judge/sights.h"
+#include "model/reference/traits.h"
+#include "topology/support/own_error.h"
 
 namespace memspace {
 namespace {
 
 constexpr std::int64_t most_elements_to_watch = 1 << 17;
+// An op may take the usual time limit for each so many elements.
+constexpr double elements_a_time_limit = 100'000;
 
 using reference::Entry;
 using reference::Objection;
@@ -35,13 +39,45 @@ std::string choice_note(const Plan& plan, const Entry* result) {
 }  // namespace
 
 Runner::Runner(Backend& backend, Pulse* pulse)
-    : backend_{backend}, pulse_{pulse}, judge_{backend.topology(), backend.capabilities()} {}
+    : backend_{backend},
+      pulse_{pulse != nullptr ? *pulse : own_pulse_},
+      judge_{backend.topology(), backend.capabilities()} {}
 
-void Runner::beat(StepIndex step, const Op& op, const Plan& plan) {
-  if (pulse_ == nullptr) return;
-  pulse_->step = step;
-  pulse_->cause = judging::cause_of(op, plan);
-  pulse_->beats.store(pulse_->beats.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+void Runner::tell_failures() {
+  for (; options_->on_failure && failures_told_ < judge_.failures().size(); ++failures_told_) {
+    options_->on_failure(judge_.failures()[failures_told_]);
+  }
+}
+
+Outcome Runner::apply(const Op& op, const Plan& plan) {
+  tell_failures();
+  // It never shrinks, since a later op may have to wait for this one.
+  if (!plan.objection) {
+    const auto elements = static_cast<double>(judging::elements_touched(op, plan));
+    pulse_.allowance = std::max(pulse_.allowance, elements / elements_a_time_limit);
+  }
+  Outcome outcome;
+  pulse_.during([&] { outcome = backend_.apply(op); });
+  return outcome;
+}
+
+void Runner::reset_backend(std::uint64_t schedule, StepIndex step) {
+  tell_failures();
+  pulse_.step = step;
+  pulse_.cause = {.phase = std::exchange(needs_restart_, false) ? Cause::Phase::start
+                                                                : Cause::Phase::reset};
+  pulse_.during([&] {
+    try {
+      backend_.reset(schedule);
+    } catch (const Unavailable&) {
+      throw;
+    } catch (const OwnError&) {
+      throw;
+    } catch (const std::exception& error) {
+      judge_.failures().push_back(
+          {fatal_cause({.phase = Cause::Phase::reset}), step, step, error.what(), Evidence::fatal});
+    }
+  });
 }
 
 bool Runner::ended_fatally() {
@@ -55,12 +91,18 @@ void Runner::run_step(const Program& program, StepIndex index, const RunOptions&
   Fate& fate = verdict.fates[index];
   std::optional<std::string> shortfall;
   if (judge_.admits(step.op, plan)) {
-    beat(index, step.op, plan);
-    const Outcome outcome = backend_.apply(step.op);
+    pulse_.step = index;
+    pulse_.cause = judging::cause_of(step.op, plan);
+    const bool refusal_is_an_answer =
+        plan.objection || step.op.fail != 0 || step.expectation ||
+        reference::has(plan.features, Feature::refuse_capacity) ||
+        (plan.may_refuse && judge_.machine().support(step.op, plan) == Support::declared);
+    const Outcome outcome = apply(step.op, plan);
     const std::size_t failures_before = judge_.failures().size();
     judge_.judge(index, step.op, plan, outcome);
     if (options.coverage != nullptr) ++options.coverage->ops;
     fate.kind = outcome.ok() ? Fate::Kind::done : Fate::Kind::refused;
+    fate.put_to_the_test = outcome.ok() || refusal_is_an_answer;
     fate.cause = judge_.history()[index].cause;
     if (options.keep_notes) {
       fate.note =
@@ -84,22 +126,22 @@ void Runner::run_step(const Program& program, StepIndex index, const RunOptions&
       shortfall = "it could not be checked: " + why_skipped(plan);
     }
   }
-  if (shortfall)
-    verdict.failures.push_back({{Rule::expect, step.op.kind()}, index, index, *shortfall});
+  if (!shortfall) return;
+  verdict.failures.push_back({{Rule::expect, step.op.kind()}, index, index, *shortfall});
+  if (options.on_failure) options.on_failure(verdict.failures.back());
 }
 
 void Runner::probe(StepIndex step, const Op& op) {
   const Plan plan = judge_.plan(op);
   if (ended_fatally() || !judge_.admits(op, plan)) return;
   if (judge_.machine().support(op, plan) != Support::declared) return;
-  if (pulse_ != nullptr) pulse_->beats.fetch_add(1, std::memory_order_relaxed);
-  judge_.judge_probe(step, op, plan, backend_.apply(op));
+  judge_.judge_probe(step, op, plan, apply(op, plan));
 }
 
 void Runner::probe_after(StepIndex step, const RunOptions& options) {
   const bool serial = options.probe != RunOptions::Probe::nothing || step < options.serial_until ||
                       step + 1 >= options.serial_from;
-  if (serial && !judge_.machine().order().pending().empty()) probe(step, {op::Sync{}});
+  if (serial && !judge_.machine().order().idle()) probe(step, {op::Sync{}});
   if (options.probe == RunOptions::Probe::usage) probe(step, {op::Usage{}});
   if (options.probe != RunOptions::Probe::values) return;
 
@@ -129,7 +171,10 @@ Verdict Runner::run(const Program& program, const RunOptions& options) {
   Verdict verdict;
   verdict.fates.resize(program.steps.size());
   judge_.reset(program, options.coverage);
-  backend_.reset(program.schedule);
+  options_ = &options;
+  failures_told_ = 0;
+  pulse_.allowance = 1;
+  reset_backend(program.schedule, 0);
   std::optional<StepIndex> last_run;
   for (StepIndex index = 0; index < program.steps.size() && !ended_fatally(); ++index) {
     run_step(program, index, options, verdict);
@@ -138,8 +183,10 @@ Verdict Runner::run(const Program& program, const RunOptions& options) {
     probe_after(index, options);
   }
   // What is left over must not go wrong at the next program's expense.
-  if (last_run && !judge_.machine().order().pending().empty()) probe(*last_run, {op::Sync{}});
-  if (!ended_fatally() && !judge_.machine().ledger().live().empty()) backend_.reset(0);
+  if (last_run && !judge_.machine().order().idle()) probe(*last_run, {op::Sync{}});
+  if (!ended_fatally()) reset_backend(0, last_run.value_or(0));
+  needs_restart_ = ended_fatally();
+  tell_failures();
 
   std::vector<Failure>& failures = judge_.failures();
   verdict.failures.insert(verdict.failures.begin(), failures.begin(), failures.end());

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <limits>
 
 #include "model/judge/judge.h"
@@ -13,11 +14,22 @@
 
 namespace memspace {
 
-// Where a run has got to, for another process to read if this one dies or hangs.
+// What the backend is doing, for another process to read if this one dies or hangs.
 struct Pulse {
-  std::atomic<std::uint64_t> beats{0};
+  std::atomic<std::uint64_t> beats{0};  // odd while the backend is being called
   StepIndex step = 0;
   Cause cause;
+  // How many times the usual limit the call may take, since large arrays take longer.
+  double allowance = 1;
+
+  // Runs a call of the backend. If that throws, the pulse still shows it.
+  template <typename Call>
+  void during(const Call& call) {
+    beats.store(beats.load(std::memory_order_relaxed) | 1, std::memory_order_release);
+    call();
+    beats.store(beats.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  }
+  bool in_backend() const { return beats % 2 == 1; }
 };
 
 struct RunOptions {
@@ -30,6 +42,8 @@ struct RunOptions {
   bool keep_notes = false;
   bool keep_sights = false;  // the notes also tell what read, describe and usage saw
   Coverage* coverage = nullptr;
+  // Told of each failure before the backend is called again, since it may not return.
+  std::function<void(const Failure&)> on_failure;
 };
 
 class Runner {
@@ -42,7 +56,9 @@ class Runner {
   Verdict diagnose(const Program& program, const RunOptions& options = {});
 
  private:
-  void beat(StepIndex step, const Op& op, const reference::Plan& plan);
+  Outcome apply(const Op& op, const reference::Plan& plan);
+  void reset_backend(std::uint64_t schedule, StepIndex step);
+  void tell_failures();
   bool ended_fatally();
   void run_step(const Program& program, StepIndex index, const RunOptions& options,
                 Verdict& verdict);
@@ -51,8 +67,12 @@ class Runner {
   void blame_ordering(const Program& program, Failure& failure);
 
   Backend& backend_;
-  Pulse* pulse_;
+  Pulse own_pulse_;
+  Pulse& pulse_;
   judging::Judge judge_;
+  const RunOptions* options_ = nullptr;  // of the run in hand
+  std::size_t failures_told_ = 0;
+  bool needs_restart_ = false;  // it has broken down, and its next reset starts it anew
 };
 
 }  // namespace memspace

@@ -93,7 +93,7 @@ void Tally::done(const Op& op, const Plan& plan, const Entry* result) {
   owed_.resize(machine_.ledger().storages().size());
   const auto& reliances = machine_.order().reliances();
   for (; reliances_seen_ < reliances.size(); ++reliances_seen_) {
-    orderings_.set(index_of(reliances[reliances_seen_].rule));
+    orderings_.set(index_of(rule_of(reliances[reliances_seen_].kind)));
   }
   const Features& features = plan.features;
   if (has(features, Feature::empty) || has(features, Feature::scalar)) count(Rule::limits_size);

@@ -6,13 +6,51 @@
 
 namespace memspace {
 
+namespace {
+
+// In the order of the enumerators, from the second.
+constexpr std::array source_words{"from=host", "from=buffer", "from=descriptor"};
+constexpr std::array span_words{"same-space", "cross-space"};
+constexpr std::array phase_words{"reset", "start", "exit"};
+
+template <typename Words, typename Enum>
+std::string word_for(const Words& words, Enum value) {
+  return value == Enum{} ? "" : std::string{" "} + words[index_of(value) - 1];
+}
+
+}  // namespace
+
 std::string to_string(const Cause& cause) {
-  constexpr std::array sources{"", " from=host", " from=buffer", " from=descriptor"};
-  constexpr std::array spans{"", " same-space", " cross-space"};
   std::string text{to_string(cause.rule)};
+  if (cause.phase != Cause::Phase::op) return text + word_for(phase_words, cause.phase);
   text.append(" ").append(to_string(cause.op));
   if (cause.mode) text.append(" mode=").append(to_string(*cause.mode));
-  return text + sources[index_of(cause.from)] + spans[index_of(cause.span)];
+  return text + word_for(source_words, cause.from) + word_for(span_words, cause.span);
+}
+
+std::vector<std::string> cause_words() {
+  std::vector<std::string> words{source_words.begin(), source_words.end()};
+  words.insert(words.end(), span_words.begin(), span_words.end());
+  for (std::size_t i = 0; i < op_kind_count; ++i) {
+    words.emplace_back(to_string(static_cast<OpKind>(i)));
+  }
+  for (const Mode mode : {Mode::copy, Mode::may_alias, Mode::alias, Mode::donate}) {
+    words.push_back("mode=" + std::string{to_string(mode)});
+  }
+  words.insert(words.end(), phase_words.begin(), phase_words.end());
+  return words;
+}
+
+Cause fatal_cause(Cause during) {
+  during.rule = Rule::error_survives;
+  return during;
+}
+
+Rule rule_of(reference::Reliance::Kind kind) {
+  using enum Rule;
+  constexpr std::array rules{order_queue, order_event, order_implicit,
+                             order_host,  life_held,   alias_donate};
+  return rules[index_of(kind)];
 }
 
 Coverage& Coverage::operator+=(const Coverage& other) {

@@ -20,18 +20,28 @@ using reference::StepIndex;
 struct Cause {
   enum class From : std::uint8_t { nothing, host, buffer, descriptor };
   enum class Span : std::uint8_t { nowhere, same_space, cross_space };
+  // When the backend failed. The fields that describe an op mean something only during one.
+  enum class Phase : std::uint8_t { op, reset, start, exit };
 
   Rule rule{};
   OpKind op{};
   std::optional<Mode> mode;
   From from{};
   Span span{};
+  Phase phase{};
 
   bool operator==(const Cause&) const = default;
 };
 
-// "copy.fresh put mode=copy from=buffer same-space"
+// "copy.fresh put mode=copy from=buffer same-space", or "error.survives reset".
 std::string to_string(const Cause& cause);
+// The words that may follow the rule's id.
+std::vector<std::string> cause_words();
+// For a crash or a hang in what `during` describes.
+Cause fatal_cause(Cause during);
+
+// The rule that makes the promise.
+Rule rule_of(reference::Reliance::Kind kind);
 
 // A wrong value or count shows some time after the op that caused it, which diagnose() looks for.
 enum class Evidence : std::uint8_t { direct, values, usage, refusal, fatal };
@@ -49,6 +59,8 @@ struct Failure {
 struct Fate {
   enum class Kind : std::uint8_t { skipped, refused, done };
   Kind kind = Kind::skipped;
+  // It was done, or refused where a rule or the program calls for a refusal.
+  bool put_to_the_test = false;
   Cause cause;       // of a wrong value, were this step to blame for one
   std::string note;  // with RunOptions::keep_notes: why it was not done, or what it chose or saw
 };

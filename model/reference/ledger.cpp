@@ -46,7 +46,8 @@ void Ledger::drop(Name name, StepIndex step) {
   Entry& entry = entries_.at(name);
   entry.alive = false;
   entry.died_at = step;
-  std::erase(live_, &entry);
+  live_.erase(std::find(std::ranges::lower_bound(live_, entry.made_at, {}, &Entry::made_at),
+                        live_.end(), &entry));
   if (!entry.has_storage()) return;
   --storage(entry.storage).names;
   storage(entry.storage).last_drop = step;

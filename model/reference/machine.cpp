@@ -68,16 +68,10 @@ bool Machine::is_wrapped(const Entry& owner) const {
     }
     return false;
   };
-  return std::any_of(ledger_.live().begin(), ledger_.live().end(),
-                     [&](const Entry* user) { return borrows(*user); }) ||
-         std::any_of(order_.pending().begin(), order_.pending().end(),
-                     [&](const Order::Pending& op) { return borrows(*op.access.region.array); });
-}
-
-bool Machine::has_pending_user(StorageId storage) const {
-  return std::any_of(
-      order_.pending().begin(), order_.pending().end(),
-      [&](const Order::Pending& op) { return op.access.region.array->storage == storage; });
+  return std::ranges::any_of(ledger_.live(), [&](const Entry* user) { return borrows(*user); }) ||
+         std::ranges::any_of(order_.pending_users(owner.storage), [&](const Order::Pending* op) {
+           return borrows(*op->access.region.array);
+         });
 }
 
 std::optional<Access> Machine::followed_access(const Op& op, const Plan& plan) const {
@@ -107,10 +101,10 @@ Plan Machine::plan(const Op& op) const {
     add(plan.features, Feature::refuse_capacity,
         exceeds_capacity(plan.result->space, byte_size(plan.result->shape)));
   }
-  if (order_.pending().empty()) return plan;
+  if (order_.idle()) return plan;
 
   if (has(plan.features, Feature::donate)) {
-    plan.may_refuse |= has_pending_user(plan.source.array->storage);
+    plan.may_refuse |= !order_.pending_users(plan.source.array->storage).empty();
   }
   Accesses accesses = accesses_of(plan);
   std::optional<Entry> span;
@@ -202,16 +196,16 @@ const Entry* Machine::commit_ordering(const Op& op, StepIndex step) {
   if (const auto* wait = op.as<op::Wait>()) order_.wait(*op.queue, wait->event, step);
   if (const auto* sync = op.as<op::Sync>()) {
     const bool event = sync->name && ledger_.find(*sync->name)->role == Role::event;
-    order_.sync(sync->name, event ? Rule::order_event : Rule::order_queue, step);
+    order_.sync(sync->name, event ? Reliance::Kind::event : Reliance::Kind::queue_order, step);
   }
-  if (op.kind() == OpKind::usage) order_.sync(std::nullopt, Rule::order_queue, step);
+  if (op.kind() == OpKind::usage) order_.sync(std::nullopt, Reliance::Kind::queue_order, step);
   return nullptr;
 }
 
 const Entry* Machine::commit(const Op& op, const Plan& plan, const Choice& choice, StepIndex step) {
   const Entry* bound =
       plan.result ? &bind_array(op, plan, choice, step) : commit_ordering(op, step);
-  if (op.queue || !order_.pending().empty()) {
+  if (op.queue || !order_.idle()) {
     if (const auto followed = followed_access(op, plan)) order_.follow(*op.queue, *followed, step);
     Accesses accesses = accesses_of(plan);
     if (plan.result && choice.sharing != Sharing::shared) {
@@ -226,7 +220,8 @@ const Entry* Machine::commit(const Op& op, const Plan& plan, const Choice& choic
     if (plan.dropped != nullptr && plan.dropped->has_storage()) {
       const bool donated = has(plan.features, Feature::donate);
       if (donated || ledger_.storage(plan.dropped->storage).names == 1) {
-        order_.drop(plan.dropped->storage, donated ? Rule::alias_donate : Rule::life_held, step);
+        order_.drop(plan.dropped->storage,
+                    donated ? Reliance::Kind::donation : Reliance::Kind::held, step);
       }
     }
     order_.issue(op.queue, accesses, step);

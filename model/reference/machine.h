@@ -35,7 +35,6 @@ class Machine {
 
  private:
   bool is_wrapped(const Entry& owner) const;
-  bool has_pending_user(StorageId storage) const;
   std::optional<Access> followed_access(const Op& op, const Plan& plan) const;
   const Entry& bind_array(const Op& op, const Plan& plan, const Choice& choice, StepIndex step);
   const Entry* commit_ordering(const Op& op, StepIndex step);

@@ -24,6 +24,7 @@ struct Region {
   const Entry* array = nullptr;
   std::optional<Window> window;  // already clamped; if absent, the whole array
 
+  bool operator==(const Region&) const = default;
   explicit operator bool() const { return array != nullptr; }
   const Dims& dims() const { return window ? window->size : array->shape.dims; }
   std::int64_t count() const { return element_count(dims()); }

@@ -1,6 +1,6 @@
 #include "proptests/campaign/campaign.h"
 
-#include <memspace/error.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <boost/crc.hpp>
@@ -20,69 +20,73 @@ Cases cases_of(const Campaign& campaign, unsigned job) {
           campaign.cases.value_or(UINT64_MAX)};
 }
 
-// Every job but the first runs in a process of its own, and sends back a letter and its report.
-void run_other_job(const Channel& channel, const Campaign& campaign, unsigned index, Vitals& vitals,
-                   Signals& signals) {
+// Every job but the first runs in a process of its own, and sends back its report.
+int run_other_job(const Parent& parent, const Campaign& campaign, unsigned index,
+                  Progress& progress, Signals& signals) {
+  Report report;
   try {
-    Job job{campaign, vitals, signals, {}};
+    Job job{campaign, progress, signals};
     job.run(cases_of(campaign, index));
-    channel.send("R" + to_json(job.finish()));
-  } catch (const Unavailable& error) {
-    channel.send(std::string{"U"} + error.what());
-  } catch (const InputError& error) {
-    channel.send(std::string{"I"} + error.what());
+    report = job.finish();
+  } catch (const std::exception& error) {
+    report.stopped =
+        fmt::format("job {} of {} could not run: {}", index + 1, campaign.jobs, error.what());
+    signals.stop = true;
   }
+  parent.send(to_job_message(report));
+  return 0;
 }
 
-Report report_of(const Fork& job, const std::function<void()>& tick) {
-  while (!job.channel().ready(50)) tick();
-  const std::string reply = job.channel().receive().value_or("Ua job was killed; use fewer --jobs");
-  if (reply.front() == 'U') throw Unavailable{reply.substr(1)};
-  if (reply.front() == 'I') throw InputError{reply.substr(1)};
-  return report_from_json(std::string_view{reply}.substr(1), "a job's report");
+Report report_of(Process& job, const std::function<void()>& tick) {
+  for (job.forward_log(stderr); !job.has_no_more_to_say(); tick()) {
+    if (const auto line = job.receive(Seconds{0.05})) return from_job_message(*line);
+  }
+  return {.stopped = "a job " + job.finish(Seconds{1}).text() + "; use fewer --jobs"};
 }
 
 Report run_jobs(const Campaign& campaign, Signals& signals) {
-  const std::deque<Shared<Vitals>> vitals(campaign.jobs);
+  const std::deque<Shared<Progress>> progress(campaign.jobs);
+  const auto coverage_so_far = [&] {
+    Coverage sum;
+    for (const Shared<Progress>& job : progress) sum += job->coverage;
+    return sum;
+  };
   Clock::time_point last_shown = Clock::now();
   const auto tick = [&] {
     if (!campaign.on_progress || Clock::now() - last_shown < std::chrono::milliseconds{200}) return;
     last_shown = Clock::now();
-    Coverage sum;
     std::uint64_t failing = 0;
-    for (const Shared<Vitals>& job : vitals) {
-      sum += job->coverage;
-      failing += job->failing_cases;
-    }
-    campaign.on_progress(sum, failing);
+    for (const Shared<Progress>& job : progress) failing += job->failing_cases;
+    campaign.on_progress(coverage_so_far(), failing);
   };
 
-  Job first{campaign, *vitals.front(), signals, tick};
+  Job first{campaign, *progress.front(), signals, tick};
   first.replay_saved();
-  std::deque<Fork> others;
-  try {
-    for (unsigned index = 1; index < campaign.jobs; ++index) {
-      others.emplace_back(
-          [&](const Channel& channel) {
-            run_other_job(channel, campaign, index, *vitals[index], signals);
-          },
-          Fork::Output::inherited);
-    }
-    first.run(cases_of(campaign, 0));
-    Report report = first.finish();
-    for (const Fork& job : others) report.absorb(report_of(job, tick));
-    return report;
-  } catch (...) {
-    signals.stop = signals.interrupted = true;
-    throw;
+  std::deque<Process> others;
+  for (unsigned index = 1; index < campaign.jobs && !signals.stop; ++index) {
+    others.emplace_back([&](const Parent& parent) {
+      return run_other_job(parent, campaign, index, *progress[index], signals);
+    });
   }
+  first.run(cases_of(campaign, 0));
+  Report report = first.finish();
+  for (Process& job : others) report.absorb(report_of(job, tick));
+  report.coverage = coverage_so_far();
+  return report;
 }
 
 }  // namespace
 }  // namespace campaigning
 
+std::string digest_of(std::string_view text) {
+  boost::crc_32_type digest;
+  digest.process_bytes(text.data(), text.size());
+  return std::to_string(digest.checksum());
+}
+
 void use_topology(Campaign& campaign, const std::string& file_or_name) {
   campaign.topology = Topology::load(file_or_name);
+  campaign.topology_flag = " --topology " + shell_word(file_or_name);
   const std::vector<std::string> shipped = shipped_topologies();
   if (std::ranges::count(shipped, file_or_name) > 0) campaign.shipped_topology_name = file_or_name;
 }
@@ -99,16 +103,13 @@ Report run_campaign(const Campaign& campaign) {
   report.seed = campaign.seed;
   report.max_elements = campaign.max_elements;
   report.cases_asked = campaign.cases;
-  if (campaign.topology) {
-    const std::string& yaml = campaign.topology->yaml();
-    boost::crc_32_type digest;
-    digest.process_bytes(yaml.data(), yaml.size());
-    report.topology_digest = std::to_string(digest.checksum());
-  }
+  if (campaign.topology) report.topology_digest = digest_of(campaign.topology->yaml());
+  report.flags = campaign.subjects.back().replay_flags;
+  if (campaign.seconds) *report.flags += fmt::format(" --time {}s", *campaign.seconds);
   report.shard = campaign.shard;
   report.interrupted = signals->interrupted;
-  // Several jobs may have saved the same cause.
-  for (Finding& finding : report.findings) save(campaign, finding);
+  report.promote_side_findings();
+  publish(campaign, report);
   report.seconds = std::chrono::duration<double>{Clock::now() - started}.count();
   return report;
 }

@@ -17,9 +17,14 @@ namespace memspace {
 struct Subject {
   std::string name;
   BackendFactory make;
-  std::string replay_flags;  // that `memspace run` needs to get the same backend
-  // It runs in another process, which a reset replaces. A worker outlives its crashes.
-  bool restarts_itself = false;
+  std::string replay_flags;         // that `memspace run` needs to get the same backend
+  bool is_another_process = false;  // so a worker that dies outside a call of it is memspace's bug
+  bool restarts_itself = false;     // after a crash, sooner than a new worker could
+};
+
+struct ProgramFile {
+  std::string name, text;
+  std::string flags;  // that `memspace run` needs to read it the same way, each after a blank
 };
 
 struct Campaign {
@@ -28,6 +33,7 @@ struct Campaign {
   std::vector<std::string> faults;  // that `make` plants, for the report to name
   // If absent, random ones. A backend that reports its own gets neither.
   std::optional<Topology> topology;
+  std::string topology_flag;          // " --topology T", if that gave it
   std::string shipped_topology_name;  // if it is one, so that a saved program need not hold it
   std::uint64_t seed = 1;
   std::optional<std::int64_t> max_elements;
@@ -42,8 +48,9 @@ struct Campaign {
   double op_timeout = 2;                 // seconds
   std::optional<double> shrink_seconds;  // for each cause; if absent, 5 to 20
   std::vector<KnownFailure> known;
+  std::string known_file;
   std::string out_folder;          // where failures are saved; if empty, nowhere
-  std::vector<std::string> saved;  // files of programs to run first
+  std::vector<ProgramFile> saved;  // to run first
   // Called a few times a second.
   std::function<void(const Coverage& so_far, std::uint64_t failing_cases)> on_progress;
 };
@@ -55,11 +62,15 @@ void use_topology(Campaign& campaign, const std::string& file_or_name);
 // saving.cpp.
 void use_out_folder(Campaign& campaign, const std::string& folder);
 
-// Throws InputError or Unavailable. After SIGINT or SIGTERM, returns what it has.
+// Throws InputError or Unavailable if a backend does not start. Whatever ends it later, SIGINT and
+// SIGTERM included, it returns what it has.
 Report run_campaign(const Campaign& campaign);
 
 // Reads a known-failures file. Throws InputError. In known.cpp.
 std::vector<KnownFailure> load_known_failures(const std::string& file);
+
+// Tells one text from another in a few characters.
+std::string digest_of(std::string_view text);
 
 // The text as one word of a shell command. In saving.cpp.
 std::string shell_word(const std::string& text);

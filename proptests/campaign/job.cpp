@@ -5,275 +5,183 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
-#include "model/judge/blame.h"
-#include "model/judge/judge.h"
 #include "model/text/text.h"
 #include "proptests/campaign/pairing.h"
 #include "proptests/campaign/saving.h"
-#include "proptests/shrink/shrink.h"
-#include "topology/support/files.h"
 
 namespace memspace::campaigning {
 namespace {
 
-using Seconds = std::chrono::duration<double>;
-
 constexpr Seconds least_time_to_shrink{5};
 constexpr Seconds most_time_to_shrink{20};
-constexpr double patience_to_confirm_a_hang = 3;  // times the usual limit
 
-bool has_queued_work(const Program& program) {
-  return std::any_of(program.steps.begin(), program.steps.end(),
-                     [](const Step& step) { return step.op.queue.has_value(); });
+InputError error_for(const Verdict::Mistake& mistake, const Program& program,
+                     const std::string& file) {
+  const auto line = [&](StepIndex step) { return program.steps.at(step).line; };
+  return {file, line(mistake.step),
+          mistake.other_step
+              ? fmt::format("{}, on line {}; order the two with sync, or with record and wait",
+                            mistake.why, line(*mistake.other_step))
+              : mistake.why + "; no backend may be asked to do that"};
 }
 
-// How many times longer an op may take, since people write larger arrays than the generator does.
-double patience_for_size(const Program& program) {
-  constexpr double largest_generated = 300'000;
-  double patience = 1;
-  for (const Step& step : program.steps) {
-    const auto* host = step.op.as<op::Host>();
-    const auto* alloc = step.op.as<op::Alloc>();
-    if (host == nullptr && alloc == nullptr) continue;
-    double elements = 1;
-    for (const std::int64_t extent : (host != nullptr ? host->shape : alloc->shape).dims) {
-      elements *= static_cast<double>(extent);
-    }
-    if (elements <= judging::most_elements_an_op)
-      patience = std::max(patience, elements / largest_generated);
+// A saved failure that passes proves a fix only if its marked ops were really done.
+std::optional<std::string> why_untested(const Program& program, const ProgramFile& file,
+                                        const RunResult& result) {
+  const std::vector<int> marked = marked_lines(file.text);
+  for (StepIndex step = 0; step < program.steps.size(); ++step) {
+    const int line = program.steps[step].line;
+    if (std::ranges::count(marked, line) == 0) continue;
+    if (std::ranges::count(result.failures, step, &CaseFailure::step) > 0) break;
+    const Fate fate = step < result.fates.size() ? result.fates[step] : Fate{};
+    // After a refusal that the rules allow, nothing is left to show.
+    if (fate.put_to_the_test && fate.kind == Fate::Kind::refused) break;
+    if (fate.put_to_the_test) continue;
+    return fmt::format(
+        "{}:{}: this op of a saved failure was not done ({}), so nothing shows that the failure is "
+        "gone; if refusing it is the fix, write `expect refused` below the op that is refused",
+        file.name, line, fate.note.empty() ? "the program ended early" : fate.note);
   }
-  return patience;
-}
-
-Sighting* fatal_one(std::vector<Sighting>& sightings) {
-  const auto found =
-      std::find_if(sightings.begin(), sightings.end(), [](const Sighting& s) { return s.fatal; });
-  return found == sightings.end() ? nullptr : &*found;
-}
-
-bool is_plainer(const Sighting& again, const Sighting& first) {
-  const auto op_of = [](const Sighting& s) { return s.cause.substr(s.cause.find(' ')); };
-  return again.subject == first.subject &&
-         judging::may_turn_out(first.rule, again.rule, op_of(again) == op_of(first));
-}
-
-// Deferred work dies in whatever op waits for it. With its queue drained at once, it dies in its
-// own.
-void trace_to_queued_op(Worker& worker, const Program& program, double op_timeout,
-                        Sighting& fatal) {
-  if (!has_queued_work(program)) return;
-  Examination serial = worker.examine(program, {.op_timeout = op_timeout, .serially = true});
-  if (const Sighting* earlier = fatal_one(serial.sightings)) {
-    fatal.cause = earlier->cause;
-    fatal.step = earlier->step;
-  }
-}
-
-// A hang is confirmed with a longer limit, and a crash is traced to the queued op that caused it.
-Examination examine_closely(Worker& worker, const Program& program, Worker::Request request) {
-  Examination found = worker.examine(program, request);
-  if (const Sighting* fatal = fatal_one(found.sightings);
-      fatal != nullptr && Worker::is_a_hang(*fatal)) {
-    Worker::Request patient = request;
-    patient.op_timeout *= patience_to_confirm_a_hang;
-    found = worker.examine(program, patient);
-  }
-  if (Sighting* fatal = fatal_one(found.sightings)) {
-    trace_to_queued_op(worker, program, request.op_timeout, *fatal);
-  }
-  return found;
+  return std::nullopt;
 }
 
 }  // namespace
 
-Job::Job(const Campaign& campaign, Vitals& vitals, Signals& signals, std::function<void()> tick)
+Job::Job(const Campaign& campaign, Progress& progress, Signals& signals, std::function<void()> tick)
     : campaign_{campaign},
-      vitals_{vitals},
+      progress_{progress},
       signals_{signals},
-      worker_{campaign, vitals, signals, std::move(tick)} {
+      worker_{campaign, progress, signals, std::move(tick)},
+      follow_up_{campaign, worker_, signals} {
   for (const Subject& subject : campaign.subjects) {
     report_.backend += (report_.backend.empty() ? "" : " vs ") + subject.name;
   }
   report_.faults = campaign.faults;
   report_.known = campaign.known;
-  report_.remarks = worker_.introduction().remarks;
-  report_.obstacles = worker_.introduction().obstacles;
+  report_.remarks = worker_.info().remarks;
+  report_.obstacles = worker_.info().obstacles;
+  report_.backend_digest = worker_.info().digest;
   if (const auto own = own_topology()) report_.topology = own->name();
 }
 
-std::optional<Topology> Job::own_topology() {
-  for (const std::string& yaml : worker_.introduction().own_topologies) {
+std::optional<Topology> Job::own_topology() const {
+  for (const std::string& yaml : worker_.info().own_topologies) {
     if (!yaml.empty()) return Topology::parse(yaml, "the backend's topology");
   }
   return std::nullopt;
 }
 
-Finding Job::finding_of(const Sighting& sighting, const Program* program) {
-  Finding finding{campaign_.subjects[sighting.subject].name, sighting.rule, sighting.cause,
-                  sighting.message};
-  for (const KnownFailure& known : campaign_.known) {
-    if (!finding.accepted_because && known.matches(sighting.cause))
-      finding.accepted_because = known.reason;
-  }
-  if (program == nullptr) return finding;
-  const std::string& own = worker_.introduction().own_topologies[sighting.subject];
-  const bool shipped = campaign_.topology && campaign_.topology->yaml() == program->topology.yaml();
-  finding.ops = program->steps.size();
-  finding.program = annotated(
-      own.empty() ? *program : translated(*program, Topology::parse(own, finding.backend)),
-      shipped ? campaign_.shipped_topology_name : "", finding, sighting.step, sighting.seen_at);
-  return finding;
+void Job::stop(const std::string& why) {
+  if (!report_.stopped) report_.stopped = why;
+  signals_.stop = true;
 }
 
-std::optional<Sighting> Job::recurrence(const Program& program, const Sighting& sighting,
-                                        double op_timeout) {
-  Examination found = worker_.examine(program, {op_timeout});
-  if (Sighting* fatal = fatal_one(found.sightings);
-      fatal != nullptr && sighting.fatal && !fatal->same_cause(sighting)) {
-    trace_to_queued_op(worker_, program, op_timeout, *fatal);
+void Job::add(Finding finding) {
+  finding.while_shrinking = follow_up_.take_others();
+  // A failure that is accepted must not take others with it.
+  if (finding.accepted_because) {
+    for (const Finding& side : std::exchange(finding.while_shrinking, {})) report_.add(side);
   }
-  for (const Sighting& again : found.sightings) {
-    if (again.same_cause(sighting) && Worker::is_a_hang(again) == Worker::is_a_hang(sighting))
-      return again;
-  }
-  for (const Sighting& again : found.sightings) {
-    if (is_plainer(again, sighting)) return again;
-  }
-  return std::nullopt;
+  if (!finding.accepted_because && campaign_.stop_at_first_failure) signals_.stop = true;
+  report_.add(finding);
 }
 
-Finding Job::shrunk_finding(Program program, Sighting& sighting, std::uint64_t case_number) {
-  const Clock::time_point began = Clock::now();
-  const Seconds budget =
-      campaign_.shrink_seconds
-          ? Seconds{*campaign_.shrink_seconds}
-          : std::clamp<Seconds>((deadline_ - began) / 4, least_time_to_shrink, most_time_to_shrink);
-  const auto finding_now = [&] {
-    Finding finding = finding_of(sighting, &program);
-    finding.first_case = case_number;
-    finding.seconds = Seconds{began - started_}.count();
-    save(campaign_, finding);
-    return finding;
-  };
-  program.labels.clear();
-  // It is on disk at once, in case shrinking is cut short, unless a saved program has its place.
-  const bool saved = std::ranges::count(report_.findings, sighting.cause, &Finding::cause) > 0;
-  const Finding unshrunk = saved ? Finding{} : finding_now();
-
-  // Every candidate that still hangs costs the whole limit, so the limit is cut while shrinking.
-  const double op_timeout = campaign_.op_timeout / (Worker::is_a_hang(sighting) ? 10 : 1);
-  const ShrinkRequest request{
-      .still_fails =
-          [&](const Program& candidate) {
-            const auto again = recurrence(candidate, sighting, op_timeout);
-            if (again) sighting = *again;
-            return again.has_value();
-          },
-      .out_of_time = [&] { return signals_.interrupted || Clock::now() - began > budget; },
-      .blamed = sighting.step,
-      .seen_at = sighting.seen_at,
-      .witness = sighting.witness,
-      .shrink_topology = !campaign_.topology && !own_topology()};
-  if (sighting.seen_at < program.steps.size()) program = shrink(program, request);
-
-  int replays = 0;
-  int reproduced = 0;
-  for (const auto until = Clock::now() + Seconds{1};
-       replays < 3 && Clock::now() < until && !signals_.interrupted; ++replays) {
-    if (const auto again = recurrence(program, sighting, campaign_.op_timeout)) {
-      sighting = *again;
-      ++reproduced;
-    }
-  }
-  Finding finding = finding_now();
-  std::error_code left_behind;
-  if (finding.file != unshrunk.file && std::ranges::count(campaign_.saved, unshrunk.file) == 0) {
-    std::filesystem::remove(unshrunk.file, left_behind);
-  }
-  finding.replays = replays;
-  finding.reproduced = reproduced;
-  return finding;
-}
-
-bool Job::already_seen(const Sighting& sighting) const {
-  return std::any_of(report_.findings.begin(), report_.findings.end(), [&](const Finding& finding) {
-    return finding.first_case && finding.cause == sighting.cause &&
-           finding.backend == campaign_.subjects[sighting.subject].name;
+bool Job::already_seen(const Finding& finding) const {
+  return std::ranges::any_of(report_.findings, [&](const Finding& other) {
+    return other.first_case && other.cause == finding.cause && other.backend == finding.backend;
   });
 }
 
-// The 4th, 9th, 16th and so on are shrunk again, so that an echo does not hide a bug of its own.
-const Sighting* Job::echoed_by(const Sighting& sighting) {
-  const auto found = echoes_.find({sighting.subject, sighting.cause});
-  if (found == echoes_.end() || already_seen(sighting)) return nullptr;
-  const double root = std::sqrt(++found->second.times + 1);
-  return root == std::floor(root) ? nullptr : &found->second.plainer;
+Job::Echo* Job::echo_of(const CaseFailure& failure) {
+  const auto found = std::ranges::find_if(
+      echoes_, [&](const Echo& echo) { return echo.first.same_cause(failure); });
+  return found == echoes_.end() ? nullptr : &*found;
 }
 
-void Job::follow_up(std::uint64_t case_number, std::vector<Sighting> sightings) {
-  std::optional<Program> program;
-  const auto has_program = [&] { return program || (program = worker_.generate(case_number)); };
-  if (Sighting* fatal = fatal_one(sightings); fatal != nullptr && has_program()) {
-    if (Worker::is_a_hang(*fatal) && !already_seen(*fatal)) {
-      const double patience = campaign_.op_timeout * patience_to_confirm_a_hang;
-      sightings = worker_.examine(*program, {patience}).sightings;
-      fatal = fatal_one(sightings);
+void Job::follow_up(Worker::Stretch stretch) {
+  std::optional<Program>& program = stretch.program;
+  for (CaseFailure& first : stretch.failures) {
+    const auto has_program = [&] {
+      const Cause::Phase phase = first.cause.phase;
+      return (phase == Cause::Phase::op || phase == Cause::Phase::reset) &&
+             (program || (program = worker_.generate(stretch.last_case)));
+    };
+    if (first.fatal() && has_program())
+      follow_up_.trace_to_queued_op(*program, campaign_.op_timeout, first);
+
+    CaseFailure failure = first;
+    Echo* echo = echo_of(first);
+    if (echo != nullptr && !already_seen(follow_up_.finding_of(first, nullptr))) {
+      // The 4th, 9th, 16th and so on are shrunk again, so that an echo hides no bug of its own.
+      const double root = std::sqrt(++echo->times + 1);
+      if (root != std::floor(root)) failure = echo->plainer;
     }
-    if (fatal != nullptr) trace_to_queued_op(worker_, *program, campaign_.op_timeout, *fatal);
-  }
-  for (const Sighting& first : sightings) {
-    const Sighting* echoed = echoed_by(first);
-    Sighting sighting = echoed != nullptr ? *echoed : first;
-    Finding finding = finding_of(sighting, nullptr);
-    finding.first_case = case_number;
-    if (!finding.accepted_because && !already_seen(sighting) && has_program()) {
-      finding = shrunk_finding(*program, sighting, case_number);
-      if (!sighting.same_cause(first)) echoes_[{first.subject, first.cause}].plainer = sighting;
+    Finding finding = follow_up_.finding_of(failure, nullptr);
+    const Seconds shown_after = Clock::now() - started_;
+    if (!finding.accepted_because && !already_seen(finding) && has_program()) {
+      const Seconds budget = campaign_.shrink_seconds
+                                 ? Seconds{*campaign_.shrink_seconds}
+                                 : std::clamp<Seconds>((deadline_ - Clock::now()) / 4,
+                                                       least_time_to_shrink, most_time_to_shrink);
+      finding = follow_up_.shrunk_finding(*program, failure, budget);
+      if (!failure.same_cause(first)) {
+        (echo != nullptr ? *echo : echoes_.emplace_back(Echo{first})).plainer = failure;
+      }
+      report_.unpublished_files.push_back(finding.file);
     }
-    if (!finding.accepted_because) {
-      ++vitals_.failing_cases;
-      if (campaign_.stop_at_first_failure) signals_.stop = true;
-    }
+    progress_.failing_cases += finding.accepted_because ? 0 : 1;
+    finding.first_case = stretch.last_case;
+    finding.seconds = shown_after.count();
     finding.cases = 1;
-    report_.add(finding);
+    add(std::move(finding));
   }
 }
 
-Examination Job::replay(const Program& program, const std::string& file, bool in_detail) {
+std::vector<Fate> Job::replay(const Program& program, const ProgramFile& file) {
+  if (program.steps.empty()) throw InputError{file.name + ": has no ops; write one on each line"};
   const std::optional<Topology> own = own_topology();
   const Program runnable =
       own && own->yaml() != program.topology.yaml() ? translated(program, *own) : program;
-  Examination found = examine_closely(
-      worker_, runnable, {campaign_.op_timeout * patience_for_size(program), in_detail});
-  for (const Sighting& sighting : found.sightings) {
-    Finding finding = finding_of(sighting, &runnable);
-    if (sighting.step < program.steps.size()) finding.line = program.steps[sighting.step].line;
+  RunResult result = worker_.run(runnable, {campaign_.op_timeout, true});
+  if (result.mistake) throw error_for(*result.mistake, program, file.name);
+
+  bool fails = false;
+  for (CaseFailure& failure : result.failures) {
+    if (failure.fatal()) follow_up_.trace_to_queued_op(runnable, campaign_.op_timeout, failure);
+    Finding finding = follow_up_.finding_of(failure, &runnable);
+    if (failure.cause.phase == Cause::Phase::op) finding.line = program.steps[failure.step].line;
     finding.reproduced = finding.replays = 1;
-    finding.file = file;
-    finding.replay_command = fmt::format("memspace run {} {}", shell_word(file),
-                                         campaign_.subjects[sighting.subject].replay_flags);
-    report_.add(finding);
-    if (campaign_.stop_at_first_failure && !finding.accepted_because) signals_.stop = true;
+    finding.file = file.name;
+    finding.replay_command = replay_command(campaign_, finding.backend, file.name, file.flags);
+    fails = fails || !finding.accepted_because;
+    add(std::move(finding));
   }
-  return found;
+  if (!fails && !signals_.interrupted && !worker_.stopped()) {
+    if (const auto why = why_untested(program, file, result)) stop(*why);
+  }
+  return std::move(result.fates);
 }
 
 void Job::replay_saved() {
-  for (const std::string& file : campaign_.saved) {
-    const std::string text = read_text(file, max_program_bytes);
-    std::optional<Topology> topology = topology_of_program(text, file);
-    if (!topology) topology = own_topology();
-    if (!topology) topology = campaign_.topology;
-    if (!topology) throw InputError{file + ": names no topology; add a line `topology NAME`"};
-    const Examination found = replay(parse_program(text, file, *topology), file, true);
-    if (found.sightings.empty() &&
-        std::ranges::count(found.fates, Fate::Kind::skipped, &Fate::kind) > 0) {
-      report_.remarks.lines.push_back(
-          fmt::format("{} had ops skipped; `memspace run` says why", file));
+  for (ProgramFile file : campaign_.saved) {
+    try {
+      std::optional<Topology> topology = topology_of_program(file.text, file.name);
+      if (!topology) topology = own_topology();
+      if (!topology)
+        std::tie(topology, file.flags) = std::pair{campaign_.topology, campaign_.topology_flag};
+      if (!topology)
+        throw InputError{file.name + ": names no topology; add a line `topology NAME`"};
+      const std::size_t findings_before = report_.findings.size();
+      const std::vector<Fate> fates = replay(parse_program(file.text, file.name, *topology), file);
+      if (report_.findings.size() == findings_before &&
+          std::ranges::count(fates, Fate::Kind::skipped, &Fate::kind) > 0) {
+        report_.remarks.lines.push_back(file.name + " had ops skipped; `memspace run` says why");
+      }
+      ++report_.replayed;
+    } catch (const InputError& error) {
+      stop(error.what());
     }
-    ++report_.replayed;
   }
 }
 
@@ -286,14 +194,16 @@ void Job::run(Cases cases) {
   while (!signals_.stop && cases.first < cases.end && Clock::now() < deadline_) {
     Worker::Stretch stretch = worker_.run(cases);
     for (const auto& [what, count] : stretch.differences) report_.differences[what] += count;
-    if (stretch.sightings.empty()) return;
-    follow_up(stretch.last_case, std::move(stretch.sightings));
+    if (stretch.failures.empty()) return;
     cases.first = stretch.last_case + cases.stride;
+    follow_up(std::move(stretch));
   }
 }
 
 Report Job::finish() {
-  report_.coverage = vitals_.coverage;
+  for (const CaseFailure& failure : worker_.close()) add(follow_up_.finding_of(failure, nullptr));
+  if (worker_.stopped()) stop(*worker_.stopped());
+  report_.coverage = progress_.coverage;
   report_.interrupted = signals_.interrupted;
   report_.seconds = Seconds{Clock::now() - started_}.count();
   return report_;

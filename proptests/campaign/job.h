@@ -1,47 +1,49 @@
 // One worker's share of a campaign: it runs cases, and follows up each new cause of failure.
 #pragma once
 
-#include "proptests/campaign/worker.h"
+#include "proptests/campaign/follow_up.h"
 
 namespace memspace::campaigning {
 
 class Job {
  public:
-  Job(const Campaign& campaign, Vitals& vitals, Signals& signals, std::function<void()> tick);
+  // Throws Unavailable or InputError if a backend does not start.
+  Job(const Campaign& campaign, Progress& progress, Signals& signals,
+      std::function<void()> tick = {});
 
-  // Runs the campaign's saved programs. Throws InputError if one cannot be read.
   void replay_saved();
-  // Runs one program as it stands, and adds what it shows to the report.
-  Examination replay(const Program& program, const std::string& file, bool in_detail);
+  // Runs one program as it stands, and adds what it shows to the report. Throws InputError if it
+  // has no ops, races, or asks for something undefined.
+  std::vector<Fate> replay(const Program& program, const ProgramFile& file);
   void run(Cases cases);
+  // Ends the backends, which may show one more failure.
   Report finish();
 
   // That of the first backend that reports its own.
-  std::optional<Topology> own_topology();
+  std::optional<Topology> own_topology() const;
 
  private:
   // A cause whose program, shrunk, showed a plainer one.
   struct Echo {
-    Sighting plainer;
+    CaseFailure first, plainer;
     std::uint64_t times = 0;
   };
 
-  bool already_seen(const Sighting& sighting) const;
-  const Sighting* echoed_by(const Sighting& sighting);
-  void follow_up(std::uint64_t case_number, std::vector<Sighting> sightings);
-  Finding finding_of(const Sighting& sighting, const Program* program);
-  Finding shrunk_finding(Program program, Sighting& sighting, std::uint64_t case_number);
-  std::optional<Sighting> recurrence(const Program& program, const Sighting& sighting,
-                                     double op_timeout);
+  bool already_seen(const Finding& finding) const;
+  Echo* echo_of(const CaseFailure& failure);
+  void follow_up(Worker::Stretch stretch);
+  void add(Finding finding);
+  void stop(const std::string& why);
 
   const Campaign& campaign_;
-  Vitals& vitals_;
+  Progress& progress_;
   Signals& signals_;
-  Worker worker_;
-  Report report_;
-  std::map<std::pair<std::size_t, std::string>, Echo> echoes_;  // by subject and cause
   Clock::time_point started_ = Clock::now();
   Clock::time_point deadline_ = Clock::time_point::max();
+  Worker worker_;
+  FollowUp follow_up_;
+  Report report_;
+  std::vector<Echo> echoes_;
 };
 
 }  // namespace memspace::campaigning

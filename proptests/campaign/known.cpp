@@ -16,13 +16,7 @@ namespace {
 std::string checked_cause(const std::string& text) {
   std::vector<std::string> rules;
   for (std::size_t i = 0; i < rule_count; ++i) rules.emplace_back(to_string(static_cast<Rule>(i)));
-  std::vector<std::string> others{"from=host", "from=buffer", "from=descriptor", "same-space",
-                                  "cross-space"};
-  for (std::size_t i = 0; i < op_kind_count; ++i)
-    others.emplace_back(to_string(static_cast<OpKind>(i)));
-  for (const Mode mode : {Mode::copy, Mode::may_alias, Mode::alias, Mode::donate}) {
-    others.push_back(fmt::format("mode={}", to_string(mode)));
-  }
+  const std::vector<std::string> others = cause_words();
   std::istringstream words{text};
   std::string word;
   words >> word;

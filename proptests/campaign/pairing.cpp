@@ -25,8 +25,7 @@ std::size_t counterpart(std::size_t index, const std::vector<Thing>& ours,
 
 }  // namespace
 
-Capabilities common_capabilities(const Capabilities& first, const Capabilities& second,
-                                 const Topology& topology) {
+Capabilities common_capabilities(const Capabilities& first, const Capabilities& second) {
   Capabilities both = first;
   for (std::size_t i = 0; i < op_kind_count; ++i) {
     const auto op = static_cast<OpKind>(i);
@@ -41,14 +40,8 @@ Capabilities common_capabilities(const Capabilities& first, const Capabilities& 
     if (second.compiled(op)) both.set_compiled(op);
   }
   // Whatever either may share counts as shared.
-  for (std::size_t from = 0; from < topology.spaces().size(); ++from) {
-    for (std::size_t to = 0; to < topology.spaces().size(); ++to) {
-      const auto a = static_cast<SpaceId>(from);
-      const auto b = static_cast<SpaceId>(to);
-      if (second.can_share(a, b) && !both.can_share(a, b)) both.allow_sharing(a, b);
-    }
-  }
-  return both;
+  return both.allow_sharing(
+      [second](SpaceId from, SpaceId to) { return second.can_share(from, to); });
 }
 
 Program translated(const Program& program, const Topology& topology) {

@@ -7,9 +7,8 @@
 
 namespace memspace::campaigning {
 
-// What both can do, over the spaces of `topology`, which is the first one's.
-Capabilities common_capabilities(const Capabilities& first, const Capabilities& second,
-                                 const Topology& topology);
+// What both can do, over the first one's spaces.
+Capabilities common_capabilities(const Capabilities& first, const Capabilities& second);
 
 // The program on another machine. The nth space of a kind becomes the nth of that kind there, and
 // likewise for devices, starting over where there are fewer.

@@ -1,47 +1,41 @@
 #include "proptests/campaign/replay.h"
 
-#include <fmt/core.h>
-#include <memspace/error.h>
-
 #include "proptests/campaign/job.h"
+#include "proptests/campaign/saving.h"
 
 namespace memspace {
 
+using campaigning::Progress;
 using campaigning::Shared;
 using campaigning::Signals;
-using campaigning::Vitals;
 
-Acquaintance meet_backend(const Campaign& campaign) {
+void try_to_start(const Campaign& campaign) {
   const Shared<Signals> signals;
-  const Shared<Vitals> vitals;
-  campaigning::Job job{campaign, *vitals, *signals, {}};
-  return {job.own_topology(), job.finish().remarks};
+  const Shared<Progress> progress;
+  campaigning::Worker{campaign, *progress, *signals}.close();
 }
 
-Replay replay_program(const Campaign& campaign, const std::string& file,
+Replay replay_program(const Campaign& campaign, const ProgramFile& file,
                       const std::function<Program(const std::optional<Topology>&)>& read) {
   const Shared<Signals> signals;
-  const Shared<Vitals> vitals;
+  const Shared<Progress> progress;
   const campaigning::Interruptions interruptions{*signals};
-  campaigning::Job job{campaign, *vitals, *signals, {}};
+  campaigning::Job job{campaign, *progress, *signals};
   Program program = read(job.own_topology());
-  campaigning::Examination found = job.replay(program, file, true);
-  if (const auto& mistake = found.mistake) {
-    const auto line = [&](StepIndex step) { return program.steps.at(step).line; };
-    throw InputError{
-        file, line(mistake->step),
-        mistake->other_step
-            ? fmt::format("{}, on line {}; order the two with sync, or with record and wait",
-                          mistake->why, line(*mistake->other_step))
-            : mistake->why + "; no backend may be asked to do that"};
-  }
+  std::vector<Fate> fates = job.replay(program, file);
   Report report = job.finish();
+  report.promote_side_findings();
+  report.one_program = true;
   report.coverage.cases = 1;
-  for (Finding& finding : report.findings) finding.cases = 1;
+  for (Finding& finding : report.findings) {
+    finding.cases = 1;
+    finding.replay_command =
+        campaigning::replay_command(campaign, finding.backend, file.name, file.flags);
+  }
   // One program cannot show that any other known failure is gone.
   std::erase_if(report.known, [&](const KnownFailure& entry) { return !report.saw(entry); });
   if (report.topology.empty()) report.topology = program.topology.name();
-  return {std::move(program), std::move(report), std::move(found.fates)};
+  return {std::move(program), std::move(report), std::move(fates)};
 }
 
 }  // namespace memspace

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 #include <memspace/error.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
+#include <cerrno>
 #include <filesystem>
+#include <random>
 
 #include "model/text/text.h"
 #include "topology/support/files.h"
@@ -37,40 +40,114 @@ void use_out_folder(Campaign& campaign, const std::string& folder) {
         fmt::format("{}: is no usable folder ({}); choose another --out", folder, error.message())};
   std::sort(files.begin(), files.end());
   campaign.out_folder = folder;
-  campaign.saved = std::move(files);
+  for (const std::string& file : files) {
+    try {
+      campaign.saved.push_back({file, read_text(file, max_program_bytes)});
+    } catch (const InputError&) {
+      // Another campaign may just have renamed its own.
+      if (std::filesystem::exists(std::filesystem::symlink_status(file, error))) throw;
+    }
+  }
 }
 
 namespace campaigning {
+namespace {
 
-void save(const Campaign& campaign, Finding& finding) {
-  if (campaign.out_folder.empty() || finding.accepted_because || !finding.first_case) return;
-  const auto subject = std::find_if(campaign.subjects.begin(), campaign.subjects.end(),
-                                    [&](const Subject& s) { return s.name == finding.backend; });
+const Subject& subject_named(const Campaign& campaign, const std::string& name) {
+  return *std::ranges::find(campaign.subjects, name, &Subject::name);
+}
+
+std::string path_without_suffix(const Campaign& campaign, const Finding& finding) {
   std::string name = finding.cause;
-  std::replace_if(
-      name.begin(), name.end(), [](char c) { return c == ' ' || c == '='; }, '-');
-  if (subject != campaign.subjects.begin()) name += "-second";
+  std::ranges::replace_if(
+      name, [](char c) { return c == ' ' || c == '='; }, '-');
+  if (finding.backend != campaign.subjects.front().name) name += "-second";
   if (campaign.shard.count > 1) name += fmt::format("-shard{}", campaign.shard.index);
-  const std::filesystem::path folder{campaign.out_folder};
-  std::filesystem::path file = folder / (name + ".prog");
+  return std::filesystem::path{campaign.out_folder} / name;
+}
+
+std::string flags_for(const Campaign& campaign, const std::string& backend) {
+  const std::string& flags = subject_named(campaign, backend).replay_flags;
+  return campaign.known_file.empty() ? flags
+                                     : flags + " --known " + shell_word(campaign.known_file);
+}
+
+// For a failure that no one program shows, such as a leak that is reported at exit.
+std::string campaign_command(const Campaign& campaign, const std::string& backend) {
+  std::string command =
+      fmt::format("memspace check {}{} --seed {} --jobs {}", flags_for(campaign, backend),
+                  campaign.topology_flag, campaign.seed, campaign.jobs);
+  if (campaign.cases) command += fmt::format(" --cases {}", *campaign.cases);
+  if (campaign.seconds) command += fmt::format(" --time {}s", *campaign.seconds);
+  if (campaign.max_elements) command += fmt::format(" --max-elements {}", *campaign.max_elements);
+  const auto& [index, count] = campaign.shard;
+  return count > 1 ? fmt::format("{} --shard {}/{}", command, index, count) : command;
+}
+
+bool holds(const std::string& file, const std::string& text) {
   try {
-    // A program that was there before the campaign may be someone's regression test.
-    for (int number = 2; std::ranges::count(campaign.saved, file.string()) > 0 &&
-                         read_text(file, max_program_bytes) != finding.program;
-         ++number) {
-      file = folder / fmt::format("{}-{}.prog", name, number);
-    }
+    return read_text(file, max_program_bytes) == text;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+// A link is made whole, and only if the name is free. Where there are none, the file stays as it
+// is.
+std::string linked_under_plain_name(const Campaign& campaign, const Finding& finding) {
+  const std::string path = path_without_suffix(campaign, finding);
+  for (int number = 1;; ++number) {
+    std::string file = number == 1 ? path + ".prog" : fmt::format("{}-{}.prog", path, number);
+    if (link(finding.file.c_str(), file.c_str()) == 0) return file;
+    if (errno != EEXIST) return finding.file;
+    if (holds(file, finding.program)) return file;
+  }
+}
+
+}  // namespace
+
+std::string replay_command(const Campaign& campaign, const std::string& backend,
+                           const std::string& file, const std::string& flags) {
+  return fmt::format("memspace run {} {}{}", shell_word(file), flags_for(campaign, backend), flags);
+}
+
+void save_for_now(const Campaign& campaign, Finding& finding) {
+  if (campaign.out_folder.empty()) return;
+  const std::string file =
+      finding.file.empty() ? fmt::format("{}.{:08x}.prog", path_without_suffix(campaign, finding),
+                                         std::random_device{}())
+                           : finding.file;
+  try {
     std::error_code reported_by_the_write;
     std::filesystem::create_directories(campaign.out_folder, reported_by_the_write);
     write_whole(file, finding.program);
+    finding.file = file;
   } catch (const InputError& error) {
     // The report still holds the program, and matters more than the file.
     fmt::print(stderr, "memspace: {}\n", error.what());
-    return;
   }
-  finding.file = file.string();
-  finding.replay_command =
-      fmt::format("memspace run {} {}", shell_word(finding.file), subject->replay_flags);
+}
+
+void publish(const Campaign& campaign, Report& report) {
+  for (Finding& finding : report.findings) {
+    if (!finding.replay_command.empty()) continue;  // it is from a saved program
+    if (finding.accepted_because) {
+      finding.file.clear();
+      continue;
+    }
+    if (finding.file.empty() && !finding.program.empty()) {
+      save_for_now(campaign, finding);
+      report.unpublished_files.push_back(finding.file);
+    }
+    if (finding.file.empty()) {
+      finding.replay_command = campaign_command(campaign, finding.backend);
+      continue;
+    }
+    finding.file = linked_under_plain_name(campaign, finding);
+    std::erase(report.unpublished_files, finding.file);
+    finding.replay_command = replay_command(campaign, finding.backend, finding.file, "");
+  }
+  for (const std::string& file : std::exchange(report.unpublished_files, {})) unlink(file.c_str());
 }
 
 }  // namespace campaigning

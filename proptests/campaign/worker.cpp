@@ -1,280 +1,239 @@
+// The supervisor's side of the exchange.
 #include "proptests/campaign/worker.h"
 
 #include <fmt/core.h>
 #include <memspace/error.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <ctime>
+#include <fstream>
 
 #include "model/text/text.h"
+#include "proptests/campaign/messages.h"
 #include "topology/support/own_error.h"
 
 namespace memspace::campaigning {
 namespace {
 
-using Message = nlohmann::json;
-
 // Importing a large library, or loading a GPU's driver, can be slow.
 constexpr double seconds_to_start = 180;
-constexpr std::string_view hang_words = "it hung: ";
+// An interpreter or a leak checker has work to do at exit, however quick the ops are.
+constexpr double least_seconds_to_exit = 2;
+// For what memspace itself does between two calls of a backend.
+constexpr double seconds_of_own_work = 600;
 
-// CBOR, since a backend's messages need not be UTF-8.
-std::string packed(const Message& message) {
-  std::string bytes;
-  Message::to_cbor(message, bytes);
-  return bytes;
-}
-
-Message step_message(const std::optional<StepIndex>& step) {
-  return step ? Message(*step) : Message();
-}
-
-std::optional<StepIndex> read_step(const Message& step) {
-  return step.is_null() ? std::nullopt : std::optional{step.get<StepIndex>()};
-}
-
-Message sightings_message(const std::vector<Sighting>& sightings) {
-  Message list = Message::array();
-  for (const Sighting& s : sightings) {
-    list.push_back({s.subject, s.rule, s.cause, s.message, s.step, s.seen_at,
-                    step_message(s.witness), s.fatal});
-  }
-  return list;
-}
-
-std::vector<Sighting> read_sightings(const Message& list) {
-  std::vector<Sighting> sightings;
-  for (const Message& s : list) {
-    sightings.push_back({s[0], s[1], s[2], s[3], s[4], s[5], read_step(s[6]), s[7]});
-  }
-  return sightings;
-}
-
-// The worker's side.
-class Server {
+// Measures how long a worker has been in one call. It adds up the supervisor's waits instead of
+// reading a clock, and leaves out time in which the worker only lacked a core, so that a suspended
+// or crowded machine raises no false alarm.
+class Stopwatch {
  public:
-  Server(const Campaign& campaign, Vitals& vitals, const Signals& signals)
-      : lab_{campaign, vitals}, vitals_{vitals}, signals_{signals} {}
+  explicit Stopwatch(const Progress& progress) : progress_{progress} {}
 
-  Message introduce() const {
-    const Introduction said = lab_.introduce();
-    return {{"topologies", said.own_topologies},
-            {"remarks", said.remarks.lines},
-            {"emulated", said.remarks.emulated_rules},
-            {"obstacles", said.obstacles}};
-  }
-
-  Message answer(const Message& request) {
-    if (request.contains("first")) return run(request);
-    if (request.contains("text")) return examine(request);
-    const Program program = lab_.generate(request["case"]);
-    return {{"topology", program.topology.yaml()}, {"text", to_text(program, "-")}};
+  double after(Seconds wait) {
+    const double used = cpu_seconds();
+    const double gained = used - std::exchange(used_, used);
+    if (const std::uint64_t beats = progress_.pulse.beats; std::exchange(beats_, beats) != beats) {
+      return stuck_ = 0;
+    }
+    return stuck_ += wants_a_core() ? std::clamp(gained, 0.0, wait.count()) : wait.count();
   }
 
  private:
-  Message run(const Message& request) {
-    const Clock::time_point deadline{Clock::duration{request["deadline"].get<Clock::rep>()}};
-    const std::uint64_t end = request["end"];
-    const std::uint64_t stride = request["stride"];
-    std::vector<Sighting> sightings;
-    for (std::uint64_t number = request["first"];
-         number < end && sightings.empty() && !signals_.stop && Clock::now() < deadline;
-         number += stride) {
-      vitals_.case_number = number;
-      ++vitals_.coverage.cases;
-      sightings = lab_.examine(lab_.generate(number), {.coverage = &vitals_.coverage}).sightings;
-    }
-    return {{"sightings", sightings_message(sightings)}, {"differences", lab_.take_differences()}};
+  double cpu_seconds() const {
+    clockid_t clock{};
+    timespec used{};
+    if (clock_getcpuclockid(progress_.worker, &clock) == 0) clock_gettime(clock, &used);
+    return static_cast<double>(used.tv_sec) + 1e-9 * static_cast<double>(used.tv_nsec);
+  }
+  bool wants_a_core() const {
+    std::string fields;
+    std::getline(std::ifstream{fmt::format("/proc/{}/stat", progress_.worker)}, fields);
+    return fields.find(") R ") != std::string::npos;
   }
 
-  Message examine(const Message& request) {
-    if (!topology_ || yaml_ != request["topology"]) {
-      yaml_ = request["topology"];
-      topology_ = Topology::parse(yaml_, "the program's topology");
-    }
-    const Topology topology = lab_.topology_for(*topology_);
-    std::optional<Program> program;
-    try {
-      program = parse_program(request["text"].get<std::string>(), "the program", topology);
-    } catch (const InputError& error) {
-      return {{"sightings", Message::array()}, {"mistake", {0, error.what(), nullptr}}};
-    }
-    RunOptions options;
-    options.keep_notes = options.keep_sights = request["in_detail"];
-    if (options.keep_notes) options.coverage = &vitals_.coverage;
-    if (request["serially"]) options.serial_from = 0;
-    const Examination found = lab_.examine(*program, options);
-    Message reply{{"sightings", sightings_message(found.sightings)}};
-    if (const auto& mistake = found.mistake) {
-      reply["mistake"] = {mistake->step, mistake->why, step_message(mistake->other_step)};
-    }
-    for (std::size_t i = 0; options.keep_notes && i < found.fates.size(); ++i) {
-      reply["fates"].push_back(Message::array({found.fates[i].kind, found.fates[i].note}));
-    }
-    return reply;
-  }
-
-  Lab lab_;
-  Vitals& vitals_;
-  const Signals& signals_;
-  std::string yaml_;
-  std::optional<Topology> topology_;
+  const Progress& progress_;
+  std::uint64_t beats_ = UINT64_MAX;
+  double used_ = 0, stuck_ = 0;
 };
 
-void serve(const Channel& channel, const Campaign& campaign, Vitals& vitals,
-           const Signals& signals) {
-  try {
-    Server server{campaign, vitals, signals};
-    channel.send(packed(server.introduce()));
-    while (const auto request = channel.receive()) {
-      channel.send(packed(server.answer(Message::from_cbor(*request))));
-    }
-  } catch (const Unavailable& error) {
-    channel.send(packed({{"unavailable", error.what()}}));
-  } catch (const OwnError& error) {
-    channel.send(packed({{"bad_input", error.what()}}));
-  } catch (const InputError& error) {
-    channel.send(packed({{"bad_input", error.what()}}));
-  }
+std::string with_log(const std::string& message, const std::string& log) {
+  return log.empty() ? message : message + "\nthe end of its output:\n" + log;
 }
 
-Message unpacked(const std::string& bytes) {
-  Message message = Message::from_cbor(bytes);
-  if (message.contains("unavailable")) throw Unavailable{message["unavailable"].get<std::string>()};
-  if (message.contains("bad_input")) throw InputError{message["bad_input"].get<std::string>()};
-  return message;
-}
-
-std::string with_output(const std::string& message, const std::string& output) {
-  return output.empty() ? message : message + "\nthe end of its output:\n" + output;
+Program program_from(const ProgramText& text) {
+  return parse_program(text.steps, "a case", Topology::parse(text.topology, "a case"));
 }
 
 }  // namespace
 
-Worker::Worker(const Campaign& campaign, Vitals& vitals, const Signals& signals,
+Worker::Worker(const Campaign& campaign, Progress& progress, Signals& signals,
                std::function<void()> tick)
-    : campaign_{campaign}, vitals_{vitals}, signals_{signals}, tick_{std::move(tick)} {}
-
-bool Worker::is_a_hang(const Sighting& sighting) {
-  return sighting.message.starts_with(hang_words);
-}
-
-std::string Worker::await(double patience) {
-  std::uint64_t beats = vitals_.pulse.beats;
-  Clock::time_point last_beat = Clock::now();
-  death_.clear();
-  for (bool silent = false; !silent && !signals_.interrupted;) {
-    if (fork_->channel().ready(50)) {
-      if (auto reply = fork_->channel().receive()) return std::move(*reply);
-      death_ = "the process " + fork_->end(1000);
-      break;
-    }
-    if (tick_) tick_();
-    if (std::exchange(beats, vitals_.pulse.beats.load()) != beats) last_beat = Clock::now();
-    silent = std::chrono::duration<double>{Clock::now() - last_beat}.count() > patience;
-  }
-  if (death_.empty()) {
-    fork_->end(0);
-    death_ = fmt::format("{}the op did not return within {:g} s", hang_words, patience);
-  }
-  death_ = with_output(death_, fork_->last_output());
-  fork_.reset();
-  return "";
+    : campaign_{campaign}, progress_{progress}, signals_{signals}, tick_{std::move(tick)} {
+  info_.own_topologies.resize(campaign.subjects.size());
+  start();
 }
 
 void Worker::start() {
-  fork_ = std::make_unique<Fork>(
-      [&](const Channel& channel) { serve(channel, campaign_, vitals_, signals_); },
-      Fork::Output::captured);
-  const std::string greeting = await(seconds_to_start);
-  if (greeting.empty()) {
-    if (signals_.interrupted) return;
+  progress_.pulse.beats = 0;
+  process_.emplace(
+      [&](const Parent& parent) { return worker_main(parent, campaign_, progress_, signals_); });
+  if (auto info = await<BackendInfo>(campaign_.op_timeout)) {
+    info_ = std::move(*info);
+  } else if (!seen_.empty()) {
+    const CaseFailure death = std::exchange(seen_, {}).back();
     throw Unavailable{
-        fmt::format("{} did not start: {}", campaign_.subjects[vitals_.subject].name, death_)};
+        fmt::format("{} did not start: {}", campaign_.subjects[death.subject].name, death.message)};
   }
-  const Message said = unpacked(greeting);
-  introduction_ = {said["topologies"], {said["remarks"], said["emulated"]}, said["obstacles"]};
 }
 
-const Introduction& Worker::introduction() {
-  if (!introduction_) start();
-  if (!introduction_) introduction_.emplace().own_topologies.resize(campaign_.subjects.size());
-  return *introduction_;
+double Worker::time_limit(double op_timeout) const {
+  const Pulse& pulse = progress_.pulse;
+  if (!pulse.in_backend()) return seconds_of_own_work;
+  if (pulse.cause.phase == Cause::Phase::start) return seconds_to_start;
+  if (pulse.cause.phase == Cause::Phase::exit)
+    return std::max(campaign_.op_timeout, least_seconds_to_exit);
+  return op_timeout * pulse.allowance;
 }
 
-std::string Worker::ask(const std::string& request, double patience) {
-  if (!fork_ && !signals_.interrupted) start();
-  if (!fork_) return "";
-  fork_->forget_output();
-  fork_->channel().send(request);
-  return await(patience);
+void Worker::note_death(CaseFailure::Kind kind, const std::string& message) {
+  const Pulse& pulse = progress_.pulse;
+  seen_.push_back(
+      {progress_.subject, fatal_cause(pulse.cause), message, pulse.step, pulse.step, kind});
 }
 
-// Adds the worker's death to what it saw, or retires it if it saw something fatal.
-void Worker::bury(std::vector<Sighting>& sightings) {
-  if (fork_) {
-    const auto fatal =
-        std::find_if(sightings.begin(), sightings.end(), [](const Sighting& s) { return s.fatal; });
-    if (fatal == sightings.end()) return;
-    fatal->message = with_output(fatal->message, fork_->last_output());
-    if (campaign_.subjects[fatal->subject].restarts_itself) return;
-    fork_->end(0);
-    fork_.reset();
-  } else if (!signals_.interrupted) {
-    Cause cause = vitals_.pulse.cause;
-    cause.rule = Rule::error_survives;
-    const StepIndex step = vitals_.pulse.step;
-    sightings.push_back(
-        {vitals_.subject, cause.rule, to_string(cause), death_, step, step, {}, true});
+// With no reply, the worker is gone, and `seen_` says why unless the campaign was interrupted.
+template <typename Reply>
+std::optional<Reply> Worker::await(double op_timeout) {
+  const Seconds wait{std::clamp(op_timeout / 4, 0.005, 0.05)};
+  Stopwatch stopwatch{progress_};
+  Thrown thrown{Thrown::Kind::by_backend};
+  auto kind = CaseFailure::Kind::crash;
+  while (thrown.what.empty() && !signals_.interrupted) {
+    if (const std::optional<std::string> line = process_->receive(wait)) {
+      const auto message = nlohmann::json::parse(*line, nullptr, false);
+      if (message.contains(reply_given)) return message[reply_given].get<Reply>();
+      if (message.contains(failure_seen)) {
+        add_failure(seen_, message[failure_seen]);
+      } else if (message.contains(error_thrown)) {
+        message[error_thrown].get_to(thrown);
+        break;
+      } else {
+        thrown.what = "it wrote to a file descriptor that is not its own";
+      }
+      continue;
+    }
+    if (tick_) tick_();
+    const bool gone = process_->has_no_more_to_say();
+    const double stuck = gone ? 0 : stopwatch.after(wait);
+    if (const double limit = time_limit(op_timeout); gone) {
+      thrown.what = "the process " + process_->finish(Seconds{1}).text();
+    } else if (stuck > limit) {
+      const bool exits = progress_.pulse.cause.phase == Cause::Phase::exit;
+      kind = CaseFailure::Kind::hang;
+      thrown.what = fmt::format("it hung: {} within {:g} s",
+                                exits ? "it did not exit" : "the op did not return", limit);
+    } else {
+      continue;
+    }
+    // A backend in the worker may have a thread of its own, or have damaged the heap.
+    if (!progress_.pulse.in_backend() &&
+        std::ranges::all_of(campaign_.subjects, &Subject::is_another_process)) {
+      thrown.kind = Thrown::Kind::own_error;
+    }
   }
+  process_->finish(Seconds{0});
+  const std::string log = process_->log_tail();
+  process_.reset();
+  if (thrown.what.empty() && signals_.interrupted) return std::nullopt;
+  switch (thrown.kind) {
+    case Thrown::Kind::unavailable:
+      throw Unavailable{thrown.what};
+    case Thrown::Kind::bad_input:
+      throw InputError{thrown.what};
+    case Thrown::Kind::own_error:
+      throw OwnError{with_log(
+          fmt::format(
+              "an error in memspace itself, at case {}, which says nothing of the backend: {}",
+              progress_.case_number, thrown.what),
+          log)};
+    case Thrown::Kind::by_backend:
+      note_death(kind, with_log(thrown.what, log));
+  }
+  return std::nullopt;
+}
+
+template <typename Message>
+std::optional<typename Message::Reply> Worker::ask(const Message& request, double op_timeout) {
+  seen_.clear();
+  try {
+    if (!process_ && !stopped_ && !signals_.interrupted) start();
+    if (!process_) return std::nullopt;
+    process_->forget_log();
+    process_->send(message_line(Message::name, request));
+    return await<typename Message::Reply>(op_timeout);
+  } catch (const Unavailable& error) {
+    stopped_ = std::string{"the backend did not start again: "} + error.what();
+  } catch (const std::runtime_error& error) {
+    stopped_ = error.what();
+  }
+  signals_.stop = true;
+  return std::nullopt;
+}
+
+// Replaces the failures of a reply that never came, or retires a worker that has seen a crash.
+void Worker::settle(std::vector<CaseFailure>& failures) {
+  if (!process_) {
+    failures = seen_;
+    return;
+  }
+  bool usable = true;
+  for (CaseFailure& failure : failures) {
+    if (!failure.fatal()) continue;
+    failure.message = with_log(failure.message, process_->log_tail());
+    usable = usable && campaign_.subjects[failure.subject].restarts_itself;
+  }
+  if (!usable) process_.reset();
 }
 
 Worker::Stretch Worker::run(const Cases& cases) {
-  vitals_.case_number = cases.first;
-  const std::string bytes = ask(packed({{"first", cases.first},
-                                        {"stride", cases.stride},
-                                        {"end", cases.end},
-                                        {"deadline", cases.deadline.time_since_epoch().count()}}),
-                                campaign_.op_timeout);
-  Stretch stretch{vitals_.case_number};
-  if (!bytes.empty()) {
-    const Message reply = unpacked(bytes);
-    stretch.sightings = read_sightings(reply["sightings"]);
-    stretch.differences = reply["differences"];
-  }
-  bury(stretch.sightings);
+  progress_.case_number = cases.first;
+  RunCases::Reply reply =
+      ask(RunCases{cases.first, cases.stride, cases.end, cases.deadline.time_since_epoch().count()},
+          campaign_.op_timeout)
+          .value_or(RunCases::Reply{});
+  settle(reply.failures);
+  Stretch stretch{progress_.case_number, std::move(reply.failures), std::move(reply.differences)};
+  if (reply.program) stretch.program = program_from(*reply.program);
   return stretch;
 }
 
 std::optional<Program> Worker::generate(std::uint64_t case_number) {
-  const std::string bytes = ask(packed({{"case", case_number}}), seconds_to_start);
-  if (bytes.empty()) return std::nullopt;
-  const Message reply = unpacked(bytes);
-  const std::string origin = fmt::format("case {}", case_number);
-  return parse_program(reply["text"].get<std::string>(), origin,
-                       Topology::parse(reply["topology"].get<std::string>(), origin));
+  const std::optional<ProgramText> text = ask(Generate{case_number}, campaign_.op_timeout);
+  if (!text) outside_programs_.insert(outside_programs_.end(), seen_.begin(), seen_.end());
+  return text ? std::optional{program_from(*text)} : std::nullopt;
 }
 
-Examination Worker::examine(const Program& program, const Request& request) {
-  const std::string bytes = ask(packed({{"topology", program.topology.yaml()},
-                                        {"text", to_text(program, "-")},
-                                        {"in_detail", request.in_detail},
-                                        {"serially", request.serially}}),
-                                request.op_timeout);
-  Examination found;
-  if (!bytes.empty()) {
-    const Message reply = unpacked(bytes);
-    found.sightings = read_sightings(reply["sightings"]);
-    if (reply.contains("mistake")) {
-      const Message& mistake = reply["mistake"];
-      found.mistake = {mistake[0], mistake[1], read_step(mistake[2])};
+RunResult Worker::run(const Program& program, const Request& request) {
+  RunResult result =
+      ask(RunProgram{text_of(program), request.in_detail, request.serially}, request.op_timeout)
+          .value_or(RunResult{});
+  settle(result.failures);
+  return result;
+}
+
+std::vector<CaseFailure> Worker::close() {
+  if (!process_) return outside_programs_;
+  if (ask(Close{}, campaign_.op_timeout)) {
+    // Valgrind, for one, gives its verdict in the worker's own status.
+    const Ending ending = process_->finish(Seconds{seconds_to_start});
+    if (!ending.clean()) {
+      note_death(CaseFailure::Kind::crash,
+                 with_log("the process " + ending.text(), process_->log_tail()));
     }
-    for (const Message& fate : reply.value("fates", Message::array())) {
-      found.fates.push_back({fate[0], {}, fate[1]});
-    }
+    process_.reset();
   }
-  bury(found.sightings);
-  return found;
+  seen_.insert(seen_.end(), outside_programs_.begin(), outside_programs_.end());
+  return seen_;
 }
 
 }  // namespace memspace::campaigning

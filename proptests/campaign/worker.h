@@ -1,13 +1,13 @@
-// A Lab in a process of its own, so that a crash or a hang is a finding like any other.
+// A Harness in a process of its own, so that a crash or a hang is a finding like any other.
 #pragma once
 
 #include <chrono>
 #include <functional>
 #include <memory>
 
-#include "proptests/campaign/fork.h"
-#include "proptests/campaign/lab.h"
-#include "proptests/campaign/signals.h"
+#include "proptests/campaign/harness.h"
+#include "proptests/campaign/shared.h"
+#include "topology/support/process.h"
 
 namespace memspace::campaigning {
 
@@ -19,19 +19,24 @@ struct Cases {
   Clock::time_point deadline = Clock::time_point::max();
 };
 
-// Each call may throw Unavailable or InputError, as making a backend may.
+// A worker that has died is replaced when it is next needed.
 class Worker {
  public:
-  // `tick` is called a few times a second while the worker is waited for.
-  Worker(const Campaign& campaign, Vitals& vitals, const Signals& signals,
+  // Starts the backends. Throws Unavailable or InputError if they do not start; nothing else here
+  // throws. `tick` is called a few times a second while the worker is waited for.
+  Worker(const Campaign& campaign, Progress& progress, Signals& signals,
          std::function<void()> tick = {});
 
-  const Introduction& introduction();
+  const BackendInfo& info() const { return info_; }
+  // Why nothing more can be run: a backend does not start again, or memspace or an adapter has
+  // failed. From then on, each call returns nothing.
+  const std::optional<std::string>& stopped() const { return stopped_; }
 
   struct Stretch {
     std::uint64_t last_case = 0;
-    std::vector<Sighting> sightings;  // of that case; none if the cases ran out
-    std::map<std::string, std::uint64_t> differences;
+    std::vector<CaseFailure> failures;  // of that case; none if the cases ran out
+    Differences differences;
+    std::optional<Program> program;  // of that case, if it is at hand
   };
   // Runs up to the first case that fails.
   Stretch run(const Cases& cases);
@@ -43,24 +48,31 @@ class Worker {
     bool in_detail = false;  // with fates, and counted in the coverage
     bool serially = false;   // each queue is drained after each step
   };
-  Examination examine(const Program& program, const Request& request);
+  RunResult run(const Program& program, const Request& request);
 
-  static bool is_a_hang(const Sighting& sighting);
+  // Ends the backends, and returns what went wrong as they exited.
+  std::vector<CaseFailure> close();
 
  private:
-  // Empty if the worker died or hung, which `death_` then describes.
-  std::string ask(const std::string& request, double patience);
-  std::string await(double patience);
+  template <typename Reply>
+  std::optional<Reply> await(double op_timeout);
+  template <typename Message>
+  std::optional<typename Message::Reply> ask(const Message& request, double op_timeout);
   void start();
-  void bury(std::vector<Sighting>& sightings);
+  double time_limit(double op_timeout) const;
+  void note_death(CaseFailure::Kind kind, const std::string& message);
+  void settle(std::vector<CaseFailure>& failures);
 
   const Campaign& campaign_;
-  Vitals& vitals_;
-  const Signals& signals_;
+  Progress& progress_;
+  Signals& signals_;
   std::function<void()> tick_;
-  std::unique_ptr<Fork> fork_;
-  std::optional<Introduction> introduction_;
-  std::string death_;
+  std::optional<Process> process_;
+  BackendInfo info_;
+  // Of the request in hand, for when no reply comes: what the worker had seen, and how it died.
+  std::vector<CaseFailure> seen_;
+  std::vector<CaseFailure> outside_programs_;  // deaths in generate(), which close() reports
+  std::optional<std::string> stopped_;
 };
 
 }  // namespace memspace::campaigning

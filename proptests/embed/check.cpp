@@ -36,7 +36,7 @@ CheckResult replayed(Campaign campaign, const std::string& file) {
   const std::string text = read_text(file, max_program_bytes);
   const std::optional<Topology> named = topology_of_program(text, file);
   if (named) campaign.topology = named;
-  Report report = replay_program(campaign, file, [&](const std::optional<Topology>& own) {
+  Report report = replay_program(campaign, {file, text}, [&](const std::optional<Topology>& own) {
                     const auto& topology = own && !named ? own : campaign.topology;
                     if (!topology) throw InputError{file + ": names no topology; add one"};
                     return parse_program(text, file, *topology);
@@ -50,12 +50,13 @@ CheckResult generated(const Campaign& campaign, const std::vector<std::string>& 
   for (const std::string& argument : arguments) command += " " + shell_word(argument);
   Report report = run_campaign(campaign);
   for (Finding& finding : report.findings) {
+    finding.replay_command = command;
     if (finding.file.empty()) continue;
     // CTest runs a test in another folder than the one in which its reader stands.
     const std::string file = std::filesystem::absolute(finding.file).string();
     finding.replay_command = fmt::format("{}={} {}", replay_variable, shell_word(file), command);
   }
-  return {.passed = report.passed() && !report.interrupted, .report = to_text(report, false)};
+  return {.passed = report.passed(), .report = to_text(report, false)};
 }
 
 }  // namespace

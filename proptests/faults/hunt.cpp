@@ -11,10 +11,11 @@ namespace {
 
 bool passes(const Program& program, const Campaign& clean) {
   using namespace campaigning;
-  const Shared<Vitals> vitals;
+  const Shared<Progress> progress;
   const Shared<Signals> signals;
-  const Examination found = Worker{clean, *vitals, *signals}.examine(program, {clean.op_timeout});
-  return found.sightings.empty() && !found.mistake;
+  Worker worker{clean, *progress, *signals};
+  const RunResult found = worker.run(program, {clean.op_timeout});
+  return found.failures.empty() && !found.mistake && !worker.stopped();
 }
 
 template <typename Number>
@@ -38,7 +39,7 @@ Hunt hunt(const Fault& fault, const Campaign& campaign) {
   Hunt result{campaign.seed, {}, report.coverage.cases};
   result.interrupted = report.interrupted;
   if (report.findings.empty() || report.interrupted) return result;
-  result.finding = report.findings.front();
+  result.finding = *std::ranges::max_element(report.findings, {}, &Finding::cases);
   const std::string& text = result.finding->program;
   const std::optional<Topology> topology = topology_of_program(text, fault.name);
   if (!topology) return result;

@@ -106,10 +106,10 @@ const Entry* Draft::event_after(reference::StepIndex pending, Name queue) {
 Name Draft::queue_to_await(reference::StepIndex pending, const Op& op) {
   reference::StepIndex last = pending;
   Few<reference::StorageId> storages;
-  for (const reference::Order::Pending& other : machine_.order().pending()) {
-    const reference::StorageId storage = other.access.region.array->storage;
-    if (other.step == pending) storages.push_back(storage);
-    if (std::ranges::count(storages, storage) > 0) last = other.step;
+  for (const reference::Order::Pending* other : machine_.order().pending()) {
+    const reference::StorageId storage = other->access.region.array->storage;
+    if (other->step == pending) storages.push_back(storage);
+    if (std::ranges::count(storages, storage) > 0) last = other->step;
   }
   if (op_at(last).queue != op.queue && last != pending && dice_.percent(70)) {
     return *op_at(last).queue;

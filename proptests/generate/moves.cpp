@@ -92,7 +92,7 @@ class Mover {
     return !reference::has(array.traits, Feature::permuted) &&
            !reference::has(array.traits, Feature::strided);
   }
-  bool idle() const { return draft_.machine().order().pending().empty(); }
+  bool idle() const { return draft_.machine().order().idle(); }
   bool sometimes(Feature feature, unsigned percent = 40) {
     return profile_.uses(feature) && dice_.percent(percent);
   }

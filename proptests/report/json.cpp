@@ -4,8 +4,10 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <utility>
 
 #include "proptests/report/report.h"
+#include "topology/support/every.h"
 
 namespace memspace {
 namespace {
@@ -20,10 +22,71 @@ ReportJson or_null(const std::optional<T>& value) {
   return value ? ReportJson(*value) : ReportJson();
 }
 
-template <typename T>
-std::optional<T> unless_null(const ReportJson& value) {
-  return value.is_null() ? std::nullopt : std::optional{value.get<T>()};
-}
+// Reads a report's values, and takes none that is missing or of another type.
+class Reader {
+ public:
+  Reader(const ReportJson& json, std::string path) : json_{json}, path_{std::move(path)} {}
+
+  bool has(const std::string& key) const { return json_.contains(key); }
+  Reader operator[](const std::string& key) const {
+    require(json_.is_object(), "an object");
+    if (!has(key)) throw InputError{fmt::format("{}/{} is missing", path_, key)};
+    return {json_[key], path_ + "/" + key};
+  }
+  std::vector<Reader> items() const {
+    require(json_.is_array(), "a list");
+    std::vector<Reader> all;
+    for (const ReportJson& item : json_)
+      all.emplace_back(item, fmt::format("{}/{}", path_, all.size()));
+    return all;
+  }
+
+  template <typename T>
+  void into(T& value) const {
+    if constexpr (std::is_same_v<T, bool>) {
+      require(json_.is_boolean(), "true or false");
+    } else if constexpr (std::is_integral_v<T>) {
+      require(json_.is_number_unsigned() && std::in_range<T>(json_.get<std::uint64_t>()),
+              "a count");
+    } else if constexpr (std::is_floating_point_v<T>) {
+      require(json_.is_number() && json_.get<T>() >= 0, "a time");
+    } else {
+      require(json_.is_string(), "a string");
+    }
+    json_.get_to(value);
+  }
+  template <typename T>
+  void into(std::optional<T>& value) const {
+    if (!json_.is_null()) into(value.emplace());
+  }
+  template <typename T>
+  void into(std::vector<T>& values) const {
+    for (const Reader& item : items()) item.into(values.emplace_back());
+  }
+  template <typename T>
+  void into(std::map<std::string, T>& values) const {
+    require(json_.is_object(), "an object");
+    for (const auto& entry : json_.items()) (*this)[entry.key()].into(values[entry.key()]);
+  }
+  template <typename T>
+  T as() const {
+    T value{};
+    into(value);
+    return value;
+  }
+  // For a key that is not always written.
+  template <typename T>
+  void if_given(const std::string& key, T& value) const {
+    if (has(key)) (*this)[key].into(value);
+  }
+  void require(bool holds, const char* what) const {
+    if (!holds) throw InputError{fmt::format("{} must be {}", path_.empty() ? "it" : path_, what)};
+  }
+
+ private:
+  const ReportJson& json_;
+  std::string path_;
+};
 
 ReportJson finding_json(const Finding& finding) {
   ReportJson json{{"rule", to_string(finding.rule)},
@@ -40,27 +103,34 @@ ReportJson finding_json(const Finding& finding) {
                   {"replay", finding.replay_command}};
   if (finding.line > 0) json["line"] = finding.line;
   if (finding.accepted_because) json["reason"] = *finding.accepted_because;
+  if (finding.fatal) json["fatal"] = true;
+  for (const Finding& side : finding.while_shrinking)
+    json["while_shrinking"].push_back(finding_json(side));
   return json;
 }
 
-Finding read_finding(const ReportJson& json) {
-  const std::string id = json.at("rule");
-  const auto rule = find_rule(id);
-  if (!rule) throw InputError{fmt::format("no rule is named '{}'", id)};
-  return {.backend = json.at("backend"),
-          .rule = *rule,
-          .cause = json.at("cause"),
-          .message = json.at("message"),
-          .cases = json.at("cases"),
-          .first_case = unless_null<std::uint64_t>(json.at("first_case")),
-          .program = json.at("program"),
-          .ops = json.at("ops"),
-          .reproduced = json.at("reproduced"),
-          .replays = json.at("replays"),
-          .file = json.at("file"),
-          .replay_command = json.at("replay"),
-          .accepted_because = unless_null<std::string>(json.value("reason", ReportJson())),
-          .line = json.value("line", 0)};
+Finding read_finding(const Reader& json) {
+  const auto rule = find_rule(json["rule"].as<std::string>());
+  json["rule"].require(rule.has_value(), "the id of a rule");
+  Finding finding{.rule = *rule};
+  json["backend"].into(finding.backend);
+  json["cause"].into(finding.cause);
+  json["message"].into(finding.message);
+  json["cases"].into(finding.cases);
+  json["first_case"].into(finding.first_case);
+  json["program"].into(finding.program);
+  json["ops"].into(finding.ops);
+  json["reproduced"].into(finding.reproduced);
+  json["replays"].into(finding.replays);
+  json["file"].into(finding.file);
+  json["replay"].into(finding.replay_command);
+  json.if_given("reason", finding.accepted_because);
+  json.if_given("line", finding.line);
+  json.if_given("fatal", finding.fatal);
+  if (!json.has("while_shrinking")) return finding;
+  for (const Reader& side : json["while_shrinking"].items())
+    finding.while_shrinking.push_back(read_finding(side));
+  return finding;
 }
 
 ReportJson count_json(const Report& report, const std::string& name, std::uint64_t exercised) {
@@ -74,12 +144,8 @@ ReportJson rules_json(const Report& report) {
   const auto& emulated = report.remarks.emulated_rules;
   for (std::size_t i = 0; i < rule_count; ++i) {
     const std::string id{to_string(static_cast<Rule>(i))};
-    std::uint64_t failed = 0;
-    for (const Finding* finding : report.failures()) {
-      if (index_of(finding->rule) == i) failed += std::max<std::uint64_t>(finding->cases, 1);
-    }
-    rules[id] = count_json(report, id, report.coverage.rules[i]);
-    rules[id]["failed"] = failed;
+    rules[id] = count_json(report, id, report.times_exercised(static_cast<Rule>(i)));
+    rules[id]["failed"] = report.times_failed(static_cast<Rule>(i), false);
     if (std::find(emulated.begin(), emulated.end(), id) != emulated.end()) {
       rules[id]["emulated"] = true;
     }
@@ -87,51 +153,77 @@ ReportJson rules_json(const Report& report) {
   return rules;
 }
 
-std::uint64_t read_count(const ReportJson& counts, const std::string& name, Report& report) {
-  // A report from before the rule existed has not exercised it.
-  if (!counts.contains(name)) return 0;
-  const ReportJson& json = counts.at(name);
-  if (json.contains("why_not")) report.obstacles[name] = json.at("why_not");
-  if (json.value("emulated", false)) report.remarks.emulated_rules.push_back(name);
-  return json.at("exercised");
+std::uint64_t read_count(const Reader& counts, const std::string& name, Report& report) {
+  const Reader json = counts[name];
+  if (json.has("why_not")) json["why_not"].into(report.obstacles[name]);
+  if (json.has("emulated") && json["emulated"].as<bool>())
+    report.remarks.emulated_rules.push_back(name);
+  return json["exercised"].as<std::uint64_t>();
 }
 
-Report read_report(const ReportJson& json) {
-  if (json.at("version") != report_version) throw InputError{"it is of a later version"};
-  Report report{.backend = json.at("backend"),
-                .topology = json.at("topology"),
-                .faults = json.at("faults"),
-                .seed = json.at("seed"),
-                .max_elements = unless_null<std::int64_t>(json.at("max_elements")),
-                .cases_asked = unless_null<std::uint64_t>(json.at("cases_asked")),
-                .topology_digest = json.at("topology_digest"),
-                .shard = {json.at("shard").at("index"), json.at("shard").at("count")},
-                .remarks = {json.at("remarks")},
-                .coverage = {json.at("cases"), json.at("ops")},
-                .seconds = json.at("seconds"),
-                .interrupted = json.at("interrupted"),
-                .replayed = json.at("replayed")};
-  if (report.shard.index >= report.shard.count) throw InputError{"its shard is out of range"};
-  for (std::size_t i = 0; i < rule_count; ++i) {
-    report.coverage.rules[i] =
-        read_count(json.at("rules"), std::string{to_string(static_cast<Rule>(i))}, report);
+void read_findings(const Reader& json, Report& report) {
+  for (const Reader& entry : json["known"].items()) {
+    report.known.push_back({entry["cause"].as<std::string>(), entry["reason"].as<std::string>()});
+  }
+  for (const Reader& entry : json["failures"].items()) {
+    entry.require(!entry.has("reason"), "without a reason, or among the known failures");
+    report.add(read_finding(entry));
+  }
+  for (const Reader& entry : json["known_failures"].items()) {
+    const Finding finding = read_finding(entry);
+    const auto accepts = [&](const KnownFailure& known) { return known.matches(finding.cause); };
+    entry.require(finding.accepted_because && std::ranges::any_of(report.known, accepts),
+                  "accepted by an entry of /known, with its reason");
+    report.add(finding);
+  }
+}
+
+Report read_report(const Reader& json) {
+  if (json["version"].as<int>() != report_version) throw InputError{"it is of a later version"};
+  Report report;
+  json["backend"].into(report.backend);
+  json["topology"].into(report.topology);
+  json["faults"].into(report.faults);
+  json["seed"].into(report.seed);
+  json["max_elements"].into(report.max_elements);
+  json["cases_asked"].into(report.cases_asked);
+  json["topology_digest"].into(report.topology_digest);
+  json.if_given("backend_digest", report.backend_digest);
+  json.if_given("flags", report.flags);
+  json["shard"]["index"].into(report.shard.index);
+  json["shard"]["count"].into(report.shard.count);
+  json["shard"].require(report.shard.index < report.shard.count, "an index below a count");
+  json["remarks"].into(report.remarks.lines);
+  json["cases"].into(report.coverage.cases);
+  json["ops"].into(report.coverage.ops);
+  json["seconds"].into(report.seconds);
+  json["interrupted"].into(report.interrupted);
+  json.if_given("stopped", report.stopped);
+  json["replayed"].into(report.replayed);
+  json["differences"].into(report.differences);
+  // The first release did not say.
+  report.one_program = report.coverage.cases == 1 && !report.cases_asked && report.seed == 0;
+  json.if_given("one_program", report.one_program);
+  read_findings(json, report);
+  for (const Rule rule : every<Rule>(rule_count)) {
+    const std::string id{to_string(rule)};
+    report.coverage.rules[index_of(rule)] = read_count(json["rules"], id, report);
+    const Reader failed = json["rules"][id]["failed"];
+    failed.require((failed.as<std::uint64_t>() > 0) == (report.times_failed(rule, false) > 0),
+                   "0 unless /failures has one under that rule, and only then");
   }
   for (std::size_t i = 0; i < report.coverage.transfers.size(); ++i) {
-    report.coverage.transfers[i] = read_count(json.at("transfers"), transfer_name(i), report);
+    report.coverage.transfers[i] = read_count(json["transfers"], transfer_name(i), report);
   }
-  for (const char* key : {"failures", "known_failures"}) {
-    for (const ReportJson& finding : json.at(key)) report.add(read_finding(finding));
+  if (json["passed"].as<bool>()) {
+    json["passed"].require(report.failures().empty(), "false, since it has failures");
+  } else if (report.passed()) {
+    report.stopped = "a report says that it did not pass";
   }
-  for (const ReportJson& entry : json.at("known")) {
-    report.known.push_back({entry.at("cause"), entry.at("reason")});
-  }
-  for (const auto& [what, count] : json.at("differences").items()) report.differences[what] = count;
   return report;
 }
 
-}  // namespace
-
-std::string to_json(const Report& report) {
+ReportJson report_json(const Report& report) {
   ReportJson json{{"version", report_version},
                   {"backend", report.backend},
                   {"topology", report.topology},
@@ -140,10 +232,14 @@ std::string to_json(const Report& report) {
                   {"max_elements", or_null(report.max_elements)},
                   {"cases_asked", or_null(report.cases_asked)},
                   {"topology_digest", report.topology_digest},
+                  {"backend_digest", or_null(report.backend_digest)},
+                  {"flags", or_null(report.flags)},
+                  {"one_program", report.one_program},
                   {"shard", {{"index", report.shard.index}, {"count", report.shard.count}}},
                   {"remarks", report.remarks.lines},
                   {"passed", report.passed()},
                   {"interrupted", report.interrupted},
+                  {"stopped", or_null(report.stopped)},
                   {"cases", report.coverage.cases},
                   {"ops", report.coverage.ops},
                   {"replayed", report.replayed},
@@ -162,7 +258,28 @@ std::string to_json(const Report& report) {
         {{"cause", entry.cause}, {"reason", entry.reason}, {"seen", report.saw(entry)}});
   }
   json["differences"] = report.differences;
-  return json.dump(2, ' ', false, ReportJson::error_handler_t::replace) + "\n";
+  return json;
+}
+
+}  // namespace
+
+std::string to_json(const Report& report) {
+  return report_json(report).dump(2, ' ', false, ReportJson::error_handler_t::replace) + "\n";
+}
+
+std::string to_job_message(const Report& report) {
+  ReportJson json = report_json(report);
+  json["unpublished_files"] = report.unpublished_files;
+  return json.dump(-1, ' ', false, ReportJson::error_handler_t::replace);
+}
+
+Report from_job_message(std::string_view line) {
+  const ReportJson json = ReportJson::parse(line);
+  Report report = read_report({json, ""});
+  // A job that has checked too little by itself stops nothing.
+  report.stopped = Reader{json["stopped"], ""}.as<std::optional<std::string>>();
+  report.unpublished_files = json["unpublished_files"];
+  return report;
 }
 
 Report report_from_json(std::string_view text, const std::string& origin) {
@@ -171,7 +288,7 @@ Report report_from_json(std::string_view text, const std::string& origin) {
     return true;
   };
   try {
-    return read_report(ReportJson::parse(text, shallow));
+    return read_report({ReportJson::parse(text, shallow), ""});
   } catch (const std::exception& error) {
     throw InputError{
         fmt::format("{}: is not a whole report ({}); make it with `memspace check --json`", origin,

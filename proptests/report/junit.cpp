@@ -10,11 +10,14 @@
 namespace memspace {
 namespace {
 
-// XML 1.0 has no way to write most control characters, and a backend may print any bytes.
+// XML 1.0 has no way to write some characters, and a backend may print any bytes.
 std::string for_xml(const std::string& text) {
-  std::string clean = boost::locale::conv::utf_to_utf<char>(text);
-  std::erase_if(clean, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; });
-  return clean;
+  using boost::locale::conv::utf_to_utf;
+  std::u32string clean = utf_to_utf<char32_t>(text);
+  std::erase_if(clean, [](char32_t c) {
+    return (c < ' ' && c != '\n' && c != '\t') || c == 0xfffe || c == 0xffff;
+  });
+  return utf_to_utf<char>(clean);
 }
 
 pugi::xml_node add_case(pugi::xml_node suite, const std::string& name) {
@@ -39,12 +42,19 @@ void add_rule(pugi::xml_node suite, const Report& report, Rule rule) {
     if (message.empty()) message = finding->message;
     details += to_text(*finding, false);
   }
+  std::string accepted;
+  for (const Finding& finding : report.findings) {
+    if (finding.rule != rule || !finding.accepted_because) continue;
+    accepted += fmt::format("{}known failure {}: {}", accepted.empty() ? "" : "; ", finding.cause,
+                            *finding.accepted_because);
+  }
   if (!details.empty()) {
     add_result(add_case(suite, id), "failure", message).text() = for_xml(details).c_str();
+  } else if (!accepted.empty()) {
+    add_result(add_case(suite, id), "skipped", accepted);
   } else if (rule != Rule::expect) {
     const pugi::xml_node test = add_case(suite, id);
-    if (report.coverage.rules[index_of(rule)] == 0)
-      add_result(test, "skipped", report.why_unexercised(id));
+    if (report.times_exercised(rule) == 0) add_result(test, "skipped", report.why_unexercised(id));
   }
 }
 
@@ -56,8 +66,9 @@ std::string to_junit(const Report& report) {
   suite.append_attribute("name") = for_xml("memspace." + report.backend).c_str();
   for (std::size_t i = 0; i <= rule_count; ++i) add_rule(suite, report, static_cast<Rule>(i));
   const pugi::xml_node whole = add_case(suite, "campaign");
-  if (report.interrupted || !report.checked_enough()) {
-    add_result(whole, "failure", report.interrupted ? "interrupted" : "nothing was checked");
+  if (report.stopped || report.interrupted || !report.checked_enough()) {
+    add_result(whole, "failure",
+               report.stopped.value_or(report.interrupted ? "interrupted" : "nothing was checked"));
   }
   suite.append_attribute("tests") = suite.select_nodes("testcase").size();
   suite.append_attribute("failures") = suite.select_nodes("testcase[failure]").size();

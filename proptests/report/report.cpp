@@ -32,11 +32,27 @@ bool Report::saw(const KnownFailure& entry) const {
 
 // A campaign has to check a copy. One program may be about anything, a known failure included.
 bool Report::checked_enough() const {
-  return coverage.cases == 1 ? coverage.checked_anything() || !findings.empty()
-                             : coverage.rules[index_of(Rule::copy_values)] > 0;
+  return one_program ? coverage.checked_anything() || !findings.empty()
+                     : coverage.rules[index_of(Rule::copy_values)] > 0;
 }
 
-bool Report::passed() const { return failures().empty() && checked_enough() && !interrupted; }
+bool Report::passed() const {
+  return failures().empty() && checked_enough() && !interrupted && !stopped;
+}
+
+std::uint64_t Report::times_failed(Rule rule, bool accepted_too) const {
+  std::uint64_t count = 0;
+  for (const Finding& finding : findings) {
+    if (finding.rule != rule || (finding.accepted_because && !accepted_too)) continue;
+    count += std::max<std::uint64_t>(finding.cases, 1);
+  }
+  return count;
+}
+
+// Tracing may move the blame to a rule that the judge did not count.
+std::uint64_t Report::times_exercised(Rule rule) const {
+  return std::max(coverage.rules[index_of(rule)], times_failed(rule, true));
+}
 
 std::string Report::why_unexercised(const std::string& rule_or_kinds) const {
   const auto found = obstacles.find(rule_or_kinds);
@@ -63,9 +79,20 @@ void Report::absorb(const Report& part) {
   coverage += part.coverage;
   seconds = std::max(seconds, part.seconds);
   interrupted = interrupted || part.interrupted;
+  if (!stopped) stopped = part.stopped;
+  unpublished_files.insert(unpublished_files.end(), part.unpublished_files.begin(),
+                           part.unpublished_files.end());
   replayed = std::max(replayed, part.replayed);
   for (const Finding& finding : part.findings) add(finding);
   for (const auto& [what, count] : part.differences) differences[what] += count;
+}
+
+void Report::promote_side_findings() {
+  for (const Finding& finding : std::vector{findings}) {
+    for (const Finding& side : finding.while_shrinking) {
+      if (side.fatal) add(side);
+    }
+  }
 }
 
 std::string transfer_name(std::size_t index) {
@@ -86,6 +113,20 @@ Report merge_shards(const std::vector<Report>& reports, const std::vector<std::s
           "give the reports of one campaign",
           names.front(), names[i])};
     }
+    const auto differ = [&](std::optional<std::string> Report::*field) {
+      return reports[i].*field && std::ranges::any_of(reports, [&](const Report& other) {
+               return other.*field && other.*field != reports[i].*field;
+             });
+    };
+    const char* difference = differ(&Report::flags)            ? "flags"
+                             : differ(&Report::backend_digest) ? "what the backend declares"
+                             : reports[i].known != reports.front().known ? "known failures"
+                                                                         : nullptr;
+    if (difference != nullptr) {
+      throw InputError{
+          fmt::format("{} and another report differ in {}; give the reports of one campaign",
+                      names[i], difference)};
+    }
     const auto [other, added] = by_shard.emplace(reports[i].shard.index, i);
     if (!added) {
       throw InputError{fmt::format("{} and {} are both shard {}; give each shard once",
@@ -100,7 +141,17 @@ Report merge_shards(const std::vector<Report>& reports, const std::vector<std::s
         count, by_shard.size())};
   }
   Report whole = reports[by_shard[0]];
-  for (std::uint64_t index = 1; index < count; ++index) whole.absorb(reports[by_shard[index]]);
+  for (const auto& [index, i] : by_shard) {
+    const Report& shard = reports[i];
+    if (index > 0) whole.absorb(shard);
+    for (const std::string& line : shard.remarks.lines) {
+      if (std::ranges::count(whole.remarks.lines, line) == 0) whole.remarks.lines.push_back(line);
+    }
+    if (!whole.stopped && !shard.checked_enough() && shard.failures().empty() &&
+        !shard.interrupted) {
+      whole.stopped = names[i] + ": this shard checked nothing; give each shard more cases";
+    }
+  }
   whole.shard = {};
   return whole;
 }

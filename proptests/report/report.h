@@ -30,6 +30,9 @@ struct Finding {
   std::string file, replay_command;
   std::optional<std::string> accepted_because;  // from the known file
   int line = 0;                                 // of `file`, if a program as it stands showed it
+  bool fatal = false;                           // a crash or a hang
+  // What else went wrong while it was traced and shrunk. Most are other faces of the same bug.
+  std::vector<Finding> while_shrinking;
 };
 
 // A failure that someone has accepted. Words left out of the cause match anything.
@@ -37,6 +40,7 @@ struct KnownFailure {
   std::string cause;
   std::string reason;
   bool matches(std::string_view whole_cause) const;
+  bool operator==(const KnownFailure&) const = default;
 };
 
 // Case n belongs to shard n % count.
@@ -52,22 +56,31 @@ struct Report {
   std::optional<std::int64_t> max_elements;
   std::optional<std::uint64_t> cases_asked;  // of all shards together
   std::string topology_digest;               // tells apart topologies of one name
+  // Of the backend's own topology and what it declares, and the flags that set it up. Reports of
+  // the first release have neither.
+  std::optional<std::string> backend_digest, flags;
+  bool one_program = false;  // as it stands, and not a campaign
   Shard shard;
   Remarks remarks;
 
   Coverage coverage;
   double seconds = 0;
   bool interrupted = false;
-  std::uint64_t replayed = 0;  // saved programs
+  std::optional<std::string> stopped;  // why it ended early or cannot pass, if no failure says
+  std::uint64_t replayed = 0;          // saved programs
   std::vector<Finding> findings;
   std::vector<KnownFailure> known;
   // Why a rule, or "KIND>KIND" of spaces, cannot be exercised here.
   std::map<std::string, std::string> obstacles;
   // Where two backends were both right and chose differently, and how often.
   std::map<std::string, std::uint64_t> differences;
+  std::vector<std::string> unpublished_files;  // saved while the campaign ran
 
   std::vector<const Finding*> failures() const;  // those not accepted
   bool saw(const KnownFailure& entry) const;
+  // The cases that failed under a rule, and the times that it was exercised, which are no fewer.
+  std::uint64_t times_failed(Rule rule, bool accepted_too) const;
+  std::uint64_t times_exercised(Rule rule) const;
   bool checked_enough() const;
   bool passed() const;
   std::string why_unexercised(const std::string& rule_or_kinds) const;
@@ -75,6 +88,8 @@ struct Report {
   void add(const Finding& finding);
   // Takes in another part of the same campaign.
   void absorb(const Report& part);
+  // A crash or a hang that showed while shrinking becomes a finding of its own.
+  void promote_side_findings();
 };
 
 // "device>pinned_host", for a position in Coverage::transfers.
@@ -89,10 +104,15 @@ std::string replay_text(const Report& report, const std::string& steps, bool col
 std::string to_text(const Finding& finding, bool color);
 std::string to_json(const Report& report);
 Report report_from_json(std::string_view text, const std::string& origin);  // throws InputError
+// All of a report on one line, for another process of the same campaign.
+std::string to_job_message(const Report& report);
+Report from_job_message(std::string_view line);
 std::string to_junit(const Report& report);
 
 // The program's text, headed by the failure, with the steps to look at marked.
 std::string annotated(const Program& program, const std::string& topology_name,
                       const Finding& finding, StepIndex blamed, StepIndex seen_at);
+// The numbers of the lines that are so marked.
+std::vector<int> marked_lines(std::string_view program);
 
 }  // namespace memspace

@@ -11,6 +11,8 @@ namespace memspace {
 namespace {
 
 constexpr std::size_t report_width = 100;
+constexpr const char* blame_mark = "<- to blame";
+constexpr const char* symptom_mark = "<- shows it";
 
 std::string painted(std::string_view text, int code, bool color) {
   return color ? fmt::format("\x1b[1;{}m{}\x1b[0m", code, text) : std::string{text};
@@ -70,6 +72,10 @@ std::string failures_text(const Report& report, bool color) {
       text += fmt::format("  also:   {} ({}; {})\n", group[i]->cause,
                           counted(group[i]->cases, "case"), counted(group[i]->ops, "op"));
     }
+    for (const Finding& side : group.front()->while_shrinking) {
+      if (groups.contains({side.rule, side.backend})) continue;
+      text += fmt::format("  also:   {} showed while shrinking; --json has it\n", side.cause);
+    }
     if (listed < group.size()) {
       text += fmt::format("  also:   {} more causes under this rule, which --json lists\n",
                           group.size() - listed);
@@ -119,7 +125,7 @@ std::string counts_text(const Report& report) {
     for (std::size_t i = row; i < rule_count; i += rows) {
       std::string id{to_string(static_cast<Rule>(i))};
       if (std::find(emulated.begin(), emulated.end(), id) != emulated.end()) id += "*";
-      text += fmt::format("  {:<19}{:>9}", id, report.coverage.rules[i]);
+      text += fmt::format("  {:<19}{:>9}", id, report.times_exercised(static_cast<Rule>(i)));
     }
     text += "\n";
   }
@@ -143,7 +149,8 @@ std::string gaps_text(const Report& report) {
     if (count == 0) by_reason[report.why_unexercised(name)].push_back(name);
   };
   for (std::size_t i = 0; i < rule_count; ++i) {
-    note(report.coverage.rules[i], std::string{to_string(static_cast<Rule>(i))});
+    note(report.times_exercised(static_cast<Rule>(i)),
+         std::string{to_string(static_cast<Rule>(i))});
   }
   for (std::size_t i = 0; i < report.coverage.transfers.size(); ++i) {
     note(report.coverage.transfers[i], transfer_name(i));
@@ -164,15 +171,17 @@ std::string closing_line(const Report& report, bool color) {
   const std::string work = fmt::format("{}, {}, {:.1f} s", counted(report.coverage.cases, "case"),
                                        counted(report.coverage.ops, "op"), report.seconds);
   const std::size_t failures = report.failures().size();
-  const char* cut_short = report.interrupted ? ", interrupted" : "";
+  const char* cut_short = report.interrupted ? ", interrupted" : report.stopped ? ", stopped" : "";
+  const std::string why = report.stopped ? "stopped: " + *report.stopped + "\n" : "";
   if (failures > 0) {
-    return fmt::format("{}: {} in {}{}\n", painted("FAILED", 31, color), counted(failures, "cause"),
-                       work, cut_short);
+    return fmt::format("{}{}: {} in {}{}\n", why, painted("FAILED", 31, color),
+                       counted(failures, "cause"), work, cut_short);
   }
   if (report.passed()) return fmt::format("{}: {}\n", painted("PASSED", 32, color), work);
-  return fmt::format("{}: {}\n",
-                     painted(report.interrupted ? "INTERRUPTED" : "NOTHING WAS CHECKED", 33, color),
-                     work);
+  const char* verdict = report.interrupted ? "INTERRUPTED"
+                        : report.stopped   ? "STOPPED"
+                                           : "NOTHING WAS CHECKED";
+  return fmt::format("{}{}: {}\n", why, painted(verdict, 33, color), work);
 }
 
 }  // namespace
@@ -227,11 +236,24 @@ std::string annotated(const Program& program, const std::string& topology_name,
     if (step < lines.size()) width = std::max(width, lines[step].size());
   }
   for (std::size_t step = 0; step < lines.size(); ++step) {
-    const char* mark = step == blamed ? "to blame" : step == seen_at ? "shows it" : nullptr;
+    const char* mark = step == blamed ? blame_mark : step == seen_at ? symptom_mark : nullptr;
     text += mark == nullptr ? lines[step] + "\n"
-                            : fmt::format("{:<{}}  # <- {}\n", lines[step], width, mark);
+                            : fmt::format("{:<{}}  # {}\n", lines[step], width, mark);
   }
   return text;
+}
+
+std::vector<int> marked_lines(std::string_view program) {
+  std::vector<int> numbers;
+  std::istringstream lines{std::string{program}};
+  int number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    if (line.find(blame_mark) != std::string::npos ||
+        line.find(symptom_mark) != std::string::npos) {
+      numbers.push_back(number);
+    }
+  }
+  return numbers;
 }
 
 }  // namespace memspace

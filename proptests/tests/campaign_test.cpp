@@ -2,6 +2,7 @@
 #include "proptests/campaign/campaign.h"
 
 #include <gmock/gmock.h>
+#include <memspace/driver.h>
 #include <memspace/error.h>
 #include <unistd.h>
 
@@ -9,7 +10,10 @@
 #include <stdexcept>
 
 #include "model/reference/model_backend.h"
-#include "proptests/campaign/fork.h"
+#include "model/text/text.h"
+#include "proptests/campaign/replay.h"
+#include "proptests/campaign/shared.h"
+#include "topology/support/own_error.h"
 
 namespace memspace {
 namespace {
@@ -57,13 +61,14 @@ TEST(Campaign, ShrinksAHang) {
   EXPECT_EQ(report.findings[0].ops, 1U);
 }
 
-TEST(Campaign, ForgivesAnOpThatIsSlowOnlyOnce) {
+TEST(Campaign, FailsOnAHangThatNeverRecurs) {
   const campaigning::Shared<bool> was_slow;
   const Report report = first_failure_with([&](const Op& /*op*/, Outcome& /*outcome*/) {
     if (!std::exchange(*was_slow, true)) pause();
   });
-  EXPECT_TRUE(*was_slow);
-  EXPECT_TRUE(report.passed());
+  ASSERT_EQ(report.findings.size(), 1U);
+  EXPECT_THAT(report.findings[0].message, HasSubstr("hung"));
+  EXPECT_EQ(report.findings[0].reproduced, 0);
 }
 
 TEST(Campaign, FailsOnAMismatchThatNeverRecurs) {
@@ -111,6 +116,78 @@ TEST(Campaign, SaysThatABackendWhichDiesAtOnceIsUnavailable) {
         run_campaign({.subjects = {{"doomed", make}}, .cases = 1});
       },
       testing::ThrowsMessage<Unavailable>(HasSubstr("exited with status 7")));
+}
+
+// Host memory, with an error in one kind of call.
+class FailingDriver final : public Driver {
+ public:
+  enum class In : std::uint8_t { release_by_reset, reset, destructor };
+  explicit FailingDriver(In when) : when_{when} {}
+  ~FailingDriver() override {
+    if (when_ == In::destructor) std::abort();
+  }
+  std::byte* allocate(const Allocation& request) override {
+    used_ = true;
+    const std::uint64_t alignment = std::max<std::uint64_t>(request.alignment, 16);
+    return static_cast<std::byte*>(
+        std::aligned_alloc(alignment, (request.bytes + alignment - 1) / alignment * alignment));
+  }
+  void release(std::byte* block, const Allocation& /*request*/) override {
+    std::free(block);
+    if (when_ == In::release_by_reset) throw DriverError{"bad block"};
+  }
+  void reset(std::uint64_t /*schedule*/) override {
+    if (when_ == In::reset && used_) throw DriverError{"bad reset"};
+  }
+
+ private:
+  In when_;
+  bool used_ = false;
+};
+
+TEST(Campaign, ReportsWhatADriverDoesWrongAfterTheLastOp) {
+  using enum FailingDriver::In;
+  for (const auto& [when, cause, words] :
+       {std::tuple{release_by_reset, "error.survives reset", "bad block"},
+        std::tuple{reset, "error.survives reset", "bad reset"},
+        std::tuple{destructor, "error.survives exit", "signal 6"}}) {
+    const auto make = [when = when](const Topology& topology) {
+      return make_runtime(topology, std::make_unique<FailingDriver>(when));
+    };
+    const Topology topology = Topology::load("two-cpus");
+    const Report report =
+        replay_program({.subjects = {{"failing", make}}, .topology = topology}, {"a.prog"},
+                       [&](const auto& /*own*/) {
+                         return parse_program("x = alloc u8[4] mem0", "a.prog", topology);
+                       })
+            .report;
+    ASSERT_EQ(report.findings.size(), 1U) << words;
+    EXPECT_EQ(report.findings[0].cause, cause);
+    EXPECT_THAT(report.findings[0].message, HasSubstr(words));
+  }
+}
+
+TEST(Campaign, KeepsAWrongValueThatCameBeforeACrashOfTheWorker) {
+  const campaigning::Shared<bool> misread;
+  const Report report = first_failure_with([&](const Op& op, Outcome& outcome) {
+    if (*misread) std::abort();
+    if (op.kind() == OpKind::usage) *misread = ++outcome.usage.at(0) > 0;
+  });
+  ASSERT_FALSE(report.findings.empty());
+  EXPECT_THAT(report.findings.front().message, HasSubstr("bytes in use"));
+  EXPECT_THAT(report.findings.back().message, HasSubstr("signal 6"));
+}
+
+TEST(Campaign, StopsOnAnErrorOfItsOwnAndBlamesNoBackend) {
+  const auto make = [](const Topology& topology) -> std::unique_ptr<Backend> {
+    static bool made = false;
+    if (std::exchange(made, true)) throw OwnError{"line 7 of the adapter"};
+    return make_model_backend(topology);
+  };
+  const Report report = run_campaign({.subjects = {{"sound", make}}, .cases = 100});
+  EXPECT_THAT(report.findings, testing::IsEmpty());
+  EXPECT_EQ(report.stopped, "line 7 of the adapter");
+  EXPECT_FALSE(report.passed());
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 #include "backends/cpu/copy/kernels.h"
 #include "backends/cpu/copy/probe.h"
 #include "backends/registry.h"
-#include "proptests/campaign/lab.h"
+#include "proptests/campaign/harness.h"
 
 namespace memspace {
 namespace {
@@ -99,25 +99,25 @@ struct PathRecord {
 TEST(FastPaths, EachIsReachedAndAnOffByOneInItIsFound) {
   constexpr std::uint64_t most_cases = 300'000;
   const Campaign campaign = cpu_campaign();
-  campaigning::Vitals vitals;
-  campaigning::Lab lab{campaign, vitals};
+  campaigning::Progress progress;
+  campaigning::Harness harness{campaign, progress};
   PathProbe probe;
   std::map<std::string, PathRecord> records;
   for (const std::string& name : every_path()) records[name];
 
   std::uint64_t number = 0;
   for (std::size_t missing = records.size(); missing > 0 && number < most_cases; ++number) {
-    const Program program = lab.generate(number);
+    const Program program = harness.generate(number);
     probe.planted.clear();
     probe.taken.clear();
-    ASSERT_TRUE(lab.examine(program, {}).sightings.empty()) << "case " << number;
+    ASSERT_TRUE(harness.run(program, {}).failures.empty()) << "case " << number;
     for (const std::string& name : probe.taken) {
       ASSERT_TRUE(records.contains(name)) << "add '" << name << "' to every_path()";
       PathRecord& record = records[name];
       ++record.cases;
       if (record.found_in) continue;
       probe.planted = name;
-      if (lab.examine(program, {}).sightings.empty()) continue;
+      if (harness.run(program, {}).failures.empty()) continue;
       record.found_in = number;
       --missing;
     }

@@ -48,14 +48,16 @@ Subject BackendFlags::subject(const std::string& name,
   if (options.python != BackendOptions{}.python) add("--python", options.python);
   for (const std::string& option : options.plugin_options) add("--plugin-option", option);
   if (!options.capabilities_file.empty()) add("--capabilities", options.capabilities_file);
+  if (!op_timeout.empty()) add("--op-timeout", op_timeout);
   // A planted fault that breaks down may leave the worker in any state.
   const bool restarts_itself = find_backend(name).restarts_itself && planted.empty();
-  return {name, with_faults(backend_factory(name, options), planted), flags, restarts_itself};
+  return {name, with_faults(backend_factory(name, options), planted), flags,
+          find_backend(name).restarts_itself || name.starts_with("exec:"), restarts_itself};
 }
 
 std::optional<std::string> why_unavailable(const std::string& name, const BackendOptions& options) {
   try {
-    meet_backend({.subjects = {{name, backend_factory(name, options)}},
+    try_to_start({.subjects = {{name, backend_factory(name, options)}},
                   .topology = Topology::load("one-gpu")});
     return std::nullopt;
   } catch (const Unavailable& error) {
@@ -87,7 +89,7 @@ void BackendFlags::check_topology(const std::string& topology) const {
 }
 
 Campaign BackendFlags::campaign() {
-  Campaign campaign{.faults = faults};
+  Campaign campaign{.faults = faults, .known_file = known_file};
   if (!known_file.empty()) campaign.known = load_known_failures(known_file);
   for (std::string& name : names) {
     if (name.empty()) name = best_backend();

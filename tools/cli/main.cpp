@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <map>
 
-#include "tools/cli/command.h"
+#include "tools/cli/reporting.h"
 
 namespace memspace::cli {
 namespace {
@@ -64,6 +64,7 @@ CLI::App* add_command(CLI::App& root, const Command& command) {
 }
 
 Exit run(int argc, char** argv) {
+  remove_old_junit({argv, argv + argc});
   CLI::App root{"memspace: an executable specification of accelerator memory", "memspace"};
   root.set_version_flag("--version", "memspace " MEMSPACE_VERSION);
   root.require_subcommand(0, 1);

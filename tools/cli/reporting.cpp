@@ -4,8 +4,10 @@
 #include <memspace/error.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 
 #include "topology/support/files.h"
 
@@ -32,7 +34,25 @@ Exit Reporting::deliver(const Report& report, const std::string& text) const {
   if (!report.failures().empty()) return Exit::broken;
   if (report.interrupted) return Exit::interrupted;
   if (report.passed()) return Exit::agreed;
-  throw InputError{"nothing was checked; run more cases, or have the backend declare and do more"};
+  throw InputError{report.stopped.value_or(
+      "nothing was checked; run more cases, or have the backend declare and do more")};
+}
+
+void remove_old_junit(const std::vector<std::string>& words) {
+  constexpr std::string_view with_value = "--junit=";
+  if (std::ranges::count(words, "--help") + std::ranges::count(words, "-h") > 0) return;
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    const bool joined = words[i].starts_with(with_value);
+    if (!joined && words[i - 1] != "--junit") continue;
+    std::error_code ignored;
+    const auto file =
+        std::filesystem::canonical(words[i].substr(joined ? with_value.size() : 0), ignored);
+    if (!std::filesystem::is_regular_file(file, ignored)) continue;
+    // A slip on the command line must not cost any other file.
+    std::string start(100, ' ');
+    std::ifstream{file}.read(start.data(), static_cast<std::streamsize>(start.size()));
+    if (start.find("<testsuite") != std::string::npos) std::filesystem::remove(file, ignored);
+  }
 }
 
 bool wants_color() {

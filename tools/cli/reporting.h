@@ -17,6 +17,10 @@ struct Reporting {
   Exit deliver(const Report& report, const std::string& text) const;
 };
 
+// Removes the JUnit report of an earlier run that the command line names, before anything can go
+// wrong, so that CI never takes it for this run's.
+void remove_old_junit(const std::vector<std::string>& words);
+
 // Whether standard output is a terminal, and NO_COLOR is not set.
 bool wants_color();
 

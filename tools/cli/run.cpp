@@ -43,6 +43,15 @@ std::string steps_text(const Replay& replay, const std::string& file) {
   return text;
 }
 
+std::string reading_flags(const RunArguments& arguments) {
+  const auto& [topology, seed] = arguments.topology;
+  std::string flags = topology.empty() ? "" : " --topology " + shell_word(topology);
+  if (seed) flags += fmt::format(" --seed {}", *seed);
+  for (const std::string& setting : arguments.parameters.settings)
+    flags += " --set " + shell_word(setting);
+  return flags;
+}
+
 Exit run(RunArguments& arguments) {
   const std::string& file = arguments.file;
   const std::string text = read_text(file, max_program_bytes);
@@ -53,12 +62,10 @@ Exit run(RunArguments& arguments) {
   arguments.backends.check_topology(arguments.topology.name);
   arguments.reporting.check_files();
   campaign.topology = named ? *named : Topology::load(usual_topology);
-  Replay replay = replay_program(campaign, file, [&](const std::optional<Topology>& own) {
-    Program program =
-        parse_program(text, file, own && !named ? *own : *campaign.topology, parameters);
-    if (program.steps.empty()) throw InputError{file + ": has no ops; write one on each line"};
-    return program;
-  });
+  Replay replay = replay_program(
+      campaign, {file, text, reading_flags(arguments)}, [&](const std::optional<Topology>& own) {
+        return parse_program(text, file, own && !named ? *own : *campaign.topology, parameters);
+      });
   if (const std::string& why = arguments.backends.why_chosen; !why.empty()) {
     replay.report.remarks.lines.insert(replay.report.remarks.lines.begin(), why);
   }

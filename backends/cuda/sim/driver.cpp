@@ -75,10 +75,11 @@ class SimulatedDriver final : public Driver {
   void reset(std::uint64_t schedule) override {
     const bool was_sound = !failed_;
     stop();
+    std::string complaint;
     if (was_sound && machine_->violation()) {
-      untold_ = "after the last op of the program before, " + machine_->violation()->what;
+      complaint = "after the last op, " + machine_->violation()->what;
     } else if (was_sound && !machine_->leaks().empty()) {
-      untold_ = "the program before leaked " + machine_->leaks();
+      complaint = "the program leaked " + machine_->leaks();
     }
     try {
       start(schedule);
@@ -86,6 +87,7 @@ class SimulatedDriver final : public Driver {
       failed_ = true;
       throw DriverError{error.what()};
     }
+    if (!complaint.empty()) throw DriverError{"simulated CUDA runtime: " + complaint};
   }
 
  private:
@@ -114,7 +116,6 @@ class SimulatedDriver final : public Driver {
   template <typename Result, typename... Parameters, typename... Arguments>
   Result checked(Result (Driver::*method)(Parameters...), const Arguments&... arguments) {
     try {
-      if (!untold_.empty()) throw DriverError{std::exchange(untold_, {})};
       if (machine_->last_error != cudaSuccess && !machine_->violation()) {
         throw DriverError{fmt::format("CUDA error {} was left for cudaGetLastError",
                                       static_cast<int>(machine_->last_error))};
@@ -132,7 +133,6 @@ class SimulatedDriver final : public Driver {
   std::optional<Machine> machine_;
   std::unique_ptr<Driver> driver_;
   bool failed_ = false;
-  std::string untold_;  // what showed only as the last machine was taken down
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <bitset>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -114,6 +115,8 @@ class Capabilities {
   Capabilities& set(Type type, Support support, std::optional<OpKind> op = {});
   // An array in `from` may become, without a copy, a buffer in `to`. Always so within one space.
   Capabilities& allow_sharing(SpaceId from, SpaceId to);
+  // Likewise for every pair of which `can` holds. A large machine has too many pairs to list.
+  Capabilities& allow_sharing(std::function<bool(SpaceId from, SpaceId to)> can);
   // The space does not run out while its memory's buffers, and the one asked for, are within
   // `bytes`. Unless set: 64 MiB, or half the capacity if that is less.
   Capabilities& set_headroom(SpaceId space, std::uint64_t bytes);
@@ -138,7 +141,8 @@ class Capabilities {
   };
   std::array<PerOp, op_kind_count> ops_{};
   std::bitset<op_kind_count> compiled_;
-  std::vector<std::pair<SpaceId, SpaceId>> sharing_;
+  std::vector<std::pair<SpaceId, SpaceId>> sharing_;  // sorted
+  std::vector<std::function<bool(SpaceId, SpaceId)>> sharing_tests_;
   std::vector<std::optional<std::uint64_t>> headroom_;
 };
 

@@ -1,4 +1,4 @@
-// The CUDA driver under the cases of `memspace check`, in the lab that its workers use.
+// The CUDA driver under the cases of `memspace check`, in the harness that its workers use.
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
@@ -8,13 +8,13 @@
 
 #include "backends/cuda/driver.h"
 #include "backends/cuda/sim/machine.h"
-#include "proptests/campaign/lab.h"
+#include "proptests/campaign/harness.h"
 #include "tools/gpu/tests/spy.h"
 
 namespace memspace::gpu {
 namespace {
 
-using campaigning::Lab;
+using campaigning::Harness;
 
 constexpr std::uint64_t usual_cases = 20'000, most_cases = 60'000;
 
@@ -29,21 +29,21 @@ TEST(CudaCampaign, ReachesEveryPathAndFindsAnOffByOneInEach) {
                                           return make_runtime(topology,
                                                               make_spied_driver(topology));
                                         }}}};
-  campaigning::Vitals vitals;
-  Lab lab{campaign, vitals};
+  campaigning::Progress progress;
+  Harness harness{campaign, progress};
   std::map<std::string_view, PathRecord> records;
   std::uint64_t number = 0, found = 0;
   for (; number < usual_cases || (found < all_paths().size() && number < most_cases); ++number) {
-    const Program program = lab.generate(number);
+    const Program program = harness.generate(number);
     spy() = {};
-    const auto alarms = lab.examine(program, {}).sightings;
+    const auto alarms = harness.run(program, {}).failures;
     ASSERT_TRUE(alarms.empty()) << "case " << number << ": " << alarms.front().message;
     for (const std::string_view path : std::exchange(spy().taken, {})) {
       PathRecord& record = records[path];
       ++record.cases;
       if (record.found_in) continue;
       spy().off_by_one = path;
-      if (lab.examine(program, {}).sightings.empty()) continue;
+      if (harness.run(program, {}).failures.empty()) continue;
       record.found_in = number;
       ++found;
     }
@@ -73,10 +73,10 @@ TEST(CudaCampaign, PassesOnOneLastingMachineAsOnAGpu) {
                                                                   cuda::make_driver(api, topology));
                                             }}},
                               .seed = static_cast<std::uint64_t>(gpus)};
-      campaigning::Vitals vitals;
-      Lab lab{campaign, vitals};
+      campaigning::Progress progress;
+      Harness harness{campaign, progress};
       for (std::uint64_t number = 0; number < 500; ++number) {
-        const auto alarms = lab.examine(lab.generate(number), {}).sightings;
+        const auto alarms = harness.run(harness.generate(number), {}).failures;
         ASSERT_TRUE(alarms.empty()) << "case " << number << ": " << alarms.front().message;
       }
     }

@@ -1,12 +1,35 @@
-// How a campaign is told to end.
+// What the processes of a campaign have in common.
 #pragma once
+
+#include <sys/mman.h>
 
 #include <atomic>
 #include <csignal>
+#include <new>
 
 namespace memspace::campaigning {
 
-// Shared by all the processes of a campaign.
+// A T that stays the same object across a fork.
+template <typename T>
+class Shared {
+ public:
+  Shared() {
+    void* memory =
+        mmap(nullptr, sizeof(T), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) throw std::bad_alloc{};
+    value_ = new (memory) T{};
+  }
+  Shared(const Shared&) = delete;
+  Shared& operator=(const Shared&) = delete;
+  ~Shared() { munmap(value_, sizeof(T)); }
+  T& operator*() const { return *value_; }
+  T* operator->() const { return value_; }
+
+ private:
+  T* value_;
+};
+
+// How a campaign is told to end.
 struct Signals {
   std::atomic<bool> stop{false};  // start no more cases
   std::atomic<bool> interrupted{false};

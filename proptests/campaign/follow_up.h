@@ -1,0 +1,34 @@
+// From a failure to a finding: it is traced, saved, shrunk and run again.
+#pragma once
+
+#include "proptests/campaign/worker.h"
+
+namespace memspace::campaigning {
+
+class FollowUp {
+ public:
+  FollowUp(const Campaign& campaign, Worker& worker, const Signals& signals)
+      : campaign_{campaign}, worker_{worker}, signals_{signals} {}
+
+  // The finding as it stands, with its program if that is given.
+  Finding finding_of(const CaseFailure& failure, const Program* program) const;
+  // Deferred work dies in whatever op waits for it. With its queue drained at once, it dies in its
+  // own, which then gets the blame.
+  void trace_to_queued_op(const Program& program, double op_timeout, CaseFailure& fatal);
+  // `failure` becomes that of the shrunk program, which may have a plainer cause.
+  Finding shrunk_finding(const Program& program, CaseFailure& failure, Seconds budget);
+  // What else has gone wrong in these reruns since the last call: the first under each rule.
+  std::vector<Finding> take_others() { return std::exchange(others_, {}); }
+
+ private:
+  std::vector<CaseFailure> rerun(const Program& program, const CaseFailure& chased,
+                                 const Worker::Request& request);
+  bool recurs(const Program& program, CaseFailure& failure, double op_timeout);
+
+  const Campaign& campaign_;
+  Worker& worker_;
+  const Signals& signals_;
+  std::vector<Finding> others_;
+};
+
+}  // namespace memspace::campaigning

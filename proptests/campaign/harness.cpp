@@ -1,0 +1,201 @@
+#include "proptests/campaign/harness.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "proptests/campaign/obstacles.h"
+#include "proptests/campaign/pairing.h"
+#include "topology/random.h"
+#include "topology/support/every.h"
+
+namespace memspace::campaigning {
+namespace {
+
+bool is_the_same(const Topology& a, const Topology& b) { return &a.graph() == &b.graph(); }
+
+CaseFailure case_failure(const Failure& failure, const Program& program, std::size_t subject) {
+  CaseFailure seen{subject, failure.cause, failure.message, failure.step, failure.seen_at};
+  if (failure.evidence == Evidence::fatal) seen.kind = CaseFailure::Kind::crash;
+  for (StepIndex step = 0; failure.witness && step < program.steps.size(); ++step) {
+    if (program.steps[step].op.result == failure.witness) seen.witness = step;
+  }
+  return seen;
+}
+
+std::string declared_by(const Capabilities& capabilities) {
+  std::string text;
+  for (const OpKind op : every<OpKind>(op_kind_count)) {
+    for (const Feature feature : every<Feature>(feature_count))
+      text += static_cast<char>(capabilities.support(op, feature));
+    for (const Type type : every<Type>(type_count))
+      text += static_cast<char>(capabilities.support(op, type));
+  }
+  return text;
+}
+
+}  // namespace
+
+void add_failure(std::vector<CaseFailure>& failures, const CaseFailure& failure) {
+  const auto twin = [&](const CaseFailure& other) { return other.same_cause(failure); };
+  if (failure.cause.rule == Rule::expect || failure.fatal() ||
+      std::ranges::none_of(failures, twin)) {
+    failures.push_back(failure);
+  }
+}
+
+Harness::Harness(const Campaign& campaign, Progress& progress, Listener on_failure)
+    : campaign_{campaign},
+      progress_{progress},
+      on_failure_{std::move(on_failure)},
+      instances_(campaign.subjects.size()) {
+  const Topology offered =
+      campaign.topology ? *campaign.topology : random_topology(topology_seed(campaign.seed, 0));
+  std::optional<Topology> own;
+  for (std::size_t subject = 0; subject < instances_.size(); ++subject) {
+    open(subject, offered);
+    const Topology& taken = instances_[subject].backend->topology();
+    instances_[subject].has_own_topology = !is_the_same(taken, offered);
+    if (instances_[subject].has_own_topology && !own) own = taken;
+  }
+  if (own) set_up(*own);
+  topology_is_fixed_ = own.has_value();
+}
+
+void Harness::open(std::size_t subject, const Topology& topology) {
+  close(subject);
+  Instance& instance = instances_[subject];
+  progress_.subject = subject;
+  progress_.pulse.cause = {.phase = Cause::Phase::start};
+  progress_.pulse.during([&] { instance.backend = campaign_.subjects[subject].make(topology); });
+  instance.runner = std::make_unique<Runner>(*instance.backend, &progress_.pulse);
+}
+
+void Harness::close(std::size_t subject) {
+  Instance& instance = instances_[subject];
+  if (!instance.backend) return;
+  progress_.subject = subject;
+  progress_.pulse.cause = {.phase = Cause::Phase::exit};
+  // The runner's and the generator's capabilities may be the last to hold a driver.
+  progress_.pulse.during([&] {
+    instance.backend->before_exit();
+    instance.runner.reset();
+    generator_.reset();
+    instance.backend.reset();
+  });
+}
+
+void Harness::close() {
+  for (std::size_t subject = 0; subject < instances_.size(); ++subject) close(subject);
+}
+
+void Harness::set_up(const Topology& topology) {
+  for (std::size_t subject = 0; subject < instances_.size() && !topology_is_fixed_; ++subject) {
+    const Instance& instance = instances_[subject];
+    if (instance.has_own_topology || is_the_same(instance.backend->topology(), topology)) continue;
+    open(subject, topology);
+    topology_seed_.reset();
+  }
+}
+
+const Topology& Harness::topology_for(const Topology& wanted) {
+  set_up(wanted);
+  return instances_.front().backend->topology();
+}
+
+Capabilities Harness::capabilities() const {
+  const Backend& first = *instances_.front().backend;
+  if (instances_.size() == 1) return first.capabilities();
+  return common_capabilities(first.capabilities(), instances_.back().backend->capabilities());
+}
+
+BackendInfo Harness::info() const {
+  const bool random = !topology_is_fixed_ && !campaign_.topology;
+  BackendInfo info;
+  info.obstacles =
+      obstacles(capabilities(), random ? nullptr : &instances_.front().backend->topology());
+  std::string identity = declared_by(capabilities());
+  for (const Instance& instance : instances_) {
+    info.own_topologies.push_back(instance.has_own_topology ? instance.backend->topology().yaml()
+                                                            : "");
+    identity += info.own_topologies.back();
+    const Remarks remarks = instance.backend->remarks();
+    auto& [lines, emulated] = info.remarks;
+    for (const std::string& line : remarks.lines) {
+      if (random && &line == &remarks.lines.front() + 1 && !line.starts_with("planted fault"))
+        lines.emplace_back("on the first random topology:");
+      lines.push_back(line);
+    }
+    emulated.insert(emulated.end(), remarks.emulated_rules.begin(), remarks.emulated_rules.end());
+  }
+  info.digest = digest_of(identity);
+  return info;
+}
+
+Program Harness::generate(std::uint64_t case_number) {
+  if (campaign_.topology) {
+    set_up(*campaign_.topology);
+  } else if (const std::uint64_t seed = topology_seed(campaign_.seed, case_number);
+             !topology_is_fixed_ && seed != topology_seed_) {
+    set_up(random_topology(seed));
+    topology_seed_ = seed;
+  }
+  if (!generator_) {
+    generator_ = std::make_unique<Generator>(instances_.front().backend->topology(), capabilities(),
+                                             campaign_.max_elements);
+  }
+  return generator_->generate(campaign_.seed, case_number);
+}
+
+void Harness::compare(const Verdict& first, const Verdict& second) {
+  const auto choice = [](const Fate& fate) {
+    if (fate.kind == Fate::Kind::refused) return std::string{"refused"};
+    return fate.note.empty() ? "did it" : fate.note;
+  };
+  for (std::size_t step = 0; step < first.fates.size(); ++step) {
+    const Fate& a = first.fates[step];
+    const Fate& b = second.fates[step];
+    if (a.kind == Fate::Kind::skipped || b.kind == Fate::Kind::skipped) continue;
+    if (choice(a) == choice(b)) continue;
+    const std::string cause = to_string(a.cause);
+    ++differences_[fmt::format("{}: {} {}; {} {}", cause.substr(cause.find(' ') + 1),
+                               campaign_.subjects.front().name, choice(a),
+                               campaign_.subjects.back().name, choice(b))];
+    // From here on, their states differ too.
+    return;
+  }
+}
+
+RunResult Harness::run(const Program& program, RunOptions options) {
+  RunResult result;
+  const bool comparing = instances_.size() > 1 && options.coverage != nullptr;
+  options.keep_notes = options.keep_notes || comparing;
+  options.on_failure = [this, &program](const Failure& failure) {
+    if (on_failure_) on_failure_(case_failure(failure, program, progress_.subject));
+  };
+  Verdict first;
+  for (std::size_t subject = 0; subject < instances_.size(); ++subject) {
+    const Instance& instance = instances_[subject];
+    const Topology& topology = instance.backend->topology();
+    progress_.subject = subject;
+    Verdict verdict = is_the_same(topology, program.topology)
+                          ? instance.runner->diagnose(program, options)
+                          : instance.runner->diagnose(translated(program, topology), options);
+    for (const Failure& failure : verdict.failures) {
+      add_failure(result.failures, case_failure(failure, program, subject));
+    }
+    if (subject == 0) {
+      first = std::move(verdict);
+      continue;
+    }
+    if (comparing && result.failures.empty()) compare(first, verdict);
+    for (std::size_t step = 0; step < first.fates.size(); ++step) {
+      if (!verdict.fates[step].put_to_the_test) first.fates[step] = verdict.fates[step];
+    }
+  }
+  result.fates = std::move(first.fates);
+  result.mistake = first.mistake;
+  return result;
+}
+
+}  // namespace memspace::campaigning

@@ -1,0 +1,108 @@
+// The inside of a worker: the backends under test, a generator, and a runner for each backend.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/judge/runner.h"
+#include "proptests/campaign/campaign.h"
+#include "proptests/generate/generate.h"
+
+namespace memspace::campaigning {
+
+// A failure, in a form that can leave the worker.
+struct CaseFailure {
+  // After a crash or a hang, the backend is of no more use. A crash includes a backend that says
+  // that it cannot go on.
+  enum class Kind : std::uint8_t { wrong, crash, hang };
+
+  std::size_t subject = 0;
+  Cause cause;
+  std::string message;
+  StepIndex step = 0, seen_at = 0;
+  Kind kind = Kind::wrong;
+  std::optional<StepIndex> witness;  // the step that made an array that shows it
+
+  bool fatal() const { return kind != Kind::wrong; }
+  bool same_cause(const CaseFailure& other) const {
+    return subject == other.subject && cause == other.cause;
+  }
+};
+
+// Leaves out a wrong result whose cause is there already. Each unmet expectation is kept.
+void add_failure(std::vector<CaseFailure>& failures, const CaseFailure& failure);
+
+// Where two backends were both right and chose differently, and how often.
+using Differences = std::map<std::string, std::uint64_t>;
+
+struct RunResult {
+  std::vector<CaseFailure> failures;
+  std::vector<Fate> fates;  // of the first subject, but for the steps that the second did not do
+  std::optional<Verdict::Mistake> mistake;
+};
+
+// What the backends say of themselves.
+struct BackendInfo {
+  std::vector<std::string> own_topologies;  // by subject: YAML, or empty if it takes any
+  Remarks remarks;
+  std::map<std::string, std::string> obstacles;
+  std::string digest;  // of their own topologies and what they declare
+};
+
+// What a worker shows its supervisor at all times, through shared memory.
+struct Progress {
+  Pulse pulse;
+  pid_t worker = 0;
+  std::size_t subject = 0;
+  std::uint64_t case_number = 0;
+  Coverage coverage;
+  std::uint64_t failing_cases = 0;
+};
+
+class Harness {
+ public:
+  using Listener = std::function<void(const CaseFailure&)>;
+
+  // Makes the backends. `on_failure` hears of each failure as soon as it shows, before it is traced
+  // to the op to blame. Throws Unavailable.
+  Harness(const Campaign& campaign, Progress& progress, Listener on_failure = {});
+
+  BackendInfo info() const;
+  Program generate(std::uint64_t case_number);
+  RunResult run(const Program& program, RunOptions options);
+  // The topology on which a program for `wanted` will really run.
+  const Topology& topology_for(const Topology& wanted);
+  // Ends the backends. Throws whatever they throw.
+  void close();
+
+  // Since the last call.
+  Differences take_differences() { return std::exchange(differences_, {}); }
+
+ private:
+  struct Instance {
+    std::unique_ptr<Backend> backend;
+    std::unique_ptr<Runner> runner;
+    bool has_own_topology = false;
+  };
+  void set_up(const Topology& topology);
+  void open(std::size_t subject, const Topology& topology);
+  void close(std::size_t subject);
+  Capabilities capabilities() const;
+  void compare(const Verdict& first, const Verdict& second);
+
+  const Campaign& campaign_;
+  Progress& progress_;
+  Listener on_failure_;
+  std::vector<Instance> instances_;
+  bool topology_is_fixed_ = false;
+  std::optional<std::uint64_t> topology_seed_;
+  std::unique_ptr<Generator> generator_;
+  Differences differences_;
+};
+
+}  // namespace memspace::campaigning
