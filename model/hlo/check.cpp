@@ -45,7 +45,8 @@ void check_instruction(const Module& module, const Computation& computation,
                            (is_parameter || &instruction == computation.root);
   Verdict verdict = rule ? rule(subject) : std::nullopt;
   if (!verdict && at_boundary) verdict = check_entry_layout(module, instruction);
-  if (verdict) report.errors.push_back({&instruction, &computation, *std::move(verdict)});
+  if (verdict)
+    report.errors.push_back({&instruction, &computation, instruction.line, *std::move(verdict)});
 
   const bool is_leaf = is_parameter || instruction.opcode == "constant";
   if (rule || (is_leaf && at_boundary)) ++report.checked;

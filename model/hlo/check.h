@@ -13,12 +13,6 @@ namespace memspace::hlo {
 inline constexpr std::size_t max_errors = 1000;  // checking stops there
 inline constexpr std::size_t max_transfers = max_instructions;
 
-struct Violation {
-  const Instruction* instruction;
-  const Computation* computation;
-  Mismatch mismatch;
-};
-
 struct Transfer {
   const Instruction* instruction;
   std::int64_t from, to;

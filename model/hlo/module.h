@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/hlo/compare.h"
 #include "model/hlo/shapes.h"
 
 namespace memspace::hlo {
@@ -16,6 +17,7 @@ inline constexpr std::size_t max_instructions = 3'000'000;
 inline constexpr std::size_t max_computations = 1'000'000;
 inline constexpr std::size_t max_opcodes = 10'000;         // different ones
 inline constexpr std::size_t max_references = 10'000'000;  // to operands and to computations
+inline constexpr std::size_t max_warnings = 1000;          // later ones are left out
 
 struct Computation;
 
@@ -39,6 +41,14 @@ struct Computation {
   bool is_fused = false;
 };
 
+// What is wrong at an instruction.
+struct Violation {
+  const Instruction* instruction;
+  const Computation* computation;
+  int line;
+  Mismatch mismatch;
+};
+
 // Its names point into the text that it was read from. They and the opcodes hold only letters,
 // digits and _.-#$
 struct Module {
@@ -52,6 +62,8 @@ struct Module {
   // From entry_computation_layout; null if there is none.
   const ValueShape* entry_parameters = nullptr;
   const ValueShape* entry_result = nullptr;
+  // Operands that are written with another shape than they are defined with.
+  std::vector<Violation> warnings;
 
   ShapePool shapes;
   std::unordered_set<std::string> opcodes;

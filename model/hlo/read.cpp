@@ -248,13 +248,37 @@ class ModuleReader {
       instruction.number = cursor_.number("the parameter's number");
     } else if (cursor_.peek() != ')') {
       do {
-        if (at_shape()) module_.shapes.read(cursor_);  // XLA goes by the operand's definition
-        instruction.operands.push_back(look_up(values_, "an operand"));
+        instruction.operands.push_back(read_operand(instruction));
       } while (cursor_.accept(','));
     }
     cursor_.expect(')', "',' or ')'");
     instruction.is_constant = instruction.opcode == "copy" && instruction.operands.size() == 1 &&
                               instruction.operands[0]->is_constant;
+  }
+
+  // The checks go by an operand's definition, as XLA's do, and not by a shape before its name.
+  const Instruction* read_operand(const Instruction& user) {
+    const std::size_t start = cursor_.position();
+    const ValueShape* written = at_shape() ? module_.shapes.read(cursor_) : nullptr;
+    const Instruction* operand = look_up(values_, "an operand");
+    if (!written || written == operand->shape || module_.warnings.size() == max_warnings) {
+      return operand;
+    }
+    // To leave out a layout contradicts nothing, so the shape is read again with the defined ones.
+    const std::size_t end = cursor_.position();
+    cursor_.move_to(start);
+    written = module_.shapes.read(cursor_, operand->shape);
+    cursor_.move_to(end);
+    if (written == operand->shape) return operand;
+    if (auto found =
+            compare({written, "the shape before operand", operand->name},
+                    {operand->shape, "its definition"}, aspect::all,
+                    fmt::format("the definition on line {} counts, so correct one of the two",
+                                operand->line))) {
+      module_.warnings.push_back(
+          {&user, &module_.computations.back(), lines_.line_at(start), *std::move(found)});
+    }
+    return operand;
   }
 
   bool read_attribute(Instruction& instruction, std::string_view key) {

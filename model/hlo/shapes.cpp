@@ -78,7 +78,7 @@ std::size_t ShapePool::Hash::operator()(const ValueShape& shape) const {
   return hash;
 }
 
-ValueShape ShapePool::read_tuple(layout::Cursor& cursor, int depth) {
+ValueShape ShapePool::read_tuple(layout::Cursor& cursor, const ValueShape* like, int depth) {
   if (depth == max_tuple_depth) {
     cursor.fail(cursor.position(),
                 fmt::format("tuples nest too deeply; the limit is {}", max_tuple_depth));
@@ -91,18 +91,20 @@ ValueShape ShapePool::read_tuple(layout::Cursor& cursor, int depth) {
       cursor.fail(cursor.position(),
                   fmt::format("too many tuple elements; the limit is {}", max_tuple_elements));
     }
-    tuple.elements.push_back(read(cursor, depth + 1));
+    const std::size_t i = tuple.elements.size();
+    const ValueShape* part = like && i < like->elements.size() ? like->elements[i] : nullptr;
+    tuple.elements.push_back(read(cursor, part, depth + 1));
   } while (cursor.accept(','));
   cursor.expect(')', "',' or ')'");
   return tuple;
 }
 
-const ValueShape* ShapePool::read(layout::Cursor& cursor, int depth) {
+const ValueShape* ShapePool::read(layout::Cursor& cursor, const ValueShape* like, int depth) {
   const std::size_t start = cursor.position();
   const std::string_view word = cursor.word();
   ValueShape shape;
   if ((word.empty() || layout::same_word(word, "b")) && cursor.peek() == '(') {
-    shape = read_tuple(cursor, depth);
+    shape = read_tuple(cursor, like, depth);
     if (!word.empty()) shape.kind = ValueShape::Kind::buffer;
     if (!word.empty() && shape.elements.size() != 1) {
       cursor.fail(start, "a buffer holds one shape; write it as b(f32[4])");
@@ -115,6 +117,12 @@ const ValueShape* ShapePool::read(layout::Cursor& cursor, int depth) {
   } else {
     cursor.move_to(start);
     shape = read_array(cursor);
+    if (like && like->is_array() && like->array.type == shape.array.type &&
+        like->array.dims == shape.array.dims &&
+        like->unmodelled.dynamic_axes == shape.unmodelled.dynamic_axes &&
+        cursor.since(start).find('{') == std::string_view::npos) {
+      shape = *like;
+    }
   }
   const auto [kept, is_new] = shapes_.insert(std::move(shape));
   if (is_new) tuple_elements_ += kept->elements.size();

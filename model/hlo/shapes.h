@@ -41,14 +41,15 @@ std::string describe(const ValueShape& shape);
 // Owns shapes. Equal shapes have the same address.
 class ShapePool {
  public:
-  const ValueShape* read(layout::Cursor& cursor, int depth = 0);
+  // An array that is written without a layout gets that of the same part of `like`, if it fits.
+  const ValueShape* read(layout::Cursor& cursor, const ValueShape* like = nullptr, int depth = 0);
 
  private:
   struct Hash {
     std::size_t operator()(const ValueShape& shape) const;
   };
 
-  ValueShape read_tuple(layout::Cursor& cursor, int depth);
+  ValueShape read_tuple(layout::Cursor& cursor, const ValueShape* like, int depth);
 
   std::unordered_set<ValueShape, Hash> shapes_;
   std::size_t tuple_elements_ = 0;

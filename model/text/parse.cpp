@@ -7,6 +7,7 @@
 #include "model/text/parse_step.h"
 #include "model/text/text.h"
 #include "model/text/variables.h"
+#include "topology/support/words.h"
 
 namespace memspace {
 namespace text {
@@ -71,6 +72,10 @@ void read_steps(std::string_view source, const std::string& origin, const Parame
     parse_line(line, scope, program);
     if (program.steps.empty() || program.steps.back().line != 0) return;
     program.steps.back().line = number;
+    if (const auto& expected = program.steps.back().expectation;
+        expected && expected->kind == Expectation::Kind::usage) {
+      warn_if_it_may_be_bits(line.substr(0, line.find('#')), origin + ":" + std::to_string(number));
+    }
     added(line);
   });
 }

@@ -32,19 +32,22 @@ void print_json_list(const Items& items, const PrintItem& print_item) {
 
 // Names and opcodes hold nothing that JSON escapes. Messages may.
 void print_hlo_json(const hlo::Module& module, const hlo::Report& report) {
-  const auto open_item = [](const hlo::Instruction* instruction) {
+  const auto open_item = [](const hlo::Instruction* instruction, int line) {
     fmt::print(R"({{"instruction":"{}","opcode":"{}","line":{},)", instruction->name,
-               instruction->opcode, instruction->line);
+               instruction->opcode, line);
+  };
+  const auto print_violation = [&](const hlo::Violation& found) {
+    open_item(found.instruction, found.line);
+    fmt::print(R"("computation":"{}","attribute":"{}","message":{}}})", found.computation->name,
+               found.mismatch.attribute, nlohmann::json(found.mismatch.message).dump());
   };
   fmt::print(R"({{"errors":)");
-  print_json_list(report.errors, [&](const hlo::Violation& error) {
-    open_item(error.instruction);
-    fmt::print(R"("computation":"{}","attribute":"{}","message":{}}})", error.computation->name,
-               error.mismatch.attribute, nlohmann::json(error.mismatch.message).dump());
-  });
+  print_json_list(report.errors, print_violation);
+  fmt::print(R"(,"warnings":)");
+  print_json_list(module.warnings, print_violation);
   fmt::print(R"(,"transfers":)");
   print_json_list(report.transfers, [&](const hlo::Transfer& transfer) {
-    open_item(transfer.instruction);
+    open_item(transfer.instruction, transfer.instruction->line);
     fmt::print(R"("from":{},"to":{},"bytes":{}}})", transfer.from, transfer.to,
                transfer.bytes ? std::to_string(*transfer.bytes) : "null");
   });
@@ -80,6 +83,12 @@ void print_unchecked(const hlo::Report& report) {
   }
 }
 
+void print_hlo_violation(std::FILE* stream, const std::string& file, const char* severity,
+                         const hlo::Violation& found) {
+  fmt::print(stream, "{}:{}: {}: {} ({}): {}\n", file, found.line, severity,
+             found.instruction->name, found.instruction->opcode, found.mismatch.message);
+}
+
 void print_hlo_text(const std::string& file, const hlo::Module& module, const hlo::Report& report) {
   if (!report.transfers.empty()) fmt::print("transfers:\n");
   for (const auto& [instruction, from, to, bytes] : report.transfers) {
@@ -89,17 +98,17 @@ void print_hlo_text(const std::string& file, const hlo::Module& module, const hl
                hlo_space_name(to));
   }
   print_unchecked(report);
-  for (const hlo::Violation& error : report.errors) {
-    fmt::print("{}:{}: error: {} ({}): {}\n", file, error.instruction->line,
-               error.instruction->name, error.instruction->opcode, error.mismatch.message);
-  }
+  for (const auto& warning : module.warnings) print_hlo_violation(stdout, file, "warning", warning);
+  for (const auto& error : report.errors) print_hlo_violation(stdout, file, "error", error);
   const auto counted = [](std::size_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
   };
   const char* verdict = report.checked > 0 ? "accepted" : "no verdict";
-  fmt::print("{}: {}, {}; checked {} of {}{}\n", report.errors.empty() ? verdict : "rejected",
-             counted(report.errors.size(), "error"), counted(report.transfers.size(), "transfer"),
-             report.checked, counted(module.instructions.size(), "instruction"),
+  fmt::print("{}: {}, {}{}; checked {} of {}{}\n", report.errors.empty() ? verdict : "rejected",
+             counted(report.errors.size(), "error"),
+             module.warnings.empty() ? "" : counted(module.warnings.size(), "warning") + ", ",
+             counted(report.transfers.size(), "transfer"), report.checked,
+             counted(module.instructions.size(), "instruction"),
              report.stopped_early ? ", then stopped" : "");
 }
 
@@ -109,6 +118,9 @@ Exit run_hlo(const HloArguments& arguments) {
   const hlo::Report report = hlo::check(module);
   if (arguments.json) {
     print_hlo_json(module, report);
+    // A script that reads only the errors would hide these.
+    for (const auto& warning : module.warnings)
+      print_hlo_violation(stderr, arguments.file, "warning", warning);
   } else {
     print_hlo_text(arguments.file, module, report);
   }

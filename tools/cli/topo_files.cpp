@@ -43,6 +43,10 @@ struct ImportArguments {
     if (!host_memory.empty()) options.host_memory = parse_bytes(host_memory);
     if (!host_link.empty()) options.host_link = parse_bandwidth(host_link);
     if (!numa_link.empty()) options.numa_link = parse_bandwidth(numa_link);
+    warn_if_it_may_be_bits(gpu_memory, "--gpu-memory");
+    warn_if_it_may_be_bits(host_memory, "--host-memory");
+    warn_if_it_may_be_bits(host_link, "--host-link");
+    warn_if_it_may_be_bits(numa_link, "--numa-link");
     if (pcie_peers.empty()) return options;
     options.pcie_peers = lower_case(pcie_peers) == "yes";
     if (!*options.pcie_peers && lower_case(pcie_peers) != "no") {

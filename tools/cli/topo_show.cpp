@@ -148,6 +148,7 @@ Command topo_route_command() {
             const SpaceId to = space_named(topology, given->to);
             const bool bare = given->bytes.find_first_not_of("0123456789") == std::string::npos;
             const std::uint64_t bytes = parse_bytes(bare ? given->bytes + " B" : given->bytes);
+            warn_if_it_may_be_bits(given->bytes, "--bytes");
             if (given->json) {
               print_topo_json(route_json(topology.graph(),
                                          topology.graph().router->fastest(from, to, bytes), bytes));

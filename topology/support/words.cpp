@@ -7,7 +7,9 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <mutex>
 #include <numeric>
+#include <set>
 #include <span>
 
 namespace memspace {
@@ -73,9 +75,13 @@ const Unit* find_unit(std::span<const Unit> units, std::string_view name) {
   return nullptr;
 }
 
+const Unit* find_size_unit(std::string_view name) {
+  const Unit* found = find_unit(decimal_units, name);
+  return found != nullptr ? found : find_unit(binary_units, name);
+}
+
 long double bytes_in(std::string_view unit, std::string_view text, std::string_view example) {
-  const Unit* found = find_unit(decimal_units, unit);
-  if (found == nullptr) found = find_unit(binary_units, unit);
+  const Unit* found = find_size_unit(unit);
   if (found == nullptr) {
     bad_quantity(text, "has an unknown unit (known: B, kB, MB, GB, TB, KiB, MiB, GiB, TiB)",
                  example);
@@ -149,6 +155,26 @@ double parse_seconds(std::string_view text) {
     bad_quantity(text, "has an unknown unit (known: ns, us, ms, s, min, h)", example);
   }
   return static_cast<double>(number * found->size);
+}
+
+void warn_if_it_may_be_bits(std::string_view text, const std::string& place) {
+  constexpr std::size_t most_warnings = 100;
+  // The text may be a whole line, of which the quantity is the end.
+  std::string unit{text.substr(text.find_last_of("0123456789.") + 1)};
+  std::erase_if(unit, [](char c) { return c == ' ' || c == '\t'; });
+  const bool is_rate = lower_case(unit).ends_with("/s") || lower_case(unit).ends_with("ps");
+  const std::string size = unit.substr(0, unit.size() - (is_rate ? 2 : 0));
+  const Unit* found = size.ends_with('b') ? find_size_unit(size) : nullptr;
+  if (found == nullptr) return;
+  static std::mutex mutex;
+  static std::set<std::string> given;
+  const std::string warning = fmt::format(
+      "{}: warning: '{}' may mean bits or bytes, and is read as bytes; write '{}{}', and divide "
+      "the number by 8 if it is in bits\n",
+      place, unit, found->name, is_rate ? "/s" : "");
+  const std::scoped_lock lock{mutex};
+  if (given.size() < most_warnings && given.insert(warning).second)
+    std::fputs(warning.c_str(), stderr);
 }
 
 std::string format_bytes(std::uint64_t bytes) {

@@ -12,6 +12,9 @@ namespace memspace {
 std::uint64_t parse_bytes(std::string_view text);
 double parse_bandwidth(std::string_view text);
 double parse_seconds(std::string_view text);
+// Of a size or bandwidth that was read: a unit in lower case, such as gb/s, counts as bytes but may
+// mean bits. This says so on standard error, once for each place, such as "file:4" or a flag.
+void warn_if_it_may_be_bits(std::string_view text, const std::string& place);
 
 // Rounded, for people to read.
 std::string format_bytes(std::uint64_t bytes);

@@ -3,6 +3,7 @@
 
 #include <memspace/error.h>
 
+#include "topology/support/words.h"
 #include "topology/yaml/names.h"
 #include "topology/yaml/tree.h"
 
@@ -38,7 +39,9 @@ class Entry {
     const Yaml* value = find(key);
     if (value == nullptr || says_unknown(*value)) return std::nullopt;
     const std::string written = text(*value);
-    return at(*value, [&] { return parse(written); });
+    const T parsed = at(*value, [&] { return parse(written); });
+    warn_if_it_may_be_bits(written, *origin_ + ":" + std::to_string(value->line));
+    return parsed;
   }
 
   [[noreturn]] void fail(const Yaml& where, const std::string& message) const {
