@@ -5,6 +5,7 @@
 
 #include "backends/cpu/cpu.h"
 #include "backends/cuda/backends.h"
+#include "backends/pin.h"
 #include "backends/pjrt/pjrt.h"
 #include "backends/remote/remote.h"
 #include "model/reference/model_backend.h"
@@ -13,52 +14,56 @@
 namespace memspace {
 namespace {
 
+// For a backend that needs nothing but a topology.
+BackendEntry own_entry(const std::string& name, const std::string& summary,
+                       const BackendFactory& make, bool real_device = false) {
+  return {name, summary, true, real_device,
+          [make](const std::string&, const BackendOptions&) { return make; }};
+}
+
 BackendEntry adapter_entry(const std::string& library, const std::string& summary) {
-  const auto make = [library](const Topology&, const std::string&, const BackendOptions& options) {
-    return remote::make_adapter_backend(library, options.python);
+  const auto prepare = [library](const std::string&, const BackendOptions& options) {
+    return [library, python = options.python](const Topology&) {
+      return remote::make_adapter_backend(library, python);
+    };
   };
-  return {library, summary, false, true, make, true};
+  return {library, summary, false, true, prepare, true};
+}
+
+BackendFactory prepare_plugin(const std::string& path, const BackendOptions& options) {
+  // A probe is timed by the wall clock, which on a busy machine runs on while the plugin waits.
+  pjrt::Plugin plugin{path, options.plugin_options, Seconds{3 * options.op_timeout}};
+  if (!options.capabilities_file.empty()) {
+    plugin.pin = std::bind_front(&Pin::read, Pin{options.capabilities_file, false});
+  }
+  return pjrt::plugin_factory(plugin);
+}
+
+BackendFactory prepare_command(const std::string& command, const BackendOptions& /*options*/) {
+  return [command](const Topology&) { return remote::make_exec_backend(command); };
 }
 
 }  // namespace
 
 const std::vector<BackendEntry>& backend_entries() {
   static const std::vector<BackendEntry> entries{
-      {"model", "The reference model", true, false,
-       [](const Topology& topology, const std::string&, const BackendOptions&) {
-         return make_model_backend(topology);
-       }},
-
-      {.name = "cpu",
-       .summary = "the runtime on host memory, with queued work deferred by seed",
-       .takes_topology = true,
-       .make = [](const Topology& topology, const std::string&,
-                  const BackendOptions&) { return make_cpu_backend(topology); }},
-
-      {.name = "cuda",
-       .summary = "the runtime on NVIDIA GPUs",
-       .takes_topology = true,
+      own_entry("model", "The reference model",
+                [](const Topology& on) { return make_model_backend(on); }),
+      own_entry("cpu", "the runtime on host memory, with queued work deferred by seed",
+                [](const Topology& on) { return make_cpu_backend(on); }),
+      own_entry(
+          "cuda", "the runtime on NVIDIA GPUs",
+          [](const Topology& on) { return make_runtime(on, cuda::make_gpu_driver(on)); }, true),
+      own_entry(
+          "cuda-sim", "the same driver and kernels on a simulated CUDA runtime; not a GPU",
+          [](const Topology& on) { return make_runtime(on, cuda::make_simulated_driver(on)); }),
+      {.name = "pjrt:PATH",
+       .summary = "Any plugin of the PJRT C API",
        .real_device = true,
-       .make =
-           [](const Topology& topology, const std::string&, const BackendOptions&) {
-             return make_runtime(topology, cuda::make_gpu_driver(topology));
-           }},
-      {.name = "cuda-sim",
-       .summary = "the same driver and kernels on a simulated CUDA runtime; not a GPU",
-       .takes_topology = true,
-       .make =
-           [](const Topology& topology, const std::string&, const BackendOptions&) {
-             return make_runtime(topology, cuda::make_simulated_driver(topology));
-           }},
-
-      {"pjrt:PATH", "Any plugin of the PJRT C API", false, true,
-       [](const Topology&, const std::string& path, const BackendOptions& options) {
-         return pjrt::make_plugin_backend(path, options.plugin_options, options.capabilities_file);
-       }},
+       .prepare = prepare_plugin,
+       .why_absent = pjrt::why_absent()},
       {"exec:COMMAND", "Any process that speaks the JSON-lines protocol", false, true,
-       [](const Topology&, const std::string& command, const BackendOptions&) {
-         return remote::make_exec_backend(command);
-       }},
+       prepare_command},
       adapter_entry("numpy", "NumPy arrays"),
       adapter_entry("jax", "JAX, on every memory of its local devices"),
       adapter_entry("torch", "PyTorch, on the CPU and its CUDA devices"),
@@ -85,9 +90,10 @@ const BackendEntry& find_backend(const std::string& name) {
 BackendFactory backend_factory(const std::string& name, const BackendOptions& options) {
   const auto colon = name.find(':');
   const std::string argument = colon == std::string::npos ? "" : name.substr(colon + 1);
-  return [&entry = find_backend(name), argument, options](const Topology& topology) {
-    return entry.make(topology, argument, options);
-  };
+  const BackendEntry& entry = find_backend(name);
+  if (options.capabilities_file.empty()) return entry.prepare(argument, options);
+  const Pin pin{options.capabilities_file, entry.takes_topology};
+  return pin.around(entry.prepare(argument, options));
 }
 
 }  // namespace memspace

@@ -11,7 +11,8 @@ namespace memspace {
 struct BackendOptions {
   std::string python = "python3";           // the interpreter of the shipped adapters
   std::vector<std::string> plugin_options;  // KEY=VALUE, for a PJRT client
-  std::string capabilities_file;            // pins a PJRT plugin's capabilities
+  std::string capabilities_file;            // pins the backend's capabilities
+  double op_timeout = 30;                   // in seconds; the probes of a plugin go by it
 };
 
 struct BackendEntry {
@@ -19,17 +20,18 @@ struct BackendEntry {
   std::string summary;
   bool takes_topology = false;  // if not, it reports its own
   bool real_device = false;     // it may run on hardware, or in real time
-  // `argument` is what follows the colon. Throws Unavailable.
-  std::function<std::unique_ptr<Backend>(const Topology&, const std::string& argument,
-                                         const BackendOptions&)>
-      make;
-  bool restarts_itself = false;  // after a crash, sooner than a new worker could
+  // Does what a campaign needs only once. `argument` is what follows the colon. It and its factory
+  // throw Unavailable.
+  std::function<BackendFactory(const std::string& argument, const BackendOptions&)> prepare;
+  bool restarts_itself = false;           // after a crash, sooner than a new worker could
+  std::optional<std::string> why_absent;  // from this build, for one that takes an argument
 };
 
 const std::vector<BackendEntry>& backend_entries();
 
 // The entry for "cpu" or "exec:./my-backend". Throws InputError.
 const BackendEntry& find_backend(const std::string& name);
+// Call it once, before any worker starts: it probes a plugin. Throws InputError or Unavailable.
 BackendFactory backend_factory(const std::string& name, const BackendOptions& options = {});
 
 }  // namespace memspace

@@ -3,7 +3,8 @@ set(cache "$ENV{MEMSPACE_CACHE}")
 if(NOT cache)
   set(cache "$ENV{HOME}/.cache/memspace")
 endif()
-file(GLOB wheels "${cache}/default/lib/*/site-packages/xla_plugins/xla_cpu_pjrt/include")
+set(headers lib/*/site-packages/xla_plugins/xla_cpu_pjrt/include)
+file(GLOB wheels CONFIGURE_DEPENDS "${cache}/default/${headers}" "${cache}/pjrt/${headers}")
 find_path(MEMSPACE_PJRT_INCLUDE pjrt_c_api.h HINTS ${wheels}
           PATH_SUFFIXES xla/pjrt/c tensorflow/compiler/xla/pjrt/c
           DOC "The folder of pjrt_c_api.h, version 0.81 or later")
@@ -21,7 +22,7 @@ else()
   memspace_sources(sources plugin)
   memspace_library(pjrt ${sources})
   target_include_directories(memspace_pjrt SYSTEM PRIVATE ${MEMSPACE_PJRT_INCLUDE})
-  target_link_libraries(memspace_pjrt PRIVATE memspace_remote ${CMAKE_DL_LIBS})
+  target_link_libraries(memspace_pjrt PRIVATE ${CMAKE_DL_LIBS})
   if(MEMSPACE_TESTS)
     # What tools/tests/test_pjrt.py loads.
     add_library(young_plugin MODULE tests/young_plugin.cpp)

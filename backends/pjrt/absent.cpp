@@ -5,12 +5,13 @@
 
 namespace memspace::pjrt {
 
-std::unique_ptr<Backend> make_plugin_backend(const std::string& /*path*/,
-                                             const std::vector<std::string>& /*options*/,
-                                             const std::string& /*capabilities_file*/) {
-  throw Unavailable{
-      "this memspace was built without pjrt_c_api.h; run tools/setup/runtimes, or configure with "
-      "-DMEMSPACE_PJRT_INCLUDE=FOLDER, and build again"};
+std::optional<std::string> why_absent() {
+  return "this memspace was built without pjrt_c_api.h; run `tools/setup/runtimes pjrt`, or "
+         "configure with -DMEMSPACE_PJRT_INCLUDE=FOLDER, and build again";
+}
+
+BackendFactory plugin_factory(const Plugin& /*plugin*/) {
+  throw Unavailable{why_absent().value_or("")};
 }
 
 }  // namespace memspace::pjrt

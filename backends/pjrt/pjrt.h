@@ -3,16 +3,28 @@
 
 #include <memspace/backend.h>
 
-#include <memory>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "topology/support/process.h"
+
 namespace memspace::pjrt {
 
-// `options` are the client's, each KEY=VALUE. Without a file of capabilities, they are probed in a
-// child process. Throws Unavailable, or InputError.
-std::unique_ptr<Backend> make_plugin_backend(const std::string& path,
-                                             const std::vector<std::string>& options,
-                                             const std::string& capabilities_file);
+struct Plugin {
+  std::string path;
+  std::vector<std::string> options;  // the client's, each KEY=VALUE
+  Seconds patience{};                // for one op of a probe
+  // If given, only what it declares is probed, and the backend declares that unless refused.
+  std::function<Capabilities(const Topology&)> pin;
+};
+
+// Probes the plugin in child processes, and does not load it in this one. Throws Unavailable, or
+// InputError.
+BackendFactory plugin_factory(const Plugin& plugin);
+
+// The cause and the cure, if this build has no PJRT backend.
+std::optional<std::string> why_absent();
 
 }  // namespace memspace::pjrt

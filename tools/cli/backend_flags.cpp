@@ -16,15 +16,7 @@ namespace {
 constexpr double usual_op_timeout = 2;
 constexpr double real_op_timeout = 30;
 
-// A pin that nothing reads would pass for ever.
-void refuse_idle_flags(const std::vector<std::string>& names, const BackendOptions& options) {
-  const auto is_plugin = [](const std::string& name) { return name.starts_with("pjrt:"); };
-  if (std::ranges::any_of(names, is_plugin)) return;
-  if (options.capabilities_file.empty() && options.plugin_options.empty()) return;
-  throw InputError{
-      fmt::format("{} is only for a pjrt:PATH backend; leave it out",
-                  options.plugin_options.empty() ? "--capabilities" : "--plugin-option")};
-}
+bool is_plugin(const std::string& name) { return name.starts_with("pjrt:"); }
 
 }  // namespace
 
@@ -35,7 +27,8 @@ std::vector<Option> BackendFlags::flags() {
       {"--op-timeout", "When an op has hung (default 2s; on real devices 30s)", &op_timeout},
       {"--python", "The interpreter of a shipped adapter", &options.python},
       {"--plugin-option", "KEY=VALUE, for a PJRT client; may be repeated", &options.plugin_options},
-      {"--capabilities", "Pinned capabilities of a PJRT plugin", &options.capabilities_file}};
+      {"--capabilities", "A file of capabilities that the backend must have",
+       &options.capabilities_file}};
 }
 
 Subject BackendFlags::subject(const std::string& name,
@@ -47,11 +40,14 @@ Subject BackendFlags::subject(const std::string& name,
   for (const std::string& fault : planted) add("--fault", fault);
   if (options.python != BackendOptions{}.python) add("--python", options.python);
   for (const std::string& option : options.plugin_options) add("--plugin-option", option);
-  if (!options.capabilities_file.empty()) add("--capabilities", options.capabilities_file);
+  // Of a plugin and another backend, a pin is the plugin's.
+  BackendOptions own = options;
+  if (!is_plugin(name) && std::ranges::any_of(names, is_plugin)) own.capabilities_file.clear();
+  if (!own.capabilities_file.empty()) add("--capabilities", own.capabilities_file);
   if (!op_timeout.empty()) add("--op-timeout", op_timeout);
   // A planted fault that breaks down may leave the worker in any state.
   const bool restarts_itself = find_backend(name).restarts_itself && planted.empty();
-  return {name, with_faults(backend_factory(name, options), planted), flags,
+  return {name, with_faults(backend_factory(name, own), planted), flags,
           find_backend(name).restarts_itself || name.starts_with("exec:"), restarts_itself};
 }
 
@@ -66,11 +62,11 @@ std::optional<std::string> why_unavailable(const std::string& name, const Backen
 }
 
 std::string BackendFlags::best_backend() {
-  if (!why_unavailable("cuda", options)) {
+  if (!why_unavailable("cuda", {})) {
     why_chosen = "chose cuda, since this machine has a GPU";
     return "cuda";
   }
-  const auto obstacle = why_unavailable("cuda-sim", options);
+  const auto obstacle = why_unavailable("cuda-sim", {});
   why_chosen = obstacle ? "chose cpu, since " + *obstacle
                         : "chose cuda-sim, since this machine has no usable GPU";
   return obstacle ? "cpu" : "cuda-sim";
@@ -91,15 +87,18 @@ void BackendFlags::check_topology(const std::string& topology) const {
 Campaign BackendFlags::campaign() {
   Campaign campaign{.faults = faults, .known_file = known_file};
   if (!known_file.empty()) campaign.known = load_known_failures(known_file);
+  if (!options.plugin_options.empty() && std::ranges::none_of(names, is_plugin)) {
+    throw InputError{"--plugin-option is only for a pjrt:PATH backend; leave it out"};
+  }
+  if (!op_timeout.empty()) options.op_timeout = positive_seconds("--op-timeout", op_timeout);
   for (std::string& name : names) {
     if (name.empty()) name = best_backend();
     campaign.subjects.push_back(
         subject(name, &name == &names.back() ? faults : std::vector<std::string>{}));
   }
-  refuse_idle_flags(names, options);
   if (names.size() == 2 && names.front() == names.back())
     campaign.subjects.back().name += " (second)";
-  campaign.op_timeout = !op_timeout.empty() ? positive_seconds("--op-timeout", op_timeout)
+  campaign.op_timeout = !op_timeout.empty() ? options.op_timeout
                         : any_real_device() ? real_op_timeout
                                             : usual_op_timeout;
   return campaign;

@@ -57,8 +57,10 @@ Exit list_backends(const ListArguments& arguments) {
   Listing list = Listing::array();
   for (const BackendEntry& entry : backend_entries()) {
     Listing& item = list.emplace_back(Listing{{"name", entry.name}, {"summary", entry.summary}});
-    std::optional<std::string> obstacle;
-    if (entry.name.find(':') == std::string::npos) {
+    std::optional<std::string> obstacle = entry.why_absent;
+    if (obstacle) {
+      item["available"] = false;
+    } else if (entry.name.find(':') == std::string::npos) {
       obstacle = why_unavailable(entry.name, arguments.options);
       item["available"] = !obstacle;
     }

@@ -10,6 +10,7 @@
 #include "backends/remote/remote.h"
 #include "backends/remote/wire.h"
 #include "tools/cli/commands.h"
+#include "topology/support/own_error.h"
 
 namespace memspace::cli {
 namespace {
@@ -25,7 +26,8 @@ struct OfferedBackend {
             {"--topology", "A file or a shipped name, for a backend that takes one", &topology},
             {"--python", "The interpreter of a shipped adapter", &options.python},
             {"--plugin-option", "KEY=VALUE, for a PJRT client", &options.plugin_options},
-            {"--capabilities", "Pinned capabilities of a PJRT plugin", &options.capabilities_file},
+            {"--capabilities", "A file of capabilities that the backend must have",
+             &options.capabilities_file},
             {"--json", "Changes nothing: the output is always JSON", &json}};
   }
 
@@ -48,6 +50,24 @@ Exit serve_backend(const OfferedBackend& offered) {
   return Exit::agreed;
 }
 
+Exit print_capabilities(const OfferedBackend& offered) {
+  const auto backend = offered.make();
+  fmt::print("{}", remote::write_capabilities(backend->capabilities(), backend->topology()));
+  // A plugin's remarks say which probes gave errors.
+  if (offered.name.starts_with("pjrt:")) {
+    for (const std::string& line : backend->remarks().lines) fmt::print(stderr, "{}\n", line);
+  }
+  try {
+    backend->before_exit();
+  } catch (const OwnError&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    fmt::print(stderr, "memspace: {}\n", error.what());
+    return Exit::broken;
+  }
+  return Exit::agreed;
+}
+
 }  // namespace
 
 Command serve_command() {
@@ -67,12 +87,7 @@ Command capabilities_command() {
           {"memspace capabilities --backend model",
            "memspace capabilities --backend pjrt:./plugin.so > pinned.json"},
           offered->flags(),
-          [offered] {
-            const auto backend = offered->make();
-            fmt::print("{}",
-                       remote::write_capabilities(backend->capabilities(), backend->topology()));
-            return Exit::agreed;
-          }};
+          [offered] { return print_capabilities(*offered); }};
 }
 
 }  // namespace memspace::cli

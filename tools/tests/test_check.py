@@ -117,10 +117,10 @@ def test_merge_refuses_a_shard_of_other_cases_or_of_an_edited_topology():
     assert merged_with("edited.yaml", 100) == 2
 
 
-def test_a_pin_that_no_backend_reads_is_refused():
-    done = memspace(*QUICK, "--capabilities", "pinned.json")
+def test_a_plugin_option_that_no_backend_reads_is_refused():
+    done = memspace(*QUICK, "--plugin-option", "a=1")
     assert done.returncode == 2
-    assert "--capabilities is only for a pjrt:PATH backend" in done.stderr
+    assert "--plugin-option is only for a pjrt:PATH backend" in done.stderr
 
 
 def test_a_crash_is_shrunk_and_hides_no_other_bug():

@@ -105,7 +105,7 @@ PJRT_LoadedExecutable* Adder::compiled(std::string module, DeviceId device) {
 
 void Adder::forget() {
   for (const auto& entry : executables_) {
-    succeeds([&] {
+    client_.api().clean_up([&] {
       MEMSPACE_PJRT(client_.api(), LoadedExecutable_Destroy, .executable = entry.second);
     });
   }

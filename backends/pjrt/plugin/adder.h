@@ -18,10 +18,11 @@ class Adder {
 
   // A new buffer with source + 1, of type `result`.
   PJRT_Buffer* add_one(const Buffer& source, Type result, DeviceId device);
+  // Destroys what it has compiled.
+  void forget();
 
  private:
   PJRT_LoadedExecutable* compiled(std::string module, DeviceId device);
-  void forget();
 
   const Client& client_;
   std::map<std::pair<std::string, DeviceId>, PJRT_LoadedExecutable*> executables_;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <utility>
 
 namespace memspace::pjrt {
 
@@ -43,10 +44,21 @@ void Api::finish(PJRT_Event* event) const {
   try {
     MEMSPACE_PJRT(*this, Event_Await, .event = event);
   } catch (const Refusal&) {
-    succeeds(destroy);
+    clean_up(destroy);
     throw;
   }
-  succeeds(destroy);
+  clean_up(destroy);
+}
+
+void Api::throw_kept_error() const {
+  if (!kept_error_.empty()) throw Nonsense{std::exchange(kept_error_, {})};
+}
+
+const PJRT_Extension_Base* Api::extension(PJRT_Extension_Type type, std::size_t bytes) const {
+  for (const auto* found = table_.extension_start; found != nullptr; found = found->next) {
+    if (found->type == type && found->struct_size >= bytes) return found;
+  }
+  return nullptr;
 }
 
 void Api::check(PJRT_Error* error, const char* name) const {

@@ -27,7 +27,7 @@ class Nonsense : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// For calls that a young plugin may lack.
+// For questions that a plugin need not answer.
 template <typename Action>
 bool succeeds(const Action& action) {
   try {
@@ -46,10 +46,32 @@ class Api {
   // Throws Refusal, also if the entry is null or newer than the plugin.
   template <typename Function, typename Args>
   Args call(Function* PJRT_Api::*entry, const char* name, Args args) const {
-    if (table_.*entry == nullptr) throw Refusal{std::string{"the plugin has no PJRT_"} + name};
-    check((table_.*entry)(&args), name);
+    return call(table_.*entry, name, args);
+  }
+  template <typename Args>
+  Args call(PJRT_Error* (*function)(Args*), const char* name, Args args) const {
+    if (function == nullptr) throw Refusal{std::string{"the plugin has no PJRT_"} + name};
+    check(function(&args), name);
     return args;
   }
+
+  // For calls that give something up, often in a destructor. A plugin may lack such a call, but
+  // an error from it is kept for throw_kept_error().
+  template <typename Action>
+  void clean_up(const Action& action) const {
+    try {
+      action();
+    } catch (const Refusal& refusal) {
+      if (refusal.code != PJRT_Error_Code_UNIMPLEMENTED && kept_error_.empty()) {
+        kept_error_ = refusal.what();
+      }
+    }
+  }
+  // Throws Nonsense with the first such error since the last call, if there is one.
+  void throw_kept_error() const;
+
+  // Null if the plugin has no such extension, or one of fewer bytes.
+  const PJRT_Extension_Base* extension(PJRT_Extension_Type type, std::size_t bytes) const;
 
   // Waits for the event, if any, and destroys it. Throws Refusal with its error.
   void finish(PJRT_Event* event) const;
@@ -60,6 +82,7 @@ class Api {
   void check(PJRT_Error* error, const char* name) const;
 
   PJRT_Api table_{};  // null past the end of the plugin's own
+  mutable std::string kept_error_;
 };
 
 }  // namespace memspace::pjrt

@@ -22,37 +22,63 @@ PJRT_Device* device_beside(const Client& client, const Place& place, std::uint64
 PluginBackend::PluginBackend(const std::string& path, const std::vector<std::string>& options)
     : client_{path, options}, remarks_{{client_.summary()}} {}
 
-PluginBackend::~PluginBackend() { reset(0); }
+PluginBackend::~PluginBackend() { release_all(); }
 
 void PluginBackend::declare(const Capabilities& capabilities,
-                            const std::vector<std::string>& remarks) {
+                            const std::vector<std::string>& remarks, Crashes crashes) {
   capabilities_ = capabilities;
   remarks_.lines.insert(remarks_.lines.end(), remarks.begin(), remarks.end());
+  crashes_ = std::move(crashes);
 }
 
 Outcome PluginBackend::apply(const Op& op) {
   Outcome outcome;
   result_ = op.result.value_or(Name{});
+  crashes_.enter(op.kind());
   try {
-    if (op.queue || op.fail != 0) throw Refusal{"PJRT has no queues, and injects no failures"};
-    outcome = std::visit([this](const auto& body) { return this->run(body); }, op.body);
-  } catch (const Refusal& refusal) {
-    const bool full = refusal.code == PJRT_Error_Code_RESOURCE_EXHAUSTED;
-    outcome = {full ? Status::out_of_memory : Status::refused, refusal.what()};
+    outcome = attempt(op);
+    outcome.released = loans_.collect();
+    client_.api().throw_kept_error();
+    crashes_.leave(op.kind());
   } catch (const Nonsense& nonsense) {
     outcome = {Status::broken, nonsense.what()};
   }
-  outcome.released = loans_.collect();
   return outcome;
 }
 
-void PluginBackend::reset(std::uint64_t schedule) {
+Outcome PluginBackend::attempt(const Op& op) {
+  try {
+    if (op.queue || op.fail != 0) throw Refusal{"PJRT has no queues, and injects no failures"};
+    return std::visit([this](const auto& body) { return this->run(body); }, op.body);
+  } catch (const Refusal& refusal) {
+    last_refusal_ = refusal.code;
+    const bool full = refusal.code == PJRT_Error_Code_RESOURCE_EXHAUSTED;
+    return {full ? Status::out_of_memory : Status::refused, refusal.what()};
+  }
+}
+
+void PluginBackend::release_all() {
   for (const auto& entry : named_) {
-    if (entry.second.buffer) succeeds([&] { entry.second.buffer->wait(); });
+    if (entry.second.buffer) client_.api().clean_up([&] { entry.second.buffer->wait(); });
   }
   named_.clear();
   loans_.reset();
+}
+
+void PluginBackend::reset(std::uint64_t schedule) {
   schedule_ = schedule;
+  crashes_.enter(Crashes::in_reset);
+  release_all();
+  client_.api().throw_kept_error();
+  crashes_.leave(Crashes::in_reset);
+}
+
+void PluginBackend::before_exit() {
+  release_all();
+  adder_.forget();
+  client_.destroy();
+  client_.api().throw_kept_error();
+  crashes_.throw_unless_repeated();
 }
 
 PluginBackend::Named& PluginBackend::named(Name name) {

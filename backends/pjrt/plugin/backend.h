@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backends/pjrt/plugin/adder.h"
+#include "backends/pjrt/plugin/crashes.h"
 #include "backends/pjrt/plugin/host_array.h"
 #include "backends/pjrt/plugin/loans.h"
 
@@ -25,9 +26,12 @@ class PluginBackend final : public Backend {
   Outcome apply(const Op& op) override;
   // Bit 0 of the schedule picks the host-buffer semantics of a copy, and bit 1 of may-alias.
   void reset(std::uint64_t schedule) override;
+  void before_exit() override;
 
   bool on_cpu() const { return client_.on_cpu(); }
-  void declare(const Capabilities& capabilities, const std::vector<std::string>& remarks);
+  void declare(const Capabilities& capabilities, const std::vector<std::string>& remarks,
+               Crashes crashes);
+  PJRT_Error_Code last_refusal() const { return last_refusal_; }
 
  private:
   // A host array with its hold, or a buffer.
@@ -39,6 +43,8 @@ class PluginBackend final : public Backend {
     Description describe() const { return host ? host->describe() : buffer->describe(); }
   };
 
+  Outcome attempt(const Op& op);
+  void release_all();
   Named& named(Name name);
   Buffer& buffer_named(Name name);
   std::shared_ptr<Buffer> adopt(PJRT_Buffer* handle, const Shape& shape, const Place& place) const;
@@ -68,6 +74,8 @@ class PluginBackend final : public Backend {
   std::unordered_map<Name, Named> named_;
   Capabilities capabilities_;
   Remarks remarks_;
+  Crashes crashes_;
+  PJRT_Error_Code last_refusal_{};
   std::uint64_t schedule_ = 0;
   Name result_{};  // of the op in hand
 };

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "backends/pjrt/plugin/layouts_extension.h"
 #include "backends/pjrt/plugin/shapes.h"
 
 namespace memspace::pjrt {
@@ -14,8 +15,8 @@ Buffer::Buffer(const Client& client, PJRT_Buffer* handle, Description asked)
 }
 
 Buffer::~Buffer() {
-  succeeds([&] { unpin(); });
-  succeeds([&] { MEMSPACE_PJRT(api_, Buffer_Destroy, .buffer = handle_); });
+  api_.clean_up([&] { unpin(); });
+  api_.clean_up([&] { MEMSPACE_PJRT(api_, Buffer_Destroy, .buffer = handle_); });
 }
 
 void Buffer::unpin() {
@@ -25,7 +26,7 @@ void Buffer::unpin() {
 
 void Buffer::drop() {
   unpin();
-  succeeds([&] {
+  api_.clean_up([&] {
     MEMSPACE_PJRT(api_, Buffer_Delete, .buffer = handle_);
     if (!MEMSPACE_PJRT(api_, Buffer_IsDeleted, .buffer = handle_).is_deleted) {
       throw Nonsense{"PJRT_Buffer_IsDeleted is false after PJRT_Buffer_Delete"};
@@ -60,6 +61,9 @@ Shape Buffer::logical_shape() const {
 
 Shape Buffer::physical_shape() const {
   Shape shape = logical_shape();
+  if (const auto text = serialized_layout(api_, handle_)) {
+    if (const auto layout = layout_of(*text, shape)) return {shape.type, shape.dims, *layout};
+  }
   const auto reported = MEMSPACE_PJRT(api_, Buffer_GetMemoryLayout, .buffer = handle_);
   shape.layout = layout_of(reported.layout, shape);
   if (value_bits(shape.type) >= 8 || shape.type == Type::pred || !size_fits(shape)) return shape;
@@ -74,8 +78,8 @@ Shape Buffer::physical_shape() const {
 
 Description Buffer::describe() const {
   Description seen{logical_shape(), asked_.space};
-  succeeds([&] { seen.shape = physical_shape(); });
-  succeeds([&] {
+  seen.layout_known = succeeds([&] { seen.shape = physical_shape(); });
+  seen.space_known = succeeds([&] {
     if (client_.memory(seen.space).handle == nullptr) {
       const auto home = MEMSPACE_PJRT(api_, Buffer_Device, .buffer = handle_);
       seen.space = space_of(client_.id_of(home.device), client_.topology());

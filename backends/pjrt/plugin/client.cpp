@@ -82,8 +82,10 @@ Client::Client(const std::string& path, const std::vector<std::string>& options)
   }
 }
 
-Client::~Client() {
-  succeeds([&] { MEMSPACE_PJRT(api(), Client_Destroy, .client = handle_); });
+void Client::destroy() {
+  if (handle_ == nullptr) return;
+  api().clean_up([&] { MEMSPACE_PJRT(api(), Client_Destroy, .client = handle_); });
+  handle_ = nullptr;
 }
 
 void Client::create(const std::vector<std::string>& options) {

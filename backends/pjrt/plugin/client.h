@@ -23,7 +23,8 @@ class Client {
   Client(const std::string& path, const std::vector<std::string>& options);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
-  ~Client();
+  ~Client() { destroy(); }
+  void destroy();
 
   const Api& api() const { return *api_; }
   PJRT_Client* handle() const { return handle_; }

@@ -53,7 +53,12 @@ HostArray::HostArray(const op::Host& request)
 }
 
 Description HostArray::describe() const {
-  return {.shape = shape_, .space = space_, .address = reinterpret_cast<std::uintptr_t>(first_)};
+  // The array is memspace's own, so its space and layout say nothing of the plugin.
+  return {.shape = shape_,
+          .space = space_,
+          .address = reinterpret_cast<std::uintptr_t>(first_),
+          .space_known = false,
+          .layout_known = false};
 }
 
 void HostArray::fill(const Value& value) {

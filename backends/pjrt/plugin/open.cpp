@@ -1,137 +1,212 @@
 // Opens a plugin, after child processes have found out what it can do.
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <memspace/error.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <array>
-#include <csignal>
-#include <cstring>
+#include <algorithm>
 #include <map>
 
 #include "backends/pjrt/pjrt.h"
 #include "backends/pjrt/plugin/backend.h"
 #include "backends/pjrt/plugin/probes.h"
-#include "backends/remote/wire.h"
-#include "topology/support/files.h"
 
 namespace memspace::pjrt {
 namespace {
 
-constexpr unsigned seconds_a_probe = 60;
-constexpr std::uint64_t max_capabilities_bytes = 1 << 20;
+constexpr Seconds time_to_start{100};
+constexpr int most_hangs = 5;
 
-// A child writes `started`, then one letter for each probe. Its parent adds `died`.
-constexpr char started = 's', accepted = 'y', refused = 'n', died = 'x';
-
-struct Plugin {
-  std::string path;
-  std::vector<std::string> options;
-  auto operator<=>(const Plugin&) const = default;
+// The first letter of each line that a probing child sends. A message may follow it.
+enum class Word : char {
+  started = 's',
+  unavailable = 'u',
+  bad_input = 'i',
+  calling = 'c',  // the number of an op's kind, or of Crashes::in_reset
+  // Each of these ends a probe.
+  accepted = 'y',
+  not_pinned = 'p',
+  unimplemented = 'n',
+  erred = 'e',
+  broke = 'b',
 };
 
-[[noreturn]] void probe_from(std::size_t first, const Plugin& plugin, int results) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const int nowhere = open("/dev/null", O_WRONLY);
-  dup2(nowhere, STDOUT_FILENO);
-  dup2(nowhere, STDERR_FILENO);
-  const auto tell = [results](char letter) {
-    if (write(results, &letter, 1) != 1) _exit(1);
-    alarm(seconds_a_probe);
+void tell(const Parent& parent, Word word, std::string message = {}) {
+  std::ranges::replace(message, '\n', ' ');
+  parent.send(static_cast<char>(word) + message);
+}
+
+void run_probe(const Probe& probe, PluginBackend& backend, const Parent& parent) {
+  const auto announce = [&](OpKind call) {
+    tell(parent, Word::calling, std::to_string(index_of(call)));
   };
+  std::optional<Refusal> refusal;
   try {
-    std::signal(SIGALRM, SIG_DFL);
-    alarm(seconds_a_probe);
+    probe.run(backend.topology(), [&](const Op& op) {
+      announce(op.kind());
+      const Outcome outcome = backend.apply(op);
+      if (outcome.status == Status::broken) throw Nonsense{outcome.message};
+      if (!outcome.ok()) throw Refusal{outcome.message, backend.last_refusal()};
+    });
+  } catch (const Refusal& error) {
+    refusal = error;
+  }
+  announce(Crashes::in_reset);
+  backend.reset(0);
+  if (!refusal) return tell(parent, Word::accepted);
+  tell(parent, refusal->code == PJRT_Error_Code_UNIMPLEMENTED ? Word::unimplemented : Word::erred,
+       refusal->what());
+}
+
+int probe_from(std::size_t first, const Plugin& plugin, const Parent& parent) {
+  try {
     PluginBackend backend{plugin.path, plugin.options};
-    tell(started);
+    const auto pin = plugin.pin ? std::optional{plugin.pin(backend.topology())} : std::nullopt;
+    tell(parent, Word::started);
     for (std::size_t i = first; i < probes().size(); ++i) {
-      const bool passed = succeeds([&] { probes()[i].run(backend); });
-      backend.reset(0);
-      tell(passed ? accepted : refused);
+      if (pin && !probes()[i].is_declared_in(*pin)) {
+        tell(parent, Word::not_pinned);
+      } else {
+        run_probe(probes()[i], backend, parent);
+      }
     }
-    _exit(0);
-  } catch (...) {
-    _exit(1);
-  }
-}
-
-// What one child wrote, and its wait status.
-std::pair<std::string, int> run_child(std::size_t first, const Plugin& plugin) {
-  std::array<int, 2> results{};
-  const pid_t child = pipe2(results.data(), O_CLOEXEC) == 0 ? fork() : -1;
-  if (child < 0) throw Unavailable{fmt::format("cannot probe: {}", std::strerror(errno))};
-  if (child == 0) probe_from(first, plugin, results[1]);
-  close(results[1]);
-  std::string letters;
-  for (char letter = 0; TEMP_FAILURE_RETRY(read(results[0], &letter, 1)) == 1;) letters += letter;
-  close(results[0]);
-  int status = 0;
-  waitpid(child, &status, 0);
-  return {letters, status};
-}
-
-// One letter for each probe, or none if the plugin does not start and can say why itself.
-std::string run_probes(const Plugin& plugin) {
-  std::string results;
-  while (results.size() < probes().size()) {
-    const auto [letters, status] = run_child(results.size(), plugin);
-    if (letters.empty() && WIFSIGNALED(status)) {
-      throw Unavailable{fmt::format(
-          "{} {} while it made its client; check its device and --plugin-option", plugin.path,
-          WTERMSIG(status) == SIGALRM ? "hung"
-                                      : fmt::format("died ({})", strsignal(WTERMSIG(status))))};
-    }
-    if (letters.empty()) return {};
-    results += letters.substr(1);
-    if (results.size() < probes().size()) results += died;
-  }
-  return results;
-}
-
-std::unique_ptr<Backend> open_probed(const Plugin& plugin) {
-  // Once this process has loaded the plugin, with its threads, a fork of it could not.
-  static std::map<Plugin, std::string> known;
-  const auto [entry, fresh] = known.try_emplace(plugin);
-  if (fresh) entry->second = run_probes(plugin);
-  const std::string& results = entry->second;
-
-  auto backend = std::make_unique<PluginBackend>(plugin.path, plugin.options);
-  Capabilities capabilities = unprobed_capabilities(backend->topology(), backend->on_cpu());
-  std::vector<std::string> remarks;
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (results[i] == accepted) probes()[i].declare(capabilities);
-    if (results[i] == died) {
-      remarks.push_back(
-          fmt::format("the plugin died or hung when asked for `{}`", probes()[i].title));
-    }
-  }
-  backend->declare(capabilities, remarks);
-  return backend;
-}
-
-std::unique_ptr<Backend> open_pinned(const Plugin& plugin, const std::string& file) {
-  const std::string text = read_text(file, max_capabilities_bytes);
-  auto backend = std::make_unique<PluginBackend>(plugin.path, plugin.options);
-  try {
-    backend->declare(remote::read_capabilities(text, backend->topology()),
-                     {fmt::format("capabilities pinned by {}", file)});
   } catch (const InputError& error) {
-    throw InputError{
-        fmt::format("{}: {}; `memspace capabilities` writes such a file", file, error.what())};
+    tell(parent, Word::bad_input, error.what());
+  } catch (const Unavailable& error) {
+    tell(parent, Word::unavailable, error.what());
+  } catch (const Nonsense& error) {
+    tell(parent, Word::broke, error.what());
   }
-  return backend;
+  return 0;
 }
+
+// Probes in child processes, since a fork of a process that has loaded a plugin lacks its threads.
+class ProbedPlugin {
+ public:
+  explicit ProbedPlugin(Plugin plugin) : plugin_{std::move(plugin)} {
+    auto child = start_without_preallocation();
+    while (answers_.size() < probes().size()) {
+      if (!child) child = start();
+      if (!follow_probe(*child)) child.reset();
+    }
+    for (const auto& [message, titles] : errors_) {
+      remarks_.push_back(fmt::format("an error in the probe of {}: {}", titles, message));
+    }
+    for (const std::string& account : crashes_.accounts()) remarks_.push_back(first_line(account));
+  }
+
+  std::unique_ptr<Backend> open() const {
+    auto backend = std::make_unique<PluginBackend>(plugin_.path, plugin_.options);
+    // A pin may declare more than any probe asks about.
+    Capabilities capabilities = plugin_.pin
+                                    ? plugin_.pin(backend->topology())
+                                    : unprobed_capabilities(backend->topology(), backend->on_cpu());
+    for (std::size_t i = 0; i < answers_.size(); ++i) {
+      const Probe& probe = probes()[i];
+      if (plugin_.pin) {
+        if (answers_[i] == Word::unimplemented || answers_[i] == Word::erred)
+          probe.set(capabilities, Support::undeclared);
+      } else if (answers_[i] == Word::accepted) {
+        probe.set(capabilities, Support::declared);
+        if (probe.imply) probe.imply(capabilities);
+      }
+    }
+    backend->declare(capabilities, remarks_, crashes_);
+    return backend;
+  }
+
+ private:
+  static std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
+
+  // Completes a sentence about a child that has stopped answering, and adds its last output.
+  static std::string fate_of(Process& child, const std::string& when) {
+    const std::string how = child.has_no_more_to_say() ? child.finish(Seconds{5}).text() : "hung";
+    const std::string log = child.log_tail();
+    return fmt::format("{} {}{}{}", how, when, log.empty() ? "" : "\n", log);
+  }
+
+  std::unique_ptr<Process> start() {
+    auto child = std::make_unique<Process>(
+        [&](const Parent& parent) { return probe_from(answers_.size(), plugin_, parent); });
+    const auto line = child->receive(time_to_start);
+    if (line && Word{line->at(0)} == Word::started) return child;
+    if (line && Word{line->at(0)} == Word::bad_input) throw InputError{line->substr(1)};
+    died_at_start_ = !line;
+    std::string why =
+        line ? line->substr(1)
+             : fmt::format(
+                   "{} {}", plugin_.path,
+                   fate_of(*child,
+                           "while it made its client; check its device and --plugin-option"));
+    for (const std::string& account : crashes_.accounts()) why += "\nBefore that, " + account;
+    throw Unavailable{why};
+  }
+
+  // By default, XLA's GPU client takes most of a GPU's memory, and leaves none for a second worker.
+  // Other clients may reject that option, and none can be asked before it is made.
+  std::unique_ptr<Process> start_without_preallocation() {
+    const auto is_the_option = [](const std::string& option) {
+      return option.starts_with("preallocate=");
+    };
+    if (std::ranges::any_of(plugin_.options, is_the_option)) return start();
+    plugin_.options.emplace_back("preallocate=false");
+    try {
+      return start();
+    } catch (const Unavailable&) {
+      if (died_at_start_)
+        remarks_.emplace_back(
+            "the plugin died or hung when offered the option preallocate=false, and was started "
+            "without it");
+      plugin_.options.pop_back();
+      return start();
+    }
+  }
+
+  // Takes the next probe's answer. False if the child is of no more use.
+  bool follow_probe(Process& child) {
+    const Probe& probe = probes()[answers_.size()];
+    const std::string title = fmt::format("`{}`", probe.title());
+    OpKind call = Crashes::in_reset;
+    bool reached_its_op = false;
+    std::optional<std::string> line;
+    while ((line = child.receive(plugin_.patience)) && Word{line->at(0)} == Word::calling) {
+      call = static_cast<OpKind>(std::stoi(line->substr(1)));
+      reached_its_op = reached_its_op || call == probe.op;
+    }
+    if (line && Word{line->at(0)} != Word::broke) {
+      if (answers_.emplace_back(Word{line->at(0)}) != Word::erred) return true;
+      std::string& titles = errors_[line->substr(1)];
+      titles += (titles.empty() ? "" : ", ") + title;
+      return true;
+    }
+    if (!line && !child.has_no_more_to_say() && ++hangs_ == most_hangs) {
+      throw Unavailable{fmt::format(
+          "{} hung in {} probes, the last of {}; check its device, or raise --op-timeout",
+          plugin_.path, hangs_, title)};
+    }
+    const std::string when = "when asked for " + title;
+    crashes_.add(call,
+                 "the plugin " + (line ? fmt::format("broke down {}: {}", when, line->substr(1))
+                                       : fate_of(child, when)));
+    // The capability stays declared, so that the campaign meets the crash too.
+    answers_.push_back(reached_its_op ? Word::accepted : Word::broke);
+    return false;
+  }
+
+  Plugin plugin_;
+  std::vector<Word> answers_;                  // by probe
+  std::map<std::string, std::string> errors_;  // for each message, the probes that gave it
+  std::vector<std::string> remarks_;
+  Crashes crashes_;
+  int hangs_ = 0;
+  bool died_at_start_ = false;
+};
 
 }  // namespace
 
-std::unique_ptr<Backend> make_plugin_backend(const std::string& path,
-                                             const std::vector<std::string>& options,
-                                             const std::string& capabilities_file) {
-  if (path.empty()) throw InputError{"pjrt: names no plugin; write pjrt:./plugin.so"};
-  const Plugin plugin{path, options};
-  return capabilities_file.empty() ? open_probed(plugin) : open_pinned(plugin, capabilities_file);
+std::optional<std::string> why_absent() { return std::nullopt; }
+
+BackendFactory plugin_factory(const Plugin& plugin) {
+  if (plugin.path.empty()) throw InputError{"pjrt: names no plugin; write pjrt:./plugin.so"};
+  return [probed = ProbedPlugin{plugin}](const Topology&) { return probed.open(); };
 }
 
 }  // namespace memspace::pjrt

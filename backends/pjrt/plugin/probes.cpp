@@ -1,8 +1,6 @@
 #include "backends/pjrt/plugin/probes.h"
 
-#include <fmt/core.h>
-
-#include "backends/pjrt/plugin/api.h"
+#include <algorithm>
 
 namespace memspace::pjrt {
 namespace {
@@ -11,9 +9,9 @@ using enum Feature;
 
 class Trial {
  public:
-  explicit Trial(Backend& backend) : backend_{backend} {}
+  Trial(const Topology& topology, const Apply& apply) : topology_{topology}, apply_{apply} {}
 
-  const Topology& topology() const { return backend_.topology(); }
+  const Topology& topology() const { return topology_; }
   SpaceId home() const { return topology().devices().front().default_space; }
   std::vector<SpaceId> spaces() const {
     std::vector<SpaceId> all;
@@ -23,8 +21,7 @@ class Trial {
 
   Name apply(Op::Body body) {
     const Name result{++count_};
-    const Outcome outcome = backend_.apply({.body = std::move(body), .result = result});
-    if (!outcome.ok()) throw Refusal{outcome.message};
+    apply_({.body = std::move(body), .result = result});
     return result;
   }
   Name host(const Shape& shape, std::uint32_t misalign = 0) {
@@ -34,7 +31,8 @@ class Trial {
   void read(Name name) { apply(op::Read{name}); }
 
  private:
-  Backend& backend_;
+  const Topology& topology_;
+  const Apply& apply_;
   std::uint32_t count_ = 0;
 };
 
@@ -47,24 +45,16 @@ class ProbeList {
  public:
   std::vector<Probe> all;
 
-  void add(OpKind op, const std::vector<Feature>& features,
-           const std::function<void(Trial&)>& run) {
-    std::string title{to_string(op)};
-    for (const Feature feature : features) title += fmt::format(" {}", to_string(feature));
-    add(title, run, [op, features](Capabilities& capabilities) {
-      for (const Feature feature : features) capabilities.set(feature, Support::declared, op);
-    });
-  }
-  void add(const std::string& title, const std::function<void(Trial&)>& run,
-           const std::function<void(Capabilities&)>& declare) {
-    const auto in_a_trial = [run](Backend& backend) {
-      Trial trial{backend};
+  void add(OpKind op, const decltype(Probe::traits)& traits, const std::function<void(Trial&)>& run,
+           const std::function<void(Capabilities&)>& imply = {}) {
+    const auto in_a_trial = [run](const Topology& topology, const Apply& apply) {
+      Trial trial{topology, apply};
       run(trial);
     };
-    all.push_back({title, in_a_trial, declare});
+    all.push_back({op, traits, in_a_trial, imply});
   }
-  void add_upload(const std::vector<Feature>& features, const Shape& shape) {
-    add(OpKind::put, features, [shape](Trial& t) { t.read(t.upload(shape, t.home())); });
+  void add_upload(Feature feature, const Shape& shape) {
+    add(OpKind::put, {feature}, [shape](Trial& t) { t.read(t.upload(shape, t.home())); });
   }
 };
 
@@ -72,8 +62,7 @@ void add_type_probes(ProbeList& list) {
   for (std::size_t i = 0; i < type_count; ++i) {
     const auto type = static_cast<Type>(i);
     list.add(
-        fmt::format("put {}", to_string(type)),
-        [type](Trial& t) { t.read(t.upload(matrix(type), t.home())); },
+        OpKind::put, {type}, [type](Trial& t) { t.read(t.upload(matrix(type), t.home())); },
         [type](Capabilities& capabilities) {
           capabilities.set(type, Support::declared).set(type, Support::undeclared, OpKind::compute);
           // The API cannot say whether existing elements are packed, or new ones should be.
@@ -83,26 +72,20 @@ void add_type_probes(ProbeList& list) {
           }
         });
     if (!is_integer(type) && type != Type::f32 && type != Type::f64) continue;
-    list.add(
-        fmt::format("compute {}", to_string(type)),
-        [type](Trial& t) {
-          t.apply(op::Compute{t.upload(matrix(type), t.home()), DeviceId{}});
-        },
-        [type](Capabilities& capabilities) {
-          capabilities.set(basic, Support::declared, OpKind::compute);
-          capabilities.set(type, Support::declared, OpKind::compute);
-        });
+    list.add(OpKind::compute, {basic, type}, [type](Trial& t) {
+      t.apply(op::Compute{t.upload(matrix(type), t.home()), DeviceId{}});
+    });
   }
 }
 
 void add_transfer_probes(ProbeList& list) {
   using enum OpKind;
-  list.add_upload({empty}, {Type::f32, {0, 3}});
-  list.add_upload({scalar}, {Type::f32, {}});
-  list.add_upload({permuted}, matrix(Type::f32, column_major));
-  list.add_upload({strided}, matrix(Type::f32, {.strides = {10, 2}}));
-  list.add_upload({negative_strides}, matrix(Type::f32, {.strides = {-4, 1}}));
-  list.add_upload({zero_strides}, matrix(Type::f32, {.strides = {0, 1}}));
+  list.add_upload(empty, {Type::f32, {0, 3}});
+  list.add_upload(scalar, {Type::f32, {}});
+  list.add_upload(permuted, matrix(Type::f32, column_major));
+  list.add_upload(strided, matrix(Type::f32, {.strides = {10, 2}}));
+  list.add_upload(negative_strides, matrix(Type::f32, {.strides = {-4, 1}}));
+  list.add_upload(zero_strides, matrix(Type::f32, {.strides = {0, 1}}));
   list.add(put, {may_alias}, [](Trial& t) {
     t.read(t.apply(op::Put{t.host(matrix()), t.home(), Mode::may_alias}));
   });
@@ -148,6 +131,29 @@ void add_buffer_probes(ProbeList& list) {
 }
 
 }  // namespace
+
+std::string Probe::title() const {
+  std::string text{to_string(op)};
+  for (const auto& trait : traits) {
+    const auto word = std::visit([](auto which) { return to_string(which); }, trait);
+    if (word != to_string(basic)) text.append(" ").append(word);
+  }
+  return text;
+}
+
+bool Probe::is_declared_in(const Capabilities& capabilities) const {
+  const auto declared = [&](auto which) {
+    return capabilities.support(op, which) == Support::declared;
+  };
+  return std::ranges::all_of(traits,
+                             [&](const auto& trait) { return std::visit(declared, trait); });
+}
+
+void Probe::set(Capabilities& capabilities, Support support) const {
+  for (const auto& trait : traits) {
+    std::visit([&](auto which) { capabilities.set(which, support, op); }, trait);
+  }
+}
 
 const std::vector<Probe>& probes() {
   static const std::vector<Probe> all = [] {

@@ -109,4 +109,17 @@ Layout layout_of(const PJRT_Buffer_MemoryLayout& reported, const Shape& shape) {
   }
 }
 
+std::optional<Layout> layout_of(const std::string& serialized, const Shape& shape) {
+  try {
+    Layout layout = parse_layout(serialized, shape.rank());
+    layout.color.reset();  // the API does not say which number a memory has
+    return layout;
+  } catch (const InputError& error) {
+    const bool only_an_order = serialized.starts_with('{') &&
+                               serialized.find_first_not_of("{0123456789,}") == std::string::npos;
+    if (!only_an_order) return std::nullopt;
+    throw Nonsense{fmt::format("the plugin reports an impossible layout: {}", error.what())};
+  }
+}
+
 }  // namespace memspace::pjrt
