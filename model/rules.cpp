@@ -1,62 +1,146 @@
+// Gathers the definitions in model/rules/, and answers questions about them.
 #include "model/rules.h"
 
-#include <memspace/topology.h>
+#include <fmt/format.h>
 
 #include <array>
 
+#include "model/rules/definition.h"
+#include "topology/support/every.h"
+
 namespace memspace {
+namespace judging {
 namespace {
 
-struct RuleText {
-  std::string_view id, promise;
-};
+const Definition& definition_of(Rule rule) {
+  static const auto all = []<std::size_t... i>(std::index_sequence<i...>) {
+    return std::array{define<static_cast<Rule>(i)>()...,
+                      Definition{"expect", "The program's own expectations hold.", {}, {Check{}}}};
+  }
+  (std::make_index_sequence<rule_count>{});
+  return all[index_of(rule)];
+}
 
-constexpr std::array<RuleText, rule_count + 1> rule_texts{{
-    {"copy.fresh", "A forced copy gets storage that is shared with nothing."},
-    {"space.shared", "Every device of a space can use whatever is in that space."},
-    {"copy.context", "A copy between two contexts arrives intact."},
-    {"space.placed", "A result is in the space that was asked for."},
-    {"layout.offload", "With relayout=no, layouts must agree, whatever their memory spaces."},
-    {"copy.anywhere", "Any space copies to any space, itself included."},
-    {"copy.values", "The destination's elements get the source's bits, whatever the layouts."},
-    {"copy.bounds", "A write changes no element but those of its destination."},
-    {"copy.overlap",
-     "An overlapping copy reads its source first or is refused; no destination overlaps itself."},
-    {"data.values", "Filling, computing and reading give the model's values."},
-    {"alias.honest", "may-alias shares only where it may, and addresses and writes agree on it."},
-    {"alias.required", "mode=alias shares its source's storage or is refused; it never copies."},
-    {"alias.donate", "A donation consumes its source, harms no other holder, and gives a buffer."},
-    {"view.elements", "A view selects exactly its elements, shares storage and allocates nothing."},
-    {"space.access", "A device computes on the spaces that it addresses, and on no others."},
-    {"space.capacity", "Usage adds up, and a space runs out cleanly, when it is full."},
-    {"layout.honest", "The reported layout is the one asked for, and describes the real bytes."},
-    {"layout.equivalent", "Layouts that put every element in the same place are interchangeable."},
-    {"layout.clamp", "A window's start is clamped so that the window fits."},
-    {"life.held", "Storage lives until its last name, export and pending op are gone."},
-    {"life.released", "What nothing holds any more is released, exactly once and never earlier."},
-    {"life.dead", "Using a freed or consumed name is an error."},
-    {"order.queue", "A queue runs its ops in order."},
-    {"order.event", "What follows a wait comes after everything that the event recorded."},
-    {"order.implicit", "An ordering that a backend declares counts like a wait."},
-    {"order.host", "Host memory is the caller's again when the op says so, and is not read after."},
-    {"error.refused", "An invalid request is refused."},
-    {"error.clean", "A refused or failed op changes nothing, leaks nothing and spoils nothing."},
-    {"error.survives", "No op crashes or hangs the process."},
-    {"limits.size", "Sizes are 64-bit, overflow is refused, and empty arrays and scalars work."},
-    {"expect", "The program's own expectations hold."},
-}};
+// The checks of one aspect, in the order in which their rules are blamed.
+const std::vector<std::pair<Rule, Check>>& checks_of(Aspect aspect) {
+  static const auto all = [] {
+    std::array<std::vector<std::pair<Rule, Check>>, aspect_count> found;
+    for (const Rule rule : every<Rule>(rule_count)) {
+      for (const Check& check : definition_of(rule).checks) {
+        found[index_of(check.aspect)].emplace_back(rule, check);
+      }
+    }
+    for (auto& checks : found) {
+      std::ranges::stable_sort(checks, std::greater{}, [](const auto& one) {
+        return one.second.applies == otherwise ? -1 : definition_of(one.first).standing.precedence;
+      });
+    }
+    return found;
+  }();
+  return all[index_of(aspect)];
+}
+
+// An observation belongs to the most specific rule. Right values alone confirm every rule at once.
+template <typename Visit>
+void for_each_answer(Aspect aspect, const Facts& op, bool matched, Visit visit) {
+  for (const auto& [rule, check] : checks_of(aspect)) {
+    if (check.applies != otherwise && !check.applies(op)) continue;
+    visit(rule, check.answer(op, matched));
+    if (!matched || aspect != Aspect::values) return;
+  }
+}
 
 }  // namespace
 
-std::string_view to_string(Rule rule) { return rule_texts[index_of(rule)].id; }
+Rule rule_broken(Aspect aspect, const Facts& op) {
+  std::optional<Rule> broken;
+  for_each_answer(aspect, op, false, [&](Rule rule, Answer /*broken*/) { broken = rule; });
+  return broken.value();
+}
 
-std::string_view promise_of(Rule rule) { return rule_texts[index_of(rule)].promise; }
+Rules rules_held(Aspect aspect, const Facts& op) {
+  Rules held;
+  for_each_answer(aspect, op, true, [&](Rule rule, Answer answer) {
+    if (answer == Answer::held) held[index_of(rule)] = true;
+  });
+  return held;
+}
+
+bool Capability::declared_by(const Capabilities& capabilities) const {
+  for (std::size_t i = 0; i < op_kind_count; ++i) {
+    const auto kind = static_cast<OpKind>(i);
+    if (op.value_or(kind) == kind && capabilities.declares(kind, Feature::basic) &&
+        capabilities.declares(kind, feature)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+Need one_of(const std::vector<Capability>& capabilities, std::string lack) {
+  std::vector<std::string> names;
+  for (const auto& [feature, op] : capabilities) {
+    names.push_back(
+        fmt::format("'{}'", feature == Feature::basic ? to_string(*op) : to_string(feature)));
+    if (op && feature != Feature::basic) names.back().append(" for ").append(to_string(*op));
+  }
+  if (lack.empty()) {
+    lack = fmt::format("the backend lacks the capabilit{} {}", names.size() > 1 ? "ies" : "y",
+                       fmt::join(names, ", "));
+  }
+  return {lack, [capabilities](const Setting& setting) {
+            return setting.capabilities == nullptr ||
+                   std::ranges::any_of(capabilities, [&](const Capability& one) {
+                     return one.declared_by(*setting.capabilities);
+                   });
+          }};
+}
+
+Need topology_with(bool (*trait)(const Topology&), const std::string& lack) {
+  return {"the topology has " + lack, [trait](const Setting& setting) {
+            return setting.topology == nullptr || trait(*setting.topology);
+          }};
+}
+
+Need reported(Detail detail) {
+  constexpr std::array words{"space", "layout", "address"};
+  return {fmt::format("the backend reports no buffer's {}", words[index_of(detail)]),
+          [detail](const Setting& setting) { return !setting.withheld[index_of(detail)]; }};
+}
+
+}  // namespace judging
+
+using judging::definition_of;
+
+std::string_view to_string(Rule rule) { return definition_of(rule).id; }
+
+std::string_view promise_of(Rule rule) { return definition_of(rule).promise; }
 
 std::optional<Rule> find_rule(std::string_view id) {
-  for (std::size_t i = 0; i < rule_texts.size(); ++i) {
-    if (rule_texts[i].id == id) return static_cast<Rule>(i);
+  for (const Rule rule : every<Rule>(rule_count + 1)) {
+    if (to_string(rule) == id) return rule;
   }
   return std::nullopt;
+}
+
+std::optional<std::string> why_unobservable(Rule rule, const Setting& setting) {
+  for (const judging::Need& need : definition_of(rule).needs) {
+    if (!need.met(setting)) return need.lack;
+  }
+  return std::nullopt;
+}
+
+bool rests_on(Rule rule, Emulated hardware) {
+  return definition_of(rule).standing.rests_on == hardware;
+}
+
+bool may_turn_out(Rule first, Rule plainer, bool same_op) {
+  using enum judging::Standing::Family;
+  const judging::Standing& was = definition_of(first).standing;
+  const judging::Standing& now = definition_of(plainer).standing;
+  if (was.family == ordering) return now.family == ordering;
+  return same_op && was.family == circumstance &&
+         (now.family != circumstance || now.precedence < was.precedence);
 }
 
 }  // namespace memspace

@@ -1,10 +1,14 @@
-// The promises that a backend is held to.
+// The promises that a backend is held to. Each is defined in model/rules/, in the file of its area.
 #pragma once
+
+#include <memspace/capabilities.h>
+#include <memspace/topology.h>
 
 #include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace memspace {
@@ -45,8 +49,29 @@ enum class Rule : std::uint8_t {
 inline constexpr std::size_t rule_count = static_cast<std::size_t>(Rule::expect);
 using Rules = std::bitset<rule_count>;
 
-std::string_view to_string(Rule rule);  // its id: "copy.fresh"
+std::string_view to_string(Rule rule);  // its id
 std::string_view promise_of(Rule rule);
 std::optional<Rule> find_rule(std::string_view id);
+
+// What a backend may leave out when it describes a buffer.
+enum class Detail : std::uint8_t { space, layout, address };
+using Details = std::bitset<3>;
+
+// What is known of a campaign. Whatever is left out is taken to be no hindrance.
+struct Setting {
+  const Capabilities* capabilities = nullptr;
+  const Topology* topology = nullptr;
+  Details withheld;
+};
+std::optional<std::string> why_unobservable(Rule rule, const Setting& setting);
+
+// What a backend may only be emulating: limits on access and size, contexts, or several devices.
+enum class Emulated : std::uint8_t { limits, contexts, devices };
+bool rests_on(Rule rule, Emulated hardware);
+
+// Some rules are blamed because the op was huge, or overlapped, or came between two queues, which
+// may be no part of the bug. Whether a failure under `first` may turn out to be one under `plainer`
+// once that is taken out of the program. `same_op`: the causes differ only in the rule.
+bool may_turn_out(Rule first, Rule plainer, bool same_op);
 
 }  // namespace memspace

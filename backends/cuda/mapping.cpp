@@ -6,6 +6,9 @@
 #include <string>
 #include <utility>
 
+#include "model/rules.h"
+#include "topology/support/every.h"
+
 namespace memspace::cuda {
 namespace {
 
@@ -114,16 +117,20 @@ Remarks Mapping::remarks(const Topology& topology, Gpus& gpus) const {
 }
 
 std::vector<std::string> Mapping::emulated_rules(const Topology& topology, const Gpus& gpus) const {
+  std::vector<std::string> rules;
+  const auto emulates = [&](Emulated hardware) {
+    for (const Rule rule : every<Rule>(rule_count)) {
+      if (rests_on(rule, hardware)) rules.emplace_back(to_string(rule));
+    }
+  };
   // The runtime's own books refuse an access and count capacity, before any hardware could.
-  std::vector<std::string> rules{"space.access", "space.capacity"};
+  emulates(Emulated::limits);
   const std::vector<Device>& devices = topology.devices();
   if (std::any_of(devices.begin(), devices.end(),
                   [&](const Device& device) { return device.context != devices[0].context; })) {
-    rules.emplace_back("copy.context");
+    emulates(Emulated::contexts);
   }
-  if (gpus.count() < gpus_wanted(topology)) {
-    rules.insert(rules.end(), {"space.shared", "copy.anywhere"});
-  }
+  if (gpus.count() < gpus_wanted(topology)) emulates(Emulated::devices);
   return rules;
 }
 

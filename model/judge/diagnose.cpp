@@ -65,7 +65,8 @@ void Runner::blame_ordering(const Program& program, Failure& failure) {
   failure.step = best->kind == Kind::host_returned ? late : best->at;
   failure.cause = verdict.fates[failure.step].cause;
   const bool leaked = failure.evidence == Evidence::usage && best->kind == Kind::held;
-  failure.cause.rule = leaked ? Rule::life_released : rule_of(best->kind);
+  failure.cause.rule =
+      judging::rule_broken(leaked ? judging::Aspect::release : judging::aspect_of(best->kind));
 }
 
 Verdict Runner::diagnose(const Program& program, const RunOptions& options) {
@@ -78,10 +79,9 @@ Verdict Runner::diagnose(const Program& program, const RunOptions& options) {
   for (Failure failure : verdict.failures) {
     const Evidence evidence = failure.evidence;
     const bool echo = std::find(seen.begin(), seen.end(), evidence) != seen.end();
-    if (evidence == Evidence::direct || (echo && evidence == Evidence::refusal)) {
-      traced.push_back(failure);
-    }
-    if (evidence == Evidence::direct || echo) continue;
+    const bool plain = evidence == Evidence::direct || evidence == Evidence::probe;
+    if (plain || (echo && evidence == Evidence::refusal)) traced.push_back(failure);
+    if (plain || echo) continue;
     seen.push_back(evidence);
 
     const auto probe =
@@ -95,6 +95,9 @@ Verdict Runner::diagnose(const Program& program, const RunOptions& options) {
       blame_ordering(program, failure);
     }
     traced.push_back(failure);
+    if (const Failure* refused = first_with(watched, Evidence::probe, failure.seen_at)) {
+      traced.push_back(*refused);
+    }
     if (ended_fatally()) {
       traced.push_back(judge_.failures().back());
       break;

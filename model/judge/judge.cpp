@@ -4,12 +4,9 @@
 
 #include <algorithm>
 
-#include "model/reference/traits.h"
-
 namespace memspace::judging {
 namespace {
 
-using reference::has;
 using reference::Objection;
 
 constexpr std::uint64_t usual_headroom = std::uint64_t{64} << 20;
@@ -20,7 +17,7 @@ std::int64_t elements_touched(const Op& op, const Plan& plan) {
   if (const auto* host = op.as<op::Host>()) {
     return host->data.kind == Data::Kind::none ? 0 : element_count(host->shape.dims);
   }
-  if (op.kind() == OpKind::raw) {
+  if (plan.action == Action::show_bytes) {
     const Shape& shape = plan.source.array->shape;
     return std::max(plan.source.count(), byte_size(shape) / byte_width(shape.type));
   }
@@ -29,22 +26,27 @@ std::int64_t elements_touched(const Op& op, const Plan& plan) {
 }
 
 Judge::Judge(const Topology& topology, const Capabilities& capabilities)
-    : machine_{topology, capabilities}, history_{machine_.ledger()}, tally_{machine_} {}
+    : machine_{topology, capabilities}, history_{machine_}, counter_{machine_, history_} {}
 
 void Judge::reset(const Program& program, Coverage* coverage) {
   machine_.clear();
   contents_.clear();
   history_.reset(program.steps);
-  tally_.reset(coverage);
+  counter_.reset(coverage);
   program_ = &program;
   failures_.clear();
-  spoiled_.clear();
-  released_.clear();
-  holds_settled_ = 0;
+  labels_.clear();
+  quarantined_.clear();
+  releases_.clear();
+  by_address_.clear();
+  holds_settled_ = holds_summed_ = lingering_ = storages_indexed_ = 0;
   lifetimes_known_ = true;
 }
 
-std::string Judge::label(Name name) const { return labels_of(*program_).at(index_of(name)); }
+const std::string& Judge::label(Name name) const {
+  if (labels_.empty()) labels_ = labels_of(*program_);
+  return labels_.at(index_of(name));
+}
 
 Plan Judge::plan(const Op& op) const {
   Plan plan = machine_.plan(op);
@@ -54,37 +56,54 @@ Plan Judge::plan(const Op& op) const {
   return plan;
 }
 
-bool Judge::spoiled(reference::StorageId storage) const {
-  return std::find(spoiled_.begin(), spoiled_.end(), storage) != spoiled_.end();
-}
-
 bool Judge::admits(const Op& op, const Plan& plan) const {
   if (plan.objection && plan.objection->kind != Objection::Kind::invalid) return false;
   bool sound = true;
-  if (!spoiled_.empty()) {
+  if (!quarantined_.empty()) {
     for_each_operand(op, [&](Name name) {
       const Entry& entry = *ledger().find(name);
-      sound = sound && !(entry.has_storage() && spoiled(entry.storage));
+      sound = sound && !(entry.has_storage() && quarantined_.contains(entry.storage));
     });
   }
   return sound && machine_.support(op, plan) != Support::undefined;
 }
 
-void Judge::spoil_operands(const Op& op) {
+std::optional<Op> Judge::without_idle_options(const Op& op, const Plan& plan) const {
+  std::optional<Op> plainer;
+  const auto is_idle = [&](Feature option) {
+    return !has(plan.features, option) && !machine_.capabilities().declares(op.kind(), option);
+  };
+  std::visit(
+      [&]<typename Body>(const Body& body) {
+        if constexpr (requires { body.host_until; }) {
+          if (body.host_until == HostUntil::done && is_idle(Feature::host_until_done)) {
+            plainer.emplace(op).as<Body>()->host_until = HostUntil::returned;
+          }
+        } else if constexpr (requires { body.null_pointer; }) {
+          if (body.null_pointer && is_idle(Feature::null_pointer)) {
+            plainer.emplace(op).as<Body>()->null_pointer = false;
+          }
+        }
+      },
+      op.body);
+  return plainer;
+}
+
+void Judge::quarantine_operands(const Op& op) {
   for_each_operand(op, [&](Name name) {
     const Entry& entry = *ledger().find(name);
-    if (entry.has_storage()) spoiled_.push_back(entry.storage);
+    if (entry.has_storage()) quarantine(entry.storage);
   });
 }
 
 void Judge::fail(Blame blame, std::string message, Evidence evidence, std::optional<Name> witness) {
   Cause cause = history_[blame.step].cause;
-  cause.rule = blame.rule;
+  cause.rule = rule_broken(blame.aspect, history_[blame.step]);
   failures_.push_back({cause, blame.step, step_, std::move(message), evidence, witness});
   lifetimes_known_ = false;
 }
 
-bool Judge::may_run_out(const Plan& plan) const {
+bool Judge::may_run_out(const Plan& plan) {
   if (!plan.result || !plan.result->may_be_fresh) return false;
   const SpaceId space = plan.result->space;
   const std::uint64_t capacity = topology().space(space).capacity.value_or(UINT64_MAX);
@@ -95,105 +114,128 @@ bool Judge::may_run_out(const Plan& plan) const {
     asked = std::max<std::uint64_t>(asked, byte_size(plan.source.array->shape));
   }
   // Until a usage settles them, freed blocks may linger.
-  std::uint64_t held = machine_.in_use(space);
-  for (std::size_t i = holds_settled_; i < ledger().ended().size(); ++i) {
-    held += ledger().hold(ledger().ended()[i]).charge;
+  for (; holds_summed_ < ledger().ended().size(); ++holds_summed_) {
+    lingering_ += ledger().hold(ledger().ended()[holds_summed_]).charge;
   }
+  const std::uint64_t held = machine_.in_use(space) + lingering_;
   if (asked > headroom || held > headroom - asked) return true;
   // The backend may then hold blocks that the ledger knows nothing of.
   return !lifetimes_known_ && (headroom < usual_headroom || asked + held > headroom / 2);
 }
 
+bool Judge::may_refuse(const Op& op, const Plan& plan) {
+  return plan.objection || plan.may_refuse || op.fail != 0 ||
+         machine_.support(op, plan) != Support::declared || may_run_out(plan);
+}
+
+// What is at fault if the invalid request is accepted.
+static Blame blame_for(const Objection& objection, StepIndex step) {
+  return objection.other_step ? Blame{Aspect::dead_name, *objection.other_step}
+                              : Blame{Aspect::refusal, step};
+}
+
 void Judge::judge_refusal(const Op& op, const Plan& plan, const Outcome& outcome) {
   history_[step_].refused = true;
-  const bool allowed = plan.objection || plan.may_refuse || op.fail != 0 ||
-                       machine_.support(op, plan) != Support::declared || may_run_out(plan);
-  if (allowed) {
-    tally_.refused(plan);
-  } else if (outcome.status == Status::out_of_memory) {
-    fail({Rule::space_capacity, step_}, "it ran out of memory with room left: " + outcome.message);
-  } else {
-    fail({history_.for_refusal(op, plan, topology()), step_},
-         "a valid request was refused: " + outcome.message, Evidence::refusal);
+  if (!may_refuse(op, plan)) {
+    if (outcome.status == Status::out_of_memory) {
+      fail({Aspect::capacity, step_}, "it ran out of memory with room left: " + outcome.message);
+    } else {
+      fail({Aspect::acceptance, step_}, "a valid request was refused: " + outcome.message,
+           Evidence::refusal);
+    }
+  } else if (machine_.support(op, plan) == Support::declared) {
+    // Anything else may have been refused only because the backend does not know it.
+    if (plan.objection) {
+      const Blame spared = blame_for(*plan.objection, step_);
+      counter_.matched(spared.aspect, spared.step);
+    }
+    if (has(plan.features, Feature::refuse_capacity)) counter_.matched(Aspect::capacity, step_);
+    counter_.refused(step_, plan);
   }
 }
 
 void Judge::judge_acceptance(const Op& op, const Plan& plan, const Outcome& outcome) {
   if (const auto& objection = plan.objection) {
-    Blame blame{objection->rule, objection->other_step.value_or(step_)};
-    if (objection->other_step && history_[blame.step].cause.mode == Mode::donate) {
-      blame.rule = Rule::alias_donate;
-    }
-    fail(blame,
+    fail(blame_for(*objection, step_),
          fmt::format("this {} was accepted, though {}", to_string(op.kind()), objection->why));
     return;
+  }
+  History::Record& record = history_[step_];
+  if (counter_.counting() && !record.host_only && !may_refuse(op, plan)) {
+    counter_.matched(Aspect::acceptance, step_);
   }
   std::optional<reference::Choice> choice{std::in_place};
   if (plan.result) choice = judge_result(plan, outcome);
   if (!choice) return;
 
-  const Entry* result = machine_.commit(op, plan, *choice, step_);
-  contents_.execute(op, plan, result);
-  History::Record& record = history_[step_];
+  record.result = machine_.commit(op, plan, *choice, step_);
+  contents_.execute(op, plan, record.result);
   record.source = plan.source.array;
-  record.result = result;
   record.dropped = plan.dropped;
   if (plan.target) record.target = plan.target;
-  tally_.done(op, plan, result);
+  counter_.done(step_, plan, plan.reads || elements_touched(op, plan) > 0);
 
   if (plan.result && choice->sharing == reference::Sharing::fresh && failures_.empty() &&
-      machine_.exceeds_capacity(plan.result->space, 0)) {
-    const Space& space = topology().space(plan.result->space);
-    fail({Rule::space_capacity, step_},
-         fmt::format("'{}' now holds {} bytes, and its capacity is {}", space.name,
-                     machine_.in_use(plan.result->space), *space.capacity));
+      machine_.exceeds_capacity(plan.result->space, 0) &&
+      ledger().least_usage() == ledger().usage()) {
+    fail({Aspect::capacity, step_},
+         fmt::format("'{}' now holds {} bytes, and its capacity is {}", record.to->name,
+                     machine_.in_use(plan.result->space), *record.to->capacity));
   }
-  if (op.kind() == OpKind::read || op.kind() == OpKind::raw) {
+  if (plan.action == Action::show_values || plan.action == Action::show_bytes) {
     judge_bytes(op, *plan.source.array, outcome.bytes, false);
   }
-  if (op.kind() == OpKind::describe) judge_describe(*plan.source.array, outcome);
+  if (plan.action == Action::show_description) judge_describe(*plan.source.array, outcome);
 }
 
 void Judge::judge(StepIndex step, const Op& op, const Plan& plan, const Outcome& outcome) {
   step_ = step;
-  history_[step].cause = cause_of(op, plan);
+  History::Record& record = history_.begin(step, op, plan);
   const std::size_t failures_before = failures_.size();
-  tally_.count(Rule::error_survives);
   if (outcome.status == Status::broken) {
-    fail({Rule::error_survives, step}, outcome.message, Evidence::fatal);
+    fail({Aspect::survival, step}, outcome.message, Evidence::fatal);
     return;
   }
-  if (outcome.ok()) {
-    const std::optional<Plan> moved = replan_import(op, plan, outcome);
-    judge_acceptance(op, moved ? *moved : plan, outcome);
-  } else {
+  counter_.matched(Aspect::survival, step);
+  if (!outcome.ok()) {
     judge_refusal(op, plan, outcome);
+  } else if (const std::optional<Plan> moved = replan_import(plan, outcome)) {
+    record.to = &topology().space(moved->result->space);
+    judge_acceptance(op, *moved, outcome);
+  } else {
+    judge_acceptance(op, plan, outcome);
   }
-  if (failures_.size() > failures_before) spoil_operands(op);
+  if (failures_.size() > failures_before) quarantine_operands(op);
   judge_releases(outcome);
-  if (op.kind() == OpKind::usage && outcome.ok()) judge_usage(outcome, false);
+  if (plan.action == Action::show_usage && outcome.ok()) judge_usage(outcome, false);
 }
 
 void Judge::judge_probe(StepIndex step, const Op& op, const Plan& plan, const Outcome& outcome) {
   step_ = step;
   if (outcome.status == Status::broken) {
-    fail({Rule::error_survives, step}, outcome.message, Evidence::fatal);
+    fail({Aspect::survival, step}, outcome.message, Evidence::fatal);
     return;
   }
   const std::size_t failures_before = failures_.size();
   if (outcome.ok()) {
     machine_.commit(op, plan, {}, step);
     if (plan.source) judge_bytes(op, *plan.source.array, outcome.bytes, true);
-  } else if (plan.source && plan.source.array->made_at != step) {
+  } else if (!plan.source) {
+    fail({Aspect::acceptance, step},
+         fmt::format("the {} that memspace sent after this op was refused: {}",
+                     to_string(op.kind()), outcome.message),
+         Evidence::probe);
+    failures_.back().cause = {rule_broken(Aspect::acceptance, {plan.action}), op.kind()};
+  } else if (plan.source.array->made_at != step) {
     const Name name = plan.source.array->name;
     fail(history_.for_change(step, plan.source),
          fmt::format("{} can no longer be read: {}", label(name), outcome.message),
          Evidence::refusal, name);
   }
   // An array that could never be read is not looked at again.
-  if (failures_.size() > failures_before || !outcome.ok()) spoil_operands(op);
+  if (failures_.size() > failures_before || !outcome.ok()) quarantine_operands(op);
   judge_releases(outcome);
-  if (op.kind() == OpKind::usage && outcome.ok()) judge_usage(outcome, true);
+  if (plan.action == Action::show_usage && outcome.ok()) judge_usage(outcome, true);
 }
 
 }  // namespace memspace::judging

@@ -4,15 +4,14 @@
 #include <memspace/backend.h>
 
 #include <optional>
+#include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
-#include "model/judge/blame.h"
-#include "model/judge/tally.h"
-#include "model/judge/verdict.h"
-#include "model/program.h"
+#include "model/judge/counter.h"
+#include "model/judge/history.h"
 #include "model/reference/contents.h"
-#include "model/reference/machine.h"
 
 namespace memspace::judging {
 
@@ -30,6 +29,9 @@ class Judge {
   // Whether the backend may be sent the op: it is no mistake, the backend does not call it
   // undefined, and it depends on nothing that has already failed.
   bool admits(const Op& op, const Plan& plan) const;
+  // The op without its options that mean nothing here and that the backend has not declared, if it
+  // has any. A backend may refuse whatever it does not know.
+  std::optional<Op> without_idle_options(const Op& op, const Plan& plan) const;
   // Judges a step of the program.
   void judge(StepIndex step, const Op& op, const Plan& plan, const Outcome& outcome);
   // Judges a read, usage or sync that was slipped in after the step.
@@ -40,28 +42,32 @@ class Judge {
   const History& history() const { return history_; }
   bool is_defined(Name array) const;
   int times_released(Name name) const;
-  std::string label(Name name) const;
+  const std::string& label(Name name) const;
 
  private:
   const reference::Ledger& ledger() const { return machine_.ledger(); }
   const Topology& topology() const { return machine_.topology(); }
   void fail(Blame blame, std::string message, Evidence evidence = Evidence::direct,
             std::optional<Name> witness = {});
-  void spoil_operands(const Op& op);
-  bool spoiled(reference::StorageId storage) const;
+  // What has shown a failure would only echo it, so no later op on it is sent or judged.
+  void quarantine(reference::StorageId storage) { quarantined_.insert(storage); }
+  void quarantine_operands(const Op& op);
 
   // judge.cpp: was it right to accept or refuse?
   void judge_refusal(const Op& op, const Plan& plan, const Outcome& outcome);
   void judge_acceptance(const Op& op, const Plan& plan, const Outcome& outcome);
-  bool may_run_out(const Plan& plan) const;
+  bool may_refuse(const Op& op, const Plan& plan);
+  bool may_run_out(const Plan& plan);
 
   // placement.cpp: is the result where and how it should be?
   std::optional<reference::Choice> judge_result(const Plan& plan, const Outcome& outcome);
   // The plan with the space that an import really chose, if it had a choice and took another.
-  std::optional<Plan> replan_import(const Op& op, const Plan& plan, const Outcome& outcome) const;
+  std::optional<Plan> replan_import(const Plan& plan, const Outcome& outcome) const;
   bool check_description(const Description& got, const Shape& shape, SpaceId space, StepIndex made);
   std::optional<reference::Sharing> judge_sharing(const Plan& plan, const Outcome& outcome);
   bool check_fresh_layout(const Plan& plan, const Shape& got);
+  bool may_overlap_live_storage(const Plan& plan, SpaceId space, std::uint64_t first,
+                                std::uint64_t size);
   bool check_fresh_address(const Plan& plan, const Description& got);
   bool comparable(SpaceId a, SpaceId b) const;
   void judge_describe(const Entry& array, const Outcome& outcome);
@@ -74,13 +80,20 @@ class Judge {
   reference::Machine machine_;
   reference::Contents contents_;
   History history_;
-  Tally tally_;
+  Counter counter_;
   const Program* program_ = nullptr;
   StepIndex step_ = 0;
   std::vector<Failure> failures_;
-  std::vector<reference::StorageId> spoiled_;
-  std::vector<Name> released_;
-  std::size_t holds_settled_ = 0;  // of Ledger::ended(), at the last usage
+  mutable std::vector<std::string> labels_;  // made when a message first needs one
+  std::set<reference::StorageId> quarantined_;
+  std::unordered_map<Name, int> releases_;
+  // Positions in Ledger::ended(): at the last usage, and up to which `lingering_` adds up the bytes
+  // that have been freed since.
+  std::size_t holds_settled_ = 0, holds_summed_ = 0;
+  std::uint64_t lingering_ = 0;
+  // The first `storages_indexed_` storages, by the hexadecimal digits of their size, then address.
+  std::set<std::tuple<int, std::uint64_t, reference::StorageId>> by_address_;
+  std::size_t storages_indexed_ = 0;
   // False once a failure, or a choice that the backend does not show, leaves the ledger in doubt.
   bool lifetimes_known_ = true;
 };

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "model/judge/judge.h"
-#include "model/reference/traits.h"
 #include "model/values.h"
 
 namespace memspace::judging {
@@ -32,7 +31,7 @@ void Judge::judge_bytes(const Op& op, const Entry& array, const Bytes& bytes, bo
   const Entry laid_out{
       .shape = read != nullptr ? Shape{shape.type, shape.dims, {read->minor_to_major}} : shape};
   const Blame own =
-      read != nullptr ? Blame{Rule::data_values, step_} : Blame{Rule::layout_honest, array.made_at};
+      read != nullptr ? Blame{Aspect::readback, step_} : Blame{Aspect::layout, array.made_at};
   if (static_cast<std::int64_t>(bytes.size()) != byte_size(laid_out.shape)) {
     fail(own, fmt::format("expected {} bytes of {}, got {}", byte_size(laid_out.shape),
                           label(array.name), bytes.size()));
@@ -56,11 +55,11 @@ void Judge::judge_bytes(const Op& op, const Entry& array, const Bytes& bytes, bo
     }
     ++nth;
   });
-  if (compared > 0) {
-    tally_.compared(array.storage);
-    if (read == nullptr) tally_.count(Rule::layout_honest);
+  if (wrong == 0) {
+    counter_.values_matched(array, compared);
+    if (compared > 0) counter_.matched(own.aspect, own.step);
+    return;
   }
-  if (wrong == 0) return;
 
   const Dims index = index_at(first_wrong, shape.dims);
   Blame blame = own;
@@ -82,38 +81,42 @@ bool Judge::is_defined(Name array) const {
 }
 
 int Judge::times_released(Name name) const {
-  return static_cast<int>(std::count(released_.begin(), released_.end(), name));
+  const auto found = releases_.find(name);
+  return found == releases_.end() ? 0 : found->second;
 }
 
 void Judge::judge_releases(const Outcome& outcome) {
   for (const Name name : outcome.released) {
     const Entry* entry = ledger().find(name);
-    if (entry == nullptr || !entry->has_storage() || spoiled(entry->storage)) continue;
+    if (entry == nullptr || !entry->has_storage() || quarantined_.contains(entry->storage))
+      continue;
     const reference::Hold& hold = ledger().hold(entry->hold);
     if (hold.reported_as != name) continue;
-    released_.push_back(name);
-    tally_.count(Rule::life_released);
-    if (times_released(name) > 1) {
-      fail({Rule::life_released, hold.references == 0 ? hold.ended_at : step_},
+    const bool frozen = ledger().storage(entry->storage).frozen;
+    if (++releases_[name] > 1) {
+      fail({Aspect::release, hold.references == 0 ? hold.ended_at : step_},
            fmt::format("expected {} to be released once, but it was released again", label(name)));
-    } else if (hold.references > 0 && !ledger().storage(entry->storage).frozen) {
-      fail({Rule::life_released, step_},
+    } else if ((entry->alive || hold.users > 0) && !frozen) {
+      fail({Aspect::release, step_},
            fmt::format("{} was released while something still holds it", label(name)));
     } else {
+      if (!frozen) counter_.release_matched(*entry);
       continue;
     }
-    spoiled_.push_back(entry->storage);
+    quarantine(entry->storage);
   }
 }
 
 void Judge::judge_usage(const Outcome& outcome, bool probe) {
   const std::size_t first_unsettled = std::exchange(holds_settled_, ledger().ended().size());
+  holds_summed_ = holds_settled_;
+  lingering_ = 0;
   if (!lifetimes_known_) return;
   if (machine_.capabilities().declares(OpKind::usage, Feature::releases)) {
     for (std::size_t i = first_unsettled; i < holds_settled_; ++i) {
       const reference::Hold& hold = ledger().hold(ledger().ended()[i]);
       if (!hold.reported_as || times_released(*hold.reported_as) > 0) continue;
-      fail({Rule::life_released, hold.ended_at},
+      fail({Aspect::release, hold.ended_at},
            fmt::format("nothing holds {} any more, but it was never released",
                        label(*hold.reported_as)));
       return;
@@ -122,17 +125,18 @@ void Judge::judge_usage(const Outcome& outcome, bool probe) {
   if (outcome.usage.empty() &&
       !machine_.capabilities().declares(OpKind::usage, Feature::counts_bytes))
     return;
-  tally_.count(Rule::space_capacity);
   const auto& expected = ledger().usage();
   for (std::size_t i = 0; i < expected.size(); ++i) {
     const std::uint64_t got = i < outcome.usage.size() ? outcome.usage[i] : 0;
-    if (got == expected[i]) continue;
-    fail(probe ? history_.for_usage(step_) : Blame{Rule::space_capacity, step_},
+    if (got >= ledger().least_usage()[i] && got <= expected[i]) continue;
+    fail(probe ? history_.for_usage(step_) : Blame{Aspect::usage, step_},
          fmt::format("expected {} bytes in use in '{}', got {}", expected[i],
                      topology().spaces()[i].name, got),
          Evidence::usage);
     return;
   }
+  counter_.usage_matched();
+  if (std::ranges::any_of(expected, std::identity{})) counter_.matched(Aspect::usage, step_);
 }
 
 }  // namespace memspace::judging

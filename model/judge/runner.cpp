@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "model/judge/display.h"
 #include "model/judge/expectations.h"
-#include "model/judge/sights.h"
 #include "model/reference/traits.h"
 #include "topology/support/own_error.h"
 
@@ -97,7 +97,8 @@ void Runner::run_step(const Program& program, StepIndex index, const RunOptions&
         plan.objection || step.op.fail != 0 || step.expectation ||
         reference::has(plan.features, Feature::refuse_capacity) ||
         (plan.may_refuse && judge_.machine().support(step.op, plan) == Support::declared);
-    const Outcome outcome = apply(step.op, plan);
+    const std::optional<Op> plainer = judge_.without_idle_options(step.op, plan);
+    const Outcome outcome = apply(plainer ? *plainer : step.op, plan);
     const std::size_t failures_before = judge_.failures().size();
     judge_.judge(index, step.op, plan, outcome);
     if (options.coverage != nullptr) ++options.coverage->ops;
@@ -109,11 +110,12 @@ void Runner::run_step(const Program& program, StepIndex index, const RunOptions&
           outcome.ok() ? choice_note(plan, judge_.history()[index].result) : outcome.message;
     }
     const bool right = judge_.failures().size() == failures_before;
-    if (options.keep_sights && right && outcome.ok()) {
-      fate.note = judging::sight_of(step, plan, outcome, judge_);
+    if (options.keep_shown && right && outcome.ok()) {
+      fate.note = judging::what_was_shown(step, plan, outcome, judge_);
     }
     if (step.expectation && right) {
       shortfall = judging::unmet(step, outcome, judge_);
+      if (options.coverage != nullptr) ++options.coverage->comparisons;
     }
   } else {
     const bool mistaken = plan.objection && (plan.objection->kind == Objection::Kind::undefined ||

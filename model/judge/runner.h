@@ -40,7 +40,7 @@ struct RunOptions {
   StepIndex serial_until = 0;
   StepIndex serial_from = std::numeric_limits<StepIndex>::max();
   bool keep_notes = false;
-  bool keep_sights = false;  // the notes also tell what read, describe and usage saw
+  bool keep_shown = false;  // the notes also tell what read, describe and usage saw
   Coverage* coverage = nullptr;
   // Told of each failure before the backend is called again, since it may not return.
   std::function<void(const Failure&)> on_failure;

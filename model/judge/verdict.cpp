@@ -4,6 +4,8 @@
 #include <functional>
 #include <numeric>
 
+#include "model/rules/definition.h"
+
 namespace memspace {
 
 namespace {
@@ -42,20 +44,16 @@ std::vector<std::string> cause_words() {
 }
 
 Cause fatal_cause(Cause during) {
-  during.rule = Rule::error_survives;
+  during.rule = judging::rule_broken(judging::Aspect::survival);
   return during;
-}
-
-Rule rule_of(reference::Reliance::Kind kind) {
-  using enum Rule;
-  constexpr std::array rules{order_queue, order_event, order_implicit,
-                             order_host,  life_held,   alias_donate};
-  return rules[index_of(kind)];
 }
 
 Coverage& Coverage::operator+=(const Coverage& other) {
   cases += other.cases;
   ops += other.ops;
+  comparisons += other.comparisons;
+  shown |= other.shown;
+  omitted |= other.omitted;
   std::transform(rules.begin(), rules.end(), other.rules.begin(), rules.begin(), std::plus{});
   std::transform(transfers.begin(), transfers.end(), other.transfers.begin(), transfers.begin(),
                  std::plus{});
@@ -63,8 +61,13 @@ Coverage& Coverage::operator+=(const Coverage& other) {
 }
 
 bool Coverage::checked_anything() const {
-  return std::accumulate(rules.begin(), rules.end(), std::uint64_t{0}) >
-         rules[index_of(Rule::error_survives)];
+  return std::accumulate(rules.begin(), rules.end(), comparisons) >
+         rules[index_of(fatal_cause({}).rule)];
+}
+
+bool Coverage::checked_a_copy() const {
+  using namespace judging;
+  return rules[index_of(rule_broken(Aspect::values, {Action::transfer}))] > 0;
 }
 
 }  // namespace memspace

@@ -33,18 +33,16 @@ struct Cause {
   bool operator==(const Cause&) const = default;
 };
 
-// "copy.fresh put mode=copy from=buffer same-space", or "error.survives reset".
+// The rule's id, then words such as "put mode=copy from=buffer same-space", or "reset".
 std::string to_string(const Cause& cause);
 // The words that may follow the rule's id.
 std::vector<std::string> cause_words();
 // For a crash or a hang in what `during` describes.
 Cause fatal_cause(Cause during);
 
-// The rule that makes the promise.
-Rule rule_of(reference::Reliance::Kind kind);
-
 // A wrong value or count shows some time after the op that caused it, which diagnose() looks for.
-enum class Evidence : std::uint8_t { direct, values, usage, refusal, fatal };
+// `probe` is the refusal of a sync or a usage that the runner added.
+enum class Evidence : std::uint8_t { direct, values, usage, refusal, fatal, probe };
 
 struct Failure {
   Cause cause;
@@ -84,13 +82,17 @@ struct Coverage {
 
   std::uint64_t cases = 0;
   std::uint64_t ops = 0;
-  std::array<std::uint64_t, rule_count> rules{};
+  std::array<std::uint64_t, rule_count> rules{};  // that were seen to hold
+  std::uint64_t comparisons =
+      0;                   // of values and with expectations, whether or not they test a rule
+  Details shown, omitted;  // by the description of some buffer
   // Transfers whose values were then checked: [kind of source * space_kinds + kind of target].
   std::array<std::uint64_t, space_kinds * space_kinds> transfers{};
 
   Coverage& operator+=(const Coverage& other);
   // Merely not crashing is no check.
   bool checked_anything() const;
+  bool checked_a_copy() const;
 };
 
 }  // namespace memspace

@@ -11,6 +11,7 @@ void Ledger::clear() {
   holds_.clear();
   ended_.clear();
   std::fill(usage_.begin(), usage_.end(), 0);
+  std::fill(least_usage_.begin(), least_usage_.end(), 0);
 }
 
 const Entry* Ledger::find(Name name) const {
@@ -35,6 +36,7 @@ const Entry& Ledger::bind(Entry entry) {
   if (entry.has_storage()) {
     ++storage(entry.storage).names;
     ++holds_[index_of(entry.hold)].references;
+    count_user(entry, 1);
   }
   const Name name = entry.name;
   const Entry& bound = entries_.try_emplace(name, std::move(entry)).first->second;
@@ -51,7 +53,20 @@ void Ledger::drop(Name name, StepIndex step) {
   if (!entry.has_storage()) return;
   --storage(entry.storage).names;
   storage(entry.storage).last_drop = step;
+  count_user(entry, -1);
   let_go(entry.hold, step);
+}
+
+void Ledger::count_user(const Entry& entry, int change) {
+  if (!entry.uses_storage()) return;
+  storage(entry.storage).users += change;
+  for (std::optional<HoldId> next = entry.hold; next;) {
+    Hold& hold = holds_[index_of(*next)];
+    hold.users += change;
+    if (hold.users != (change > 0 ? 1 : 0)) return;
+    least_usage_[index_of(hold.space)] += change * hold.charge;
+    next = hold.parent;
+  }
 }
 
 void Ledger::let_go(HoldId id, StepIndex step) {

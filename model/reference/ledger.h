@@ -24,6 +24,7 @@ struct Storage {
   std::optional<std::uint64_t> address;  // of its first byte, as the backend reported
   std::uint32_t skew = 0;                // of its first byte from an aligned address
   int names = 0;                         // that are alive
+  int users = 0;                         // those of the names that are not empty
   bool lent = false;                     // put, wrap, export or import has shared it
   // The backend did not say whether it shared or copied, so a write has no one right outcome.
   bool frozen = false;
@@ -34,6 +35,7 @@ struct Storage {
 // release the backend reports.
 struct Hold {
   int references = 0;  // live names, and holds that have this one as parent
+  int users = 0;       // those of the references that lead to elements; the others need not hold it
   std::optional<HoldId> parent;
   std::optional<Name> reported_as;  // for a host array, wrap or descriptor
   std::optional<Name> owner;        // for a wrap
@@ -61,11 +63,13 @@ struct Entry {
 
   bool is_array() const { return role == Role::host || role == Role::buffer; }
   bool has_storage() const { return is_array() || role == Role::descriptor; }
+  // An empty array has no elements to keep, so it may hold its storage or not.
+  bool uses_storage() const { return has_storage() && !traits[index_of(Feature::empty)]; }
 };
 
 class Ledger {
  public:
-  explicit Ledger(std::size_t space_count) : usage_(space_count) {}
+  explicit Ledger(std::size_t space_count) : usage_(space_count), least_usage_(space_count) {}
   void clear();
 
   // Null if never bound. Entries stay, at the same address, until clear().
@@ -78,6 +82,8 @@ class Ledger {
   const std::vector<Hold>& holds() const { return holds_; }
   // The bytes charged to each space.
   const std::vector<std::uint64_t>& usage() const { return usage_; }
+  // Likewise, without the blocks that only empty arrays hold.
+  const std::vector<std::uint64_t>& least_usage() const { return least_usage_; }
 
   StorageId add(const Storage& storage);
   HoldId add(const Hold& hold);
@@ -88,6 +94,7 @@ class Ledger {
   const std::vector<HoldId>& ended() const { return ended_; }
 
  private:
+  void count_user(const Entry& entry, int change);
   void let_go(HoldId id, StepIndex step);
 
   std::unordered_map<Name, Entry> entries_;
@@ -95,7 +102,7 @@ class Ledger {
   std::vector<Storage> storages_;
   std::vector<Hold> holds_;
   std::vector<HoldId> ended_;
-  std::vector<std::uint64_t> usage_;
+  std::vector<std::uint64_t> usage_, least_usage_;
 };
 
 }  // namespace memspace::reference

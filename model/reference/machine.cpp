@@ -26,12 +26,6 @@ Entry span_of(const Entry& array) {
   return span;
 }
 
-Role role_of_result(const Op& op, const Plan& plan) {
-  if (op.kind() == OpKind::view) return plan.source.array->role;
-  if (op.kind() == OpKind::export_) return Role::descriptor;
-  return op.kind() == OpKind::host ? Role::host : Role::buffer;
-}
-
 }  // namespace
 
 Machine::Machine(Topology topology, Capabilities capabilities)
@@ -138,7 +132,7 @@ const Entry& Machine::bind_array(const Op& op, const Plan& plan, const Choice& c
                                  StepIndex step) {
   const Entry* source = plan.source.array;
   Entry entry{.name = *op.result,
-              .role = role_of_result(op, plan),
+              .role = plan.result->role,
               .made_at = step,
               .shape = *choice.shape,
               .space = plan.result->space,

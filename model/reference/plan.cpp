@@ -10,6 +10,25 @@
 namespace memspace::reference {
 namespace {
 
+Action action_of(OpKind kind) {
+  using enum Action;
+  // In the order of OpKind.
+  constexpr std::array actions{
+      create,      create,     transfer,         borrow,    view,     transfer,
+      fill,        transfer,   transfer,         compute,   lend,     transfer,
+      drop,        schedule,   signal,           signal,    schedule, schedule,
+      show_values, show_bytes, show_description, show_usage};
+  static_assert(actions.size() == op_kind_count);
+  return actions[index_of(kind)];
+}
+
+std::optional<Mode> mode_of(const Op& op) {
+  if (const auto* put = op.as<op::Put>()) return put->mode;
+  if (const auto* request = op.as<op::Import>()) return request->mode;
+  if (const auto* update = op.as<op::Update>()) return update->donate ? Mode::donate : Mode::copy;
+  return std::nullopt;
+}
+
 class Planner {
  public:
   Planner(Plan& plan, const Op& op, const Ledger& ledger, const Topology& topology,
@@ -17,6 +36,8 @@ class Planner {
       : plan_{plan}, op_{op}, ledger_{ledger}, topology_{topology}, capabilities_{capabilities} {}
 
   void run() {
+    plan_.action = action_of(op_.kind());
+    plan_.mode = mode_of(op_);
     needs(Feature::basic);
     needs(Feature::queued, op_.queue && takes_a_queue(op_.kind()));
     needs(Feature::fail, op_.fail != 0);
@@ -40,7 +61,7 @@ class Planner {
     if (entry == nullptr) {
       object({Objection::Kind::unbound, "it uses the result of an op that did not happen"});
     } else if (!entry->alive && !plan_.objection) {
-      object(invalid(Feature::refuse_dead, "it uses a freed or consumed name", Rule::life_dead));
+      object(invalid(Feature::refuse_dead, "it uses a freed or consumed name"));
       plan_.objection->other_step = entry->died_at;
     }
   }
@@ -73,9 +94,9 @@ class Planner {
     if (storage.frozen) return object(undefined("the backend did not say who shares its target"));
     const SelfOverlap overlap = self_overlap(plan_.target);
     plan_.may_refuse |= overlap == SelfOverlap::interleaved;
-    return require(overlap != SelfOverlap::certain,
-                   invalid(Feature::refuse_self_overlap, "the target's elements overlap each other",
-                           Rule::copy_overlap));
+    return require(
+        overlap != SelfOverlap::certain,
+        invalid(Feature::refuse_self_overlap, "the target's elements overlap each other"));
   }
 
   bool narrow(Region& region, Window window) {
@@ -123,8 +144,7 @@ class Planner {
     if (!size_fits(shape)) return object(overflow());
     plan_.features |= traits_of(shape);
     return require(!layout.color || *layout.color == topology_.space(space).color,
-                   invalid(Feature::refuse_space, "the layout's S(n) contradicts the space",
-                           Rule::layout_offload));
+                   invalid(Feature::refuse_space, "the layout's S(n) contradicts the space"));
   }
 
   bool makes(Type type, const Dims& dims, SpaceId space, const std::optional<Layout>& layout) {
@@ -161,9 +181,10 @@ class Planner {
     const Entry& source = *plan_.source.array;
     needs(Feature::donate);
     if (source.role == Role::host) return object(undefined("a host array cannot be donated"));
-    const bool alone = ledger_.storage(source.storage).names == 1;
+    const Storage& storage = ledger_.storage(source.storage);
+    const bool alone = storage.names == 1 || (storage.users == 1 && source.uses_storage());
     plan_.dropped = &source;
-    plan_.may_refuse |= !alone;
+    plan_.may_refuse |= storage.names > 1;
     plan_.result->may_take = alone && (result_fits_source() || result_fills_source());
     return true;
   }
@@ -185,8 +206,7 @@ class Planner {
     // An empty buffer is neither shared nor distinct, so either answer is right.
     plan_.result->may_be_fresh = has(source.traits, Feature::empty);
     require(plan_.result->may_share || plan_.result->may_be_fresh,
-            invalid(Feature::basic, "that space and layout cannot share the source's storage",
-                    Rule::alias_required));
+            invalid(Feature::basic, "that space and layout cannot share the source's storage"));
   }
 
   bool same_type(const Entry& a, const Entry& b) {
@@ -196,9 +216,9 @@ class Planner {
   bool keeps_order(const Shape& a, const Shape& b) {
     const Agreement agreement = same_order_and_size(a, b);
     plan_.may_refuse |= agreement == Agreement::moot;
-    return require(agreement != Agreement::no,
-                   invalid(Feature::refuse_relayout, "the dimension order or element size changes",
-                           Rule::layout_offload));
+    return require(
+        agreement != Agreement::no,
+        invalid(Feature::refuse_relayout, "the dimension order or element size changes"));
   }
 
   // The result of slice or update.
@@ -227,7 +247,9 @@ class Planner {
     }
     needs(Feature::other_host, host.space != topology_.host_space());
     needs(Feature::misaligned, host.misalign % byte_width(host.shape.type) != 0);
-    if (!makes(host.shape.type, host.shape.dims, host.space, host.shape.layout)) return;
+    const bool valid = makes(host.shape.type, host.shape.dims, host.space, host.shape.layout);
+    plan_.result->role = Role::host;
+    if (!valid) return;
     // Strides that spell out the usual layout are no other feature, but are still beyond the core.
     needs(Feature::layout, !host.shape.layout.strides.empty() &&
                                !has(plan_.features, Feature::strided) &&
@@ -273,6 +295,7 @@ class Planner {
     plan_.result->may_be_fresh = false;
     plan_.result->may_share = true;
     plan_.result->offset = offset;
+    plan_.result->role = source.role;
   }
 
   bool copy_is_valid(const op::Copy& copy) {
@@ -288,9 +311,8 @@ class Planner {
     }
     if (copy.relayout) return true;
     if (copy.from) return keeps_order(source.shape, target.shape);
-    return require(
-        equivalent(source.shape, target.shape),
-        invalid(Feature::refuse_relayout, "the layouts are not equivalent", Rule::layout_offload));
+    return require(equivalent(source.shape, target.shape),
+                   invalid(Feature::refuse_relayout, "the layouts are not equivalent"));
   }
 
   void plan(const op::Copy& copy) {
@@ -344,9 +366,9 @@ class Planner {
     if (require(is_integer(from) || from == Type::f32 || from == Type::f64,
                 undefined("compute takes integers, f32 and f64")) &&
         require(!compute.widen || widens, undefined("only an integer widens, to a wider one")) &&
-        require(topology_.addresses(compute.device, source.space),
-                invalid(Feature::refuse_access, "the device does not address the source's space",
-                        Rule::space_access))) {
+        require(
+            topology_.addresses(compute.device, source.space),
+            invalid(Feature::refuse_access, "the device does not address the source's space"))) {
       makes(to, source.shape.dims, space, std::nullopt);
     }
   }
@@ -357,6 +379,7 @@ class Planner {
     needs(Feature::byte_offset, request.byte_offset);
     needs(Feature::null_pointer, request.null_pointer && has(source.traits, Feature::empty));
     shares(source.space);
+    plan_.result->role = Role::descriptor;
     const bool whole_bytes = value_bits(source.shape.type) >= 8 || source.shape.type == Type::pred;
     require(is_plain(source.shape) && whole_bytes,
             invalid(Feature::refuse_view, "DLPack has no tiles, and no types under 8 bits"));

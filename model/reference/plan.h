@@ -9,7 +9,6 @@
 
 #include "model/reference/ledger.h"
 #include "model/reference/region.h"
-#include "model/rules.h"
 
 namespace memspace::reference {
 
@@ -24,16 +23,15 @@ struct Objection {
   Kind kind = Kind::invalid;
   const char* why = "";
   Feature refusal = Feature::basic;  // what a backend declares, to be sent such a request
-  Rule rule = Rule::error_refused;   // what accepting it breaks
   std::optional<StepIndex> other_step;
 };
 
-inline Objection invalid(Feature refusal, const char* why, Rule rule = Rule::error_refused) {
-  return {Objection::Kind::invalid, why, refusal, rule};
+inline Objection invalid(Feature refusal, const char* why) {
+  return {Objection::Kind::invalid, why, refusal};
 }
 inline Objection undefined(const char* why) { return {Objection::Kind::undefined, why}; }
 inline Objection overflow() {
-  return invalid(Feature::refuse_overflow, "its size does not fit in 63 bits", Rule::limits_size);
+  return invalid(Feature::refuse_overflow, "its size does not fit in 63 bits");
 }
 
 // How a result's storage relates to its source's.
@@ -48,6 +46,7 @@ struct Result {
   Shape shape;  // if the layout is open, with the one that the model would give new storage
   SpaceId space{};
   bool layout_open = false;
+  Role role = Role::buffer;
   bool keeps_order = false;  // an open layout has the source's dimension order and element size
   bool may_be_fresh = true;
   bool may_share = false;
@@ -55,7 +54,27 @@ struct Result {
   std::int64_t offset = 0;  // if shared: in bytes, from the source's first element to its own
 };
 
+// What kind of thing an op does. The rules go by this, and not by the op's name.
+enum class Action : std::uint8_t {
+  create,    // makes an array from nothing
+  transfer,  // gives an array the values of another, by copying or sharing
+  fill,
+  compute,
+  view,
+  borrow,    // makes a buffer over memory that it does not hold
+  lend,      // makes a descriptor
+  drop,      // gives up a name
+  schedule,  // makes, occupies or waits for a queue
+  signal,    // records an event, or has a queue wait for one
+  show_values,
+  show_bytes,
+  show_description,
+  show_usage,
+};
+
 struct Plan {
+  Action action{};
+  std::optional<Mode> mode;  // for an op that can be asked to share or to consume its source
   std::optional<Objection> objection;
   bool may_refuse = false;  // it is valid, yet a refusal is right too
   Features features;

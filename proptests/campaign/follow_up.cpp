@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "model/judge/blame.h"
 #include "proptests/campaign/pairing.h"
 #include "proptests/campaign/saving.h"
 #include "proptests/shrink/shrink.h"
@@ -19,7 +18,7 @@ bool is_plainer(const CaseFailure& again, const CaseFailure& first) {
   Cause under_one_rule = again.cause;
   under_one_rule.rule = first.cause.rule;
   return again.subject == first.subject &&
-         judging::may_turn_out(first.cause.rule, again.cause.rule, under_one_rule == first.cause);
+         may_turn_out(first.cause.rule, again.cause.rule, under_one_rule == first.cause);
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "proptests/campaign/obstacles.h"
 #include "proptests/campaign/pairing.h"
 #include "topology/random.h"
 #include "topology/support/every.h"
@@ -32,6 +31,24 @@ std::string declared_by(const Capabilities& capabilities) {
       text += static_cast<char>(capabilities.support(op, type));
   }
   return text;
+}
+
+// As Report::why_not. Without a topology, as when they are random, only capabilities count.
+std::map<std::string, std::string> hindrances(const Capabilities& capabilities,
+                                              const Topology* topology) {
+  std::map<std::string, std::string> found;
+  for (const Rule rule : every<Rule>(rule_count)) {
+    if (const auto why = why_unobservable(rule, {&capabilities, topology}))
+      found.emplace(to_string(rule), *why);
+  }
+  for (std::size_t i = 0; topology != nullptr && i < Coverage{}.transfers.size(); ++i) {
+    for (const std::size_t index : {i % Coverage::space_kinds, i / Coverage::space_kinds}) {
+      const auto kind = static_cast<SpaceKind>(index);
+      if (std::ranges::count(topology->spaces(), kind, &Space::kind) > 0) continue;
+      found[transfer_name(i)] = fmt::format("the topology has no {} space", to_string(kind));
+    }
+  }
+  return found;
 }
 
 }  // namespace
@@ -112,8 +129,8 @@ Capabilities Harness::capabilities() const {
 BackendInfo Harness::info() const {
   const bool random = !topology_is_fixed_ && !campaign_.topology;
   BackendInfo info;
-  info.obstacles =
-      obstacles(capabilities(), random ? nullptr : &instances_.front().backend->topology());
+  info.why_not =
+      hindrances(capabilities(), random ? nullptr : &instances_.front().backend->topology());
   std::string identity = declared_by(capabilities());
   for (const Instance& instance : instances_) {
     info.own_topologies.push_back(instance.has_own_topology ? instance.backend->topology().yaml()

@@ -50,7 +50,7 @@ struct RunResult {
 struct BackendInfo {
   std::vector<std::string> own_topologies;  // by subject: YAML, or empty if it takes any
   Remarks remarks;
-  std::map<std::string, std::string> obstacles;
+  std::map<std::string, std::string> why_not;
   std::string digest;  // of their own topologies and what they declare
 };
 

@@ -60,7 +60,7 @@ Job::Job(const Campaign& campaign, Progress& progress, Signals& signals, std::fu
   report_.faults = campaign.faults;
   report_.known = campaign.known;
   report_.remarks = worker_.info().remarks;
-  report_.obstacles = worker_.info().obstacles;
+  report_.why_not = worker_.info().why_not;
   report_.backend_digest = worker_.info().digest;
   if (const auto own = own_topology()) report_.topology = own->name();
 }

@@ -75,7 +75,7 @@ struct Thrown {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseFailure, subject, cause, message, step, seen_at, kind,
                                    witness)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunResult, failures, fates, mistake)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendInfo, own_topologies, remarks, obstacles, digest)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendInfo, own_topologies, remarks, why_not, digest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramText, topology, steps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunCases, first, stride, end, deadline)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunCases::Reply, failures, differences, program)

@@ -77,7 +77,7 @@ class Server {
       return {.mistake = Verdict::Mistake{0, error.what()}};
     }
     RunOptions options;
-    options.keep_notes = options.keep_sights = request.in_detail;
+    options.keep_notes = options.keep_shown = request.in_detail;
     if (request.in_detail) options.coverage = &progress_.coverage;
     if (request.serially) options.serial_from = 0;
     RunResult result = harness_.run(*program, options);

@@ -155,7 +155,7 @@ ReportJson rules_json(const Report& report) {
 
 std::uint64_t read_count(const Reader& counts, const std::string& name, Report& report) {
   const Reader json = counts[name];
-  if (json.has("why_not")) json["why_not"].into(report.obstacles[name]);
+  if (json.has("why_not")) json["why_not"].into(report.why_not[name]);
   if (json.has("emulated") && json["emulated"].as<bool>())
     report.remarks.emulated_rules.push_back(name);
   return json["exercised"].as<std::uint64_t>();

@@ -32,8 +32,7 @@ bool Report::saw(const KnownFailure& entry) const {
 
 // A campaign has to check a copy. One program may be about anything, a known failure included.
 bool Report::checked_enough() const {
-  return one_program ? coverage.checked_anything() || !findings.empty()
-                     : coverage.rules[index_of(Rule::copy_values)] > 0;
+  return one_program ? coverage.checked_anything() || !findings.empty() : coverage.checked_a_copy();
 }
 
 bool Report::passed() const {
@@ -55,8 +54,11 @@ std::uint64_t Report::times_exercised(Rule rule) const {
 }
 
 std::string Report::why_unexercised(const std::string& rule_or_kinds) const {
-  const auto found = obstacles.find(rule_or_kinds);
-  return found == obstacles.end() ? "no case came to it" : found->second;
+  const auto found = why_not.find(rule_or_kinds);
+  if (found != why_not.end()) return found->second;
+  const Setting seen{.withheld = coverage.omitted & ~coverage.shown};
+  const std::optional<Rule> rule = find_rule(rule_or_kinds);
+  return (rule ? why_unobservable(*rule, seen) : std::nullopt).value_or("no case came to it");
 }
 
 void Report::add(const Finding& finding) {

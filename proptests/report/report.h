@@ -71,7 +71,7 @@ struct Report {
   std::vector<Finding> findings;
   std::vector<KnownFailure> known;
   // Why a rule, or "KIND>KIND" of spaces, cannot be exercised here.
-  std::map<std::string, std::string> obstacles;
+  std::map<std::string, std::string> why_not;
   // Where two backends were both right and chose differently, and how often.
   std::map<std::string, std::uint64_t> differences;
   std::vector<std::string> unpublished_files;  // saved while the campaign ran

@@ -59,7 +59,7 @@ Campaign hunting_campaign(const FaultsArguments& arguments) {
   return campaign;
 }
 
-// "copy.values", or with several seeds "copy.values 18, copy.context 2".
+// The id of the rule; with several seeds, of each rule, and how many seeds broke it.
 std::string rules_blamed(const std::vector<Hunt>& hunts) {
   std::map<Rule, int> counts;
   for (const Hunt& one : hunts) {

@@ -80,7 +80,7 @@ Command rules_command() {
   const auto arguments = std::make_shared<ListArguments>();
   return {"rules",
           "List the rules, or show one with its example",
-          {"memspace rules", "memspace rules copy.fresh"},
+          {"memspace rules", fmt::format("memspace rules {}", to_string(Rule{}))},
           {{"RULE", "A rule's id", &arguments->name},
            {"--json", "Print one JSON object", &arguments->json}},
           [arguments] { return list_rules(*arguments); }};

@@ -6,6 +6,7 @@
 
 #include "model/text/text.h"
 #include "proptests/campaign/replay.h"
+#include "proptests/faults/faults.h"
 #include "tools/cli/backend_flags.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/parameters_flag.h"
@@ -78,11 +79,12 @@ Exit run(RunArguments& arguments) {
 Command run_command() {
   const auto arguments = std::make_shared<RunArguments>();
   auto& names = arguments->backends.names = {""};
+  const Fault& fault = fault_catalogue().front();
+  const std::string example =
+      fmt::format("memspace run configs/programs/{}.prog", to_string(fault.rule));
   return {"run",
           "Run one program, such as a saved failure, and judge it",
-          {"memspace run configs/programs/copy.fresh.prog",
-           "memspace run configs/programs/copy.fresh.prog --backend cpu --fault "
-           "same-space-copy-aliases"},
+          {example, example + " --backend cpu --fault " + fault.name},
           joined({{{"PROGRAM", "A file of ops", &arguments->file, true},
                    {"--backend", "One of `memspace backends` (default: cuda, cuda-sim or cpu)",
                     names.data()},

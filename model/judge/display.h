@@ -11,7 +11,7 @@ namespace memspace::judging {
 std::string shape_text(const Shape& shape);
 
 // What a read, raw, describe or usage saw. Empty for other ops, and for an `expect` line.
-std::string sight_of(const Step& step, const Plan& plan, const Outcome& outcome,
-                     const Judge& judge);
+std::string what_was_shown(const Step& step, const Plan& plan, const Outcome& outcome,
+                           const Judge& judge);
 
 }  // namespace memspace::judging

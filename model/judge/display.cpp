@@ -1,4 +1,4 @@
-#include "model/judge/sights.h"
+#include "model/judge/display.h"
 
 #include <fmt/core.h>
 
@@ -47,19 +47,19 @@ std::string shape_text(const Shape& shape) {
   return text;
 }
 
-std::string sight_of(const Step& step, const Plan& plan, const Outcome& outcome,
-                     const Judge& judge) {
+std::string what_was_shown(const Step& step, const Plan& plan, const Outcome& outcome,
+                           const Judge& judge) {
   const Topology& topology = judge.machine().topology();
   if (step.expectation) return "";
-  switch (step.op.kind()) {
-    case OpKind::read:
+  switch (plan.action) {
+    case Action::show_values:
       return values_text(plan.source.array->shape.type, outcome.bytes);
-    case OpKind::raw:
+    case Action::show_bytes:
       return values_text(Type::u8, outcome.bytes);
-    case OpKind::describe:
+    case Action::show_description:
       return fmt::format("{} in {}", shape_text(plan.source.array->shape),
                          topology.space(plan.source.array->space).name);
-    case OpKind::usage:
+    case Action::show_usage:
       return usage_text(outcome.usage, topology);
     default:
       return "";

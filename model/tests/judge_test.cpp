@@ -1,0 +1,287 @@
+// The judge, on the model backend made to stray where a trace says so.
+#include <gmock/gmock.h>
+
+#include <map>
+#include <sstream>
+
+#include "model/judge/runner.h"
+#include "model/reference/model_backend.h"
+#include "model/text/text.h"
+#include "topology/support/every.h"
+
+namespace memspace {
+namespace {
+
+// A trace is a program with `;` between its ops. After `=>` comes what the backend does instead:
+// another op, or one of the words below. The host array h is there from the start.
+class Strayer final : public Backend {
+ public:
+  struct Options {
+    bool strays = true;
+    bool terse = false;  // it describes nothing
+    Capabilities capabilities = Capabilities::all();
+    std::function<void(const Op&, Outcome&)> edit;
+  };
+
+  Strayer(std::string trace, Options options) : options_{std::move(options)} {
+    if (trace.starts_with("contexts;")) {
+      topology_ = Topology::load("two-contexts");
+      trace.erase(0, trace.find(';') + 1);
+    }
+    std::istringstream lines{"h = host s32[4] data=1,2,3,4;" + trace};
+    std::string asked, done;
+    for (std::string line; std::getline(lines, line, ';');) {
+      const std::size_t arrow = line.find(" => ");
+      const std::string instead = arrow == std::string::npos ? "" : line.substr(arrow + 4);
+      const bool is_op = instead.find(' ') != std::string::npos;
+      asked += line.substr(0, arrow) + "\n";
+      done += (is_op ? instead : line.substr(0, arrow)) + "\n";
+      words_.push_back(is_op ? "" : instead);
+    }
+    asked_ = parse_program(asked, "trace", topology_);
+    done_ = parse_program(done, "trace", topology_);
+    model_ = make_model_backend(topology_);
+  }
+
+  const Topology& topology() const override { return topology_; }
+  const Capabilities& capabilities() const override { return options_.capabilities; }
+  void reset(std::uint64_t schedule) override { model_->reset(schedule); }
+
+  Outcome apply(const Op& op) override {
+    const auto* sync = op.as<op::Sync>();
+    if (late_ && sync != nullptr && !sync->name) model_->apply(*std::exchange(late_, {}));
+    const auto step = std::ranges::find(asked_.steps, &op, [](const Step& s) { return &s.op; });
+    const bool strays = options_.strays && step != asked_.steps.end();
+    Outcome outcome = strays ? stray(step - asked_.steps.begin()) : model_->apply(op);
+    if (options_.terse) outcome.description.reset();
+    if (options_.edit) options_.edit(op, outcome);
+    return outcome;
+  }
+
+  // The first rule that it broke, or else whether `rule` held.
+  std::string answer(Rule rule) {
+    Coverage coverage;
+    const Verdict verdict = Runner{*this}.diagnose(asked_, {.coverage = &coverage});
+    if (verdict.mistake) return verdict.mistake->why;
+    if (!verdict.failures.empty())
+      return "broke " + std::string{to_string(verdict.failures[0].cause.rule)};
+    return coverage.rules[index_of(rule)] > 0 ? "held" : "unobservable";
+  }
+
+ private:
+  Outcome stray(std::size_t step) {
+    const Op& op = done_.steps[step].op;
+    const std::string& word = words_[step];
+    if (word == "refuse") return Outcome::refusal("no");
+    if (word == "crash") return {Status::broken, "crashed"};
+    if (word == "late") late_ = op;
+    if (word == "late" || word == "nothing") return {};
+    if (word == "regret") model_->apply({op.body});
+    Outcome outcome = model_->apply(op);
+    if (word == "misplace") *outcome.description->address += 4;
+    if (word == "transpose") outcome.description->shape.layout.minor_to_major = {0, 1};
+    if (word == "leak") outcome.released.clear();
+    return outcome;
+  }
+
+  Options options_;
+  Topology topology_ = Topology::load("two-gpus-one-pool");
+  Program asked_{topology_}, done_{topology_};
+  std::vector<std::string> words_;
+  std::unique_ptr<Backend> model_;
+  std::optional<Op> late_;
+};
+
+struct Traces {
+  const char* rule;
+  const char* shown;  // holds if the backend does as asked, and is broken if it strays
+  // Strays unseen, or never puts the rule to the test. Null: `shown`, with no descriptions.
+  const char* hidden = nullptr;
+};
+
+// clang-format off
+constexpr std::array<Traces, rule_count> traces{{
+  {"copy.fresh", "x = put h ram => x = put h ram mode=alias"},
+  {"space.shared", "x = put h pool; y = compute x gpu1 => refuse", "x = put h hbm1; y = compute x gpu1"},
+  {"copy.context", "contexts; x = put h hbm0; y = alloc s32[4] hostmem; copy x y => nothing; read y",
+   "contexts; x = put h hbm0; y = alloc s32[4] hostmem; copy x y => nothing; fill y 1; read y"},
+  {"space.placed", "x = put h hbm0 => x = put h hbm1"},
+  {"layout.offload", "x = alloc s32[4] hbm0; copy h x relayout=no => refuse",
+   "g = host s32[4]; copy h g relayout=no"},
+  {"copy.anywhere", "x = put h hbm0; y = put x hbm1 => refuse", "g = host s32[4]; copy h g"},
+  {"copy.values", "x = alloc s32[4] hbm0; copy h x => nothing; read x", "g = host s32[4]; copy h g; read g"},
+  {"copy.bounds", "x = put h hbm0; fill x 9 size=2 => fill x 9; read x",
+   "x = alloc s32[4] hbm0; fill x 9 size=2 => fill x 9; read x"},
+  {"copy.overlap", "x = put h hbm0; copy x x size=3 to=1 => fill x 1; read x", "copy h h size=3 to=1; read h"},
+  {"data.values", "x = put h hbm0; fill x 9 => fill x 8; read x", "fill h 9; x = put h hbm0; read x"},
+  {"alias.honest", "x = put h ram mode=may-alias => misplace", "e = host s32[0]; x = put e ram mode=may-alias"},
+  {"alias.required", "x = put h ram mode=alias => x = put h ram"},
+  {"alias.donate", "x = put h hbm0; v = view x size=4; y = put x hbm0 mode=donate => y = put x hbm0 mode=alias"},
+  {"view.elements", "x = put h hbm0; v = view x size=2 => v = view x size=2 start=1; read v",
+   "v = view h size=2; x = put v hbm0; read x"},
+  {"space.access", "x = put h hbm0; y = compute x gpu1 => y = compute x gpu0", "x = put h hbm0; read x"},
+  {"space.capacity", "x = alloc s32[4] hbm0; usage => nothing", "usage"},
+  {"layout.honest", "m = view h reshape=2,2; x = put m hbm0 => transpose; raw x",
+   "m = view h reshape=2,2; x = put m hbm0 => transpose; read x"},
+  {"layout.equivalent", "g = host s32[1,4] strides=0,1; x = alloc s32[1,4] ram; copy g x relayout=no => refuse",
+   "x = alloc s32[4] ram; copy h x relayout=no"},
+  {"layout.clamp", "x = slice h hbm0 size=2 start=9 => x = slice h hbm0 size=2; read x", "fill h 9 size=2 start=9; read h"},
+  {"life.held", "x = put h hbm0; v = view x size=2; free x => fill x 0; read v", "v = view h size=2; free h; read v"},
+  {"life.released", "x = put h ram mode=alias; free h; free x => leak; usage", "free h; usage"},
+  {"life.dead", "x = put h hbm0; free x => nothing; read x", "free h; read h"},
+  {"order.queue", "x = put h hbm0; q = queue gpu0; fill x 1 queue=q => late; fill x 2 queue=q; sync; read x",
+   "x = put h hbm0; q = queue gpu0; fill x 1 queue=q => late; fill x 2 queue=q; sync; read h"},
+  {"order.event", "x = put h hbm0; q = queue gpu0; r = queue gpu1; fill x 1 queue=q => late; e = record q; wait r e; y = put x hbm1 queue=r; sync; read y",
+   "x = put h hbm0; q = queue gpu0; r = queue gpu1; e = record q; wait r e; y = put x hbm1 queue=r; sync; read y"},
+  {"order.implicit", "x = put h hbm0; q = queue gpu0; r = queue gpu0; fill x 1 queue=q => late; d = export x queue=r; y = import d mode=copy queue=r; sync; read y",
+   "x = put h hbm0; r = queue gpu0; d = export x queue=r; y = import d mode=copy queue=r; sync; read y"},
+  {"order.host", "x = alloc s32[4] hbm0; q = queue gpu0; copy h x queue=q => late; fill h 9; sync; read x",
+   "x = alloc s32[4] hbm0; q = queue gpu0; copy h x queue=q => late; fill h 9; sync; read h"},
+  {"error.refused", "x = alloc f32[4] hbm0; copy h x => nothing", "g = host f32[4]; copy h g"},
+  {"error.clean", "x = put h hbm0; fill x 9 fail=1 => regret; read x", "x = put h hbm0 fail=1; read h"},
+  {"error.survives", "x = put h hbm0 => crash", "read h"},
+  {"limits.size", "x = alloc s32[0] hbm0 => refuse", "e = host s32[0]; read e"},
+}};
+// clang-format on
+
+class EachRule : public testing::TestWithParam<Rule> {
+ protected:
+  const Traces& its = traces[index_of(GetParam())];
+};
+
+TEST_P(EachRule, HoldsWhereTheBackendDoesAsAsked) {
+  ASSERT_EQ(its.rule, to_string(GetParam()));
+  EXPECT_EQ(Strayer(its.shown, {.strays = false}).answer(GetParam()), "held");
+}
+
+TEST_P(EachRule, IsBrokenWhereItStrays) {
+  EXPECT_EQ(Strayer(its.shown, {}).answer(GetParam()), std::string{"broke "} + its.rule);
+}
+
+TEST_P(EachRule, DoesNotCountWhereNothingCouldShow) {
+  Strayer backend{its.hidden != nullptr ? its.hidden : its.shown, {.terse = its.hidden == nullptr}};
+  EXPECT_EQ(backend.answer(GetParam()), "unobservable");
+}
+
+INSTANTIATE_TEST_SUITE_P(Judge, EachRule, testing::ValuesIn(every<Rule>(rule_count)),
+                         [](const auto& one) {
+                           std::string name{to_string(one.param)};
+                           return name.replace(name.find('.'), 1, "_");
+                         });
+
+TEST(Judge, EveryAspectHasARuleToBlame) {
+  const Space space;
+  for (std::size_t i = 0; i < judging::aspect_count; ++i) {
+    EXPECT_NO_THROW(rule_broken(static_cast<judging::Aspect>(i), {.from = &space, .to = &space}))
+        << i;
+  }
+}
+
+TEST(Judge, AWriteShowsThatACopyIsFreshWhereNoAddressDoes) {
+  const char* trace = "x = put h ram => x = put h ram mode=alias; fill x 9; read h";
+  EXPECT_EQ(Strayer(trace, {.strays = false, .terse = true}).answer(Rule::copy_fresh), "held");
+  EXPECT_EQ(Strayer(trace, {.terse = true}).answer(Rule::copy_fresh), "broke copy.fresh");
+}
+
+TEST(Judge, ValuesDoNotCountUnlessTheyAreDefinedAndLookedAt) {
+  for (const char* trace :
+       {"x = alloc s32[4] hbm0; copy x h size=2; read h",
+        "x = alloc s32[4] hbm0; copy h x; fill x 9; read x",
+        "x = alloc s32[4] hbm0; fill x 9; copy h x size=2; v = view x size=2 start=2; read v",
+        "e = host s32[0]; x = put e hbm0; read x"}) {
+    EXPECT_EQ(Strayer(trace, {}).answer(Rule::copy_values), "unobservable") << trace;
+  }
+}
+
+TEST(Judge, ARefusalOfWhatIsNotDeclaredCountsForNothing) {
+  Strayer::Options options;
+  options.capabilities.set(Feature::basic, Support::undeclared, OpKind::fill);
+  EXPECT_EQ(
+      Strayer("x = put h hbm0; fill x 9 => refuse; read x", options).answer(Rule::error_clean),
+      "unobservable");
+}
+
+TEST(Judge, AnOptionThatMeansNothingIsKeptFromABackendThatLacksIt) {
+  Strayer::Options options{.edit = [](const Op& op, Outcome& outcome) {
+    if ((op.as<op::Put>() && op.as<op::Put>()->host_until == HostUntil::done) ||
+        (op.as<op::Copy>() && op.as<op::Copy>()->host_until == HostUntil::done) ||
+        (op.as<op::Export>() && op.as<op::Export>()->null_pointer)) {
+      outcome = Outcome::refusal("unknown option");
+    }
+  }};
+  const char* trace =
+      "q = queue gpu0; x = put h hbm0 host_until=done; y = put x hbm1 host_until=done queue=q;"
+      "copy y h host_until=done queue=q; sync; read h; d = export x null_pointer=yes";
+  EXPECT_EQ(Strayer(trace, options).answer(Rule::copy_values), "broke copy.anywhere");
+  options.capabilities.set(Feature::host_until_done, Support::undeclared)
+      .set(Feature::null_pointer, Support::undeclared);
+  EXPECT_EQ(Strayer(trace, options).answer(Rule::copy_values), "held");
+}
+
+TEST(Judge, AnEmptyViewMayHoldItsStorageOrNot) {
+  for (const char* size : {"0", "1"}) {
+    const std::string view = std::string{"x = put h hbm0; v = view x size="} + size + ";";
+    std::optional<std::uint64_t> address;
+    const std::map<std::string, std::function<void(const Op&, Outcome&)>> lets_go{
+        {view + "free x; usage",
+         [](const Op&, Outcome& outcome) { std::ranges::fill(outcome.usage, 0); }},
+        {view + "free x; y = alloc s32[4] hbm0",
+         [&](const Op& op, Outcome& outcome) {
+           if (op.as<op::Put>()) address = outcome.description->address;
+           if (op.as<op::Alloc>()) outcome.description->address = address;
+         }},
+        {view + "y = put x hbm0 mode=donate",
+         [&](const Op& op, Outcome& outcome) {
+           if (op.as<op::Put>() && op.as<op::Put>()->mode == Mode::copy)
+             address = outcome.description->address;
+           if (op.as<op::Put>()) outcome.description->address = address;
+         }},
+        {std::string{"x = put h ram mode=alias; v = view x size="} + size + "; free x; free h",
+         [](const Op& op, Outcome& outcome) {
+           if (op.as<op::Free>() && op.as<op::Free>()->name == Name{0})
+             outcome.released = {Name{0}};
+         }}};
+    for (const auto& [trace, edit] : lets_go) {
+      EXPECT_EQ(Strayer(trace, {}).answer(Rule::error_survives), "held") << trace;
+      EXPECT_EQ(Strayer(trace, {.edit = edit}).answer(Rule::error_survives) == "held", *size == '0')
+          << trace;
+    }
+  }
+}
+
+TEST(Judge, ACopyOfABroadcastMayRepeatAnElementWhereBuffersAreNeverWritten) {
+  Strayer::Options options{.edit = [](const Op& op, Outcome& outcome) {
+    if (op.as<op::Put>()) outcome.description->shape.layout.strides = {0, 1};
+  }};
+  const char* broadcast = "b = view h broadcast=2,4; x = put b hbm0; read x";
+  EXPECT_EQ(Strayer(broadcast, options).answer(Rule::copy_values), "broke layout.honest");
+  options.capabilities.set(Feature::into_buffer, Support::undeclared);
+  EXPECT_EQ(Strayer(broadcast, options).answer(Rule::copy_values), "held");
+  EXPECT_EQ(Strayer("m = view h reshape=2,2; x = put m hbm0", options).answer(Rule::copy_values),
+            "broke layout.honest");
+}
+
+TEST(Judge, ARefusalOfTheLastSyncIsAFailure) {
+  const auto refuses = [](const Op& op, Outcome& outcome) {
+    if (op.as<op::Sync>()) outcome = Outcome::refusal("device lost");
+  };
+  EXPECT_EQ(Strayer("q = queue gpu0; x = put h hbm0 queue=q", {.edit = refuses})
+                .answer(Rule::order_queue),
+            "broke order.queue");
+}
+
+TEST(Judge, FindsAnOverlapAmongManyBuffers) {
+  std::string trace = "x = alloc u8[5000] hbm0;";
+  for (int i = 0; i < 50; ++i) trace += "y = put h hbm0;";
+  std::uint64_t inside = 0;
+  const auto overlaps = [&](const Op& op, Outcome& outcome) {
+    if (op.as<op::Alloc>()) inside = *outcome.description->address + 4096;
+    if (op.as<op::Slice>()) outcome.description->address = inside;
+  };
+  const std::string last = "z = slice h hbm0 size=2";
+  EXPECT_EQ(Strayer(trace + last, {.edit = overlaps}).answer(Rule::copy_fresh), "broke copy.fresh");
+  EXPECT_EQ(Strayer(trace + "free x;" + last, {.edit = overlaps}).answer(Rule::copy_fresh), "held");
+}
+
+}  // namespace
+}  // namespace memspace
