@@ -1,7 +1,8 @@
-"""What all adapters share: names, host arrays, descriptors, and errors as refusals.
+"""What all adapters share: names, host arrays, descriptors, and refusals.
 
 A request's keys become a method's arguments, so one that the method lacks is refused. An adapter
 calls its library as a user would, and reports what the library says. It never repairs anything.
+An exception that is no refusal is left to serve.py.
 """
 
 import ctypes
@@ -15,6 +16,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 import host
+import refusal
 from descriptor import GPU_DEVICE_TYPES, Descriptor, Loan
 from host import Host, Json, Unsupported
 
@@ -101,16 +103,23 @@ class Adapter(ABC, Generic[Buffer]):
         binds = "result" in request
         self.result = request.pop("result", 0)
         self.extra = {}
+        operands = {}
         try:
             if not hasattr(self, f"op_{op}"):
                 raise Unsupported(op)
-            operands = {key: self.named[request.pop(key)] for key in OPERANDS if key in request}
-            made = getattr(self, f"op_{op}")(**operands, **request)
-        except Exception as error:  # noqa: BLE001
+            operands = {key: self.named[request[key]] for key in OPERANDS if key in request}
+            made = getattr(self, f"op_{op}")(**request | operands)
+        except Exception as error:
+            if op == "reset" or not refusal.is_one(error, op, request, operands, self.greeting):
+                raise
             status = "out_of_memory" if self.is_out_of_memory(error) else "refused"
             return {status: f"{type(error).__name__}: {error}"}
         if not binds:
-            return made or {}
+            if isinstance(made, dict):
+                return made
+            if made is None or (isinstance(made, int) and made == 0):
+                return {}
+            raise TypeError(f"op_{op} must return a dict or None")
         self.named[self.result] = made
         if op in ("host", "export", "wrap"):
             self.lent.add(self.result)

@@ -9,7 +9,7 @@ import numpy as np
 import host
 from descriptor import GPU_DEVICE_TYPES, Descriptor
 from host import NUMPY_TYPES, TYPE_OF_DTYPE, Host, Json, Unsupported
-from numpy_adapter import NumpyAdapter
+from numpy_adapter import NumpyAdapter, allow_for_numpy_2_0
 from strided import machine, usual_capabilities
 
 
@@ -38,6 +38,7 @@ class CupyAdapter(NumpyAdapter):
         capabilities = usual_capabilities(self.types, self.gpus)
         capabilities["declared"]["*"].append("negative-strides")
         capabilities["undeclared"] |= {"raw": ["from-buffer"], "view": ["retype"]}
+        allow_for_numpy_2_0(capabilities)
         # A kernel is compiled for each type and rank, and faults on a misaligned element.
         capabilities["compiled"] = ["compute"]
         properties = map(cupy.cuda.runtime.getDeviceProperties, range(self.gpus))
@@ -79,7 +80,14 @@ class CupyAdapter(NumpyAdapter):
         if descriptor.tensor.device_type not in GPU_DEVICE_TYPES:
             return super().from_dlpack(descriptor, copy)
         with device_for(descriptor.space):
-            return cupy.from_dlpack(descriptor, copy=copy)
+            try:
+                return cupy.from_dlpack(descriptor, copy=copy)
+            except TypeError as error:
+                if "keyword argument" not in str(error):
+                    raise
+            # Before DLPack 1.0, it takes no `copy`, and always shares.
+            shared = cupy.from_dlpack(descriptor)
+            return shared.copy() if copy else shared
 
     def settle(self) -> None:
         for gpu in range(self.gpus):

@@ -1,6 +1,7 @@
 """A DLPack producer that passes on a library's own tensor, and counts the calls of its deleter."""
 
 import ctypes
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -114,16 +115,30 @@ class Loan:
                 del Loan.by_address[address]
 
 
-on_delete = Deleter(lambda address: Loan.by_address[address].give_back())
+def delete(address: int) -> None:
+    if address not in Loan.by_address:
+        # No reply can name it now, and an exception here would count against the adapter.
+        os.write(2, b"the library called the DLPack deleter of a tensor that is not on loan\n")
+        os._exit(1)
+    Loan.by_address[address].give_back()
+
+
+on_delete = Deleter(delete)
 
 
 class Descriptor:
     def __init__(self, source: Any, space: str, on_release: Callable[[], None]) -> None:
+        if not hasattr(source, "__dlpack__"):
+            raise Unsupported("DLPack")
         self.source = source
         self.space = space
         self.on_release = on_release
         self.holders = 1
-        self.original = source.__dlpack__(max_version=(1, 0))
+        try:
+            self.original = source.__dlpack__(max_version=(1, 0))
+        except TypeError:
+            # This is how the array API standard has a consumer find an older producer.
+            self.original = source.__dlpack__()
         managed = contents(self.original)
         self.tensor = Tensor.from_buffer_copy(managed.tensor)
         self.flags = getattr(managed, "flags", 0)

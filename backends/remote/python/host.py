@@ -1,8 +1,11 @@
 """The caller's own memory, which is a NumPy array whatever the library under test."""
 
 import math
+import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -28,6 +31,21 @@ class Unsupported(Exception):
 class Host:
     array: Array  # of storage_dtype(type)
     type: str
+
+
+def release_of(library: ModuleType) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", library.__version__)[:3]))
+
+
+def require(library: ModuleType, *oldest: int) -> None:
+    """Makes the backend unavailable if the library is older than its adapter can use."""
+    if release_of(library) < oldest:
+        name, needed = library.__name__, ".".join(map(str, oldest))
+        raise LookupError(
+            f"{sys.executable} has {name} {library.__version__}, and its adapter needs {needed} "
+            f"or later; run `{sys.executable} -m pip install --upgrade {name}`, "
+            "or name another interpreter with --python"
+        )
 
 
 def storage_dtype(type: str) -> np.dtype[Any]:

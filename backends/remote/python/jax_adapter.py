@@ -1,6 +1,7 @@
 """JAX: every memory of every local device, with two CPU devices unless XLA_FLAGS says otherwise."""
 
 import gc
+import itertools
 import os
 from typing import Any
 
@@ -9,13 +10,18 @@ if "xla_force_host_platform_device_count" not in os.environ.setdefault("XLA_FLAG
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 import jax
+
+import host
+
+# Before the imports that an older JAX may lack.
+host.require(jax, 0, 4, 38)
+
 import jax.numpy as jnp
 import ml_dtypes
 import numpy as np
 from jax.experimental import layout as layouts
 from jax.sharding import SingleDeviceSharding
 
-import host
 from adapter import ANY_STRIDES, HOST_ARRAYS, INTEGERS, VIEWS, Adapter
 from descriptor import TYPES as DLPACK_TYPES
 from descriptor import Descriptor
@@ -61,10 +67,14 @@ def space_of(array: Any) -> str:
     return space_name(device, array.sharding.memory_kind)
 
 
-def forward(start: list[int]) -> list[int]:
-    if min(start, default=0) < 0:
-        raise Unsupported("a negative start, which JAX counts from the end")
-    return start
+def indices(start: list[int], dims: tuple[int, ...]) -> list[int]:
+    """JAX counts a negative index from the end, so its name for position -1 is -1 - extent.
+
+    The position stays out of range, for JAX to clamp. With allow_negative_indices=False it would
+    need no other name, but the result would be implementation-defined.
+    """
+    extents = itertools.chain(dims, itertools.repeat(0))  # a wrong rank is JAX's to refuse
+    return [s if s >= 0 else max(s - extent, -(2**63)) for s, extent in zip(start, extents)]
 
 
 class JaxAdapter(Adapter[jax.Array]):
@@ -123,7 +133,7 @@ class JaxAdapter(Adapter[jax.Array]):
         on_cpu = len(self.cpu_spaces) == len(self.shardings)
         writes = ["from-host", "into-host", "window", *ANY_STRIDES, "misaligned"]
         reads = ["from-host", "from-buffer", *ANY_STRIDES, "misaligned"]
-        windows = ["from-buffer", "permuted", "refuse-window", "refuse-shape"]
+        windows = ["from-buffer", "permuted", "clamp", "refuse-window", "refuse-shape"]
         imports = ["from-buffer", "permuted", "byte-offset", "null-pointer"]
         no_dlpack = [t for t in DTYPES if t not in DLPACK_TYPES or t.startswith("f8")]
         # Compiled code may rewrite the NaNs of these, outside the window too.
@@ -302,7 +312,7 @@ class JaxAdapter(Adapter[jax.Array]):
     ) -> jax.Array:
         array = self.operand(source)
         self.will_compile(array.aval, array.sharding, window["size"])
-        part = jax.lax.dynamic_slice(array, forward(window["start"]), window["size"])
+        part = jax.lax.dynamic_slice(array, indices(window["start"], array.shape), window["size"])
         return self.placed(part, space or space_of(source))
 
     def op_update(
@@ -319,7 +329,7 @@ class JaxAdapter(Adapter[jax.Array]):
         in_place = donate and self.can_donate(base) and patch is not base
         self.will_compile(old.aval, old.sharding, new.aval, in_place)
         update = update_in_place if in_place else jax.lax.dynamic_update_slice
-        result = update(old, new, forward(start))
+        result = update(old, new, indices(start, old.shape))
         if donate:
             self.extra = {"source_kept": not old.is_deleted() or old is not base}
         return self.placed(result, space)

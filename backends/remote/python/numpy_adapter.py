@@ -11,6 +11,17 @@ from descriptor import Descriptor
 from host import NUMPY_TYPES, TYPE_OF_DTYPE, Array, Host, Json
 from strided import StridedAdapter, machine, usual_capabilities
 
+host.require(np, 2, 0)
+# Both from_dlpack and reshape gained `copy` in NumPy 2.1.
+TAKES_COPY = host.release_of(np) >= (2, 1)
+
+
+def allow_for_numpy_2_0(capabilities: Json) -> None:
+    """Its DLPack cannot say "read-only", so it imports every array as that, and exports none."""
+    if not TAKES_COPY:
+        capabilities["undeclared"] |= {op: ["write-shared", "empty"] for op in ("copy", "fill")}
+        capabilities["undeclared"]["export"] = ["from-buffer"]
+
 
 class Borrowed(SimpleNamespace):
     """Lends memory that it does not hold, through the array interface."""
@@ -23,6 +34,7 @@ class NumpyAdapter(StridedAdapter[Any]):
         capabilities = usual_capabilities(self.types, gpus=0)
         capabilities["declared"]["*"] += ["negative-strides", "misaligned"]
         capabilities["declared"]["wrap"] = []
+        allow_for_numpy_2_0(capabilities)
         return {
             "topology": machine(gpus=0) | {"name": "numpy"},
             "capabilities": capabilities,
@@ -45,7 +57,10 @@ class NumpyAdapter(StridedAdapter[Any]):
         self.one_of(lambda: part.fill(element), lambda: part.__setitem__(..., element))
 
     def from_dlpack(self, descriptor: Descriptor, copy: bool | None) -> Any:
-        return np.from_dlpack(descriptor, copy=copy)  # type: ignore[arg-type, unused-ignore]
+        producer: Any = descriptor
+        if TAKES_COPY:
+            return np.from_dlpack(producer, copy=copy)
+        return np.array(np.from_dlpack(producer), copy=copy)
 
     def operand(self, array: Any) -> Any:
         return array.array if isinstance(array, Host) else array
@@ -56,13 +71,14 @@ class NumpyAdapter(StridedAdapter[Any]):
         )
 
     def convert(self, source: Any, space: str, copy: bool | None) -> Any:
-        return self.one_of(
+        calls = (
             lambda: np.array(source, copy=copy),
             lambda: np.asarray(source, order="C", copy=copy),
             lambda: np.asarray(source, order="F", copy=copy),
             lambda: source.copy() if copy else np.asarray(source, copy=copy),
             lambda: np.reshape(source, source.shape, copy=copy),
         )
+        return self.one_of(*(calls if TAKES_COPY else calls[:-1]))
 
     def assign(self, target: Any, source: Any) -> None:
         self.one_of(

@@ -1,5 +1,6 @@
 """PyTorch: tensors on the CPU and on each CUDA device."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from descriptor import Descriptor
 from host import NUMPY_TYPES, Host, Json, Unsupported
 from strided import StridedAdapter, machine, usual_capabilities
 
+host.require(torch, 2, 0)
+FROM_DLPACK_TAKES_COPY = "copy" in inspect.signature(torch.from_dlpack).parameters
+
 NAMES = {name: dtype.name for name, dtype in NUMPY_TYPES.items()} | {
     "bf16": "bfloat16",
     "f8e4m3fn": "float8_e4m3fn",
@@ -17,10 +21,23 @@ NAMES = {name: dtype.name for name, dtype in NUMPY_TYPES.items()} | {
     "f8e5m2": "float8_e5m2",
     "f8e5m2fnuz": "float8_e5m2fnuz",
 }
-DTYPES = {type: getattr(torch, name) for type, name in NAMES.items()}
+DTYPES = {type: getattr(torch, name) for type, name in NAMES.items() if hasattr(torch, name)}
 TYPES = {dtype: type for type, dtype in DTYPES.items()}
 # The documentation calls these shell types, with few operators.
 SHELL_TYPES = ["u16", "u32", "u64", *(type for type in DTYPES if type.startswith("f8"))]
+
+
+def bits_of(type: str) -> np.dtype[Any]:
+    """A dtype for its values that every PyTorch shares with NumPy. uint16 is not one."""
+    return np.dtype("int16") if type == "bf16" else host.storage_dtype(type)
+
+
+def has_dlpack_code(type: str) -> bool:
+    try:
+        torch.empty(1, dtype=DTYPES[type]).__dlpack__()
+    except (RuntimeError, BufferError):
+        return False
+    return True
 
 
 def device_of(space: str) -> torch.device:
@@ -39,6 +56,10 @@ class TorchAdapter(StridedAdapter[torch.Tensor]):
         capabilities["undeclared"]["compute"] += SHELL_TYPES
         # Tensor.view(dtype) asks more of the strides and the offset than the bytes need.
         capabilities["undeclared"]["view"] = ["retype"]
+        if host.release_of(torch) < (2, 10):
+            # Older releases have types that are newer than their DLPack.
+            lacking = [type for type in DTYPES if not has_dlpack_code(type)]
+            capabilities["undeclared"] |= {"export": lacking, "import": lacking}
         if self.gpus:
             capabilities["undeclared"]["raw"] = ["from-buffer"]
         return {
@@ -56,7 +77,7 @@ class TorchAdapter(StridedAdapter[torch.Tensor]):
         return seen | {"space": space}
 
     def read_buffer(self, buffer: torch.Tensor) -> bytes:
-        bits = torch.from_numpy(np.empty(0, host.storage_dtype(TYPES[buffer.dtype]))).dtype
+        bits = torch.from_numpy(np.empty(0, bits_of(TYPES[buffer.dtype]))).dtype
         return bytes(buffer.cpu().view(bits).numpy().tobytes())
 
     def view_buffer(self, buffer: torch.Tensor, how: str, fields: Json) -> torch.Tensor:
@@ -77,24 +98,29 @@ class TorchAdapter(StridedAdapter[torch.Tensor]):
         self.one_of(lambda: part.fill_(element), lambda: part.copy_(element))
 
     def from_dlpack(self, descriptor: Descriptor, copy: bool | None) -> torch.Tensor:
-        if copy is None:
-            return torch.from_dlpack(descriptor)
-        return torch.from_dlpack(descriptor, copy=copy)
+        if copy is not None and FROM_DLPACK_TAKES_COPY:
+            return torch.from_dlpack(descriptor, copy=copy)
+        shared = torch.from_dlpack(descriptor)
+        return shared.clone() if copy else shared
 
     def settle(self) -> None:
         for gpu in range(self.gpus):
             torch.cuda.synchronize(gpu)
 
     def is_out_of_memory(self, error: Exception) -> bool:
-        return isinstance(error, MemoryError | torch.OutOfMemoryError)
+        return isinstance(error, MemoryError | torch.cuda.OutOfMemoryError)
 
     def operand(self, array: Host | torch.Tensor) -> torch.Tensor:
         if not isinstance(array, Host):
             return array
-        return torch.from_numpy(array.array).view(DTYPES[array.type])
+        return torch.from_numpy(array.array.view(bits_of(array.type))).view(DTYPES[array.type])
 
     def empty(self, type: str, dims: list[int], order: list[int], space: str) -> torch.Tensor:
-        return torch.empty_permuted(dims, order, dtype=DTYPES[type], device=device_of(space))
+        dtype, device = DTYPES[type], device_of(space)
+        if hasattr(torch, "empty_permuted"):
+            return torch.empty_permuted(dims, order, dtype=dtype, device=device)
+        dense = torch.empty([dims[axis] for axis in order], dtype=dtype, device=device)
+        return dense.permute(np.argsort(order).tolist())
 
     def convert(self, source: torch.Tensor, space: str, copy: bool | None) -> torch.Tensor:
         device = device_of(space)
