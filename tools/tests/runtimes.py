@@ -50,10 +50,12 @@ class Runtime:
 RUNTIMES = {
     runtime.name: runtime
     for runtime in [
+        Runtime("numpy-2.0", "NumPy 2.0", "numpy", "numpy-2.0"),
         Runtime("numpy-2.4", "NumPy 2.4", "numpy", "default"),
         Runtime("jax-0.5.2", "JAX 0.5.2", "jax", "jax-0.5.2"),
         Runtime("jax-0.6.2", "JAX 0.6.2", "jax", "jax-0.6.2"),
         Runtime("jax-0.10.2", "JAX 0.10.2", "jax", "default"),
+        Runtime("torch-2.0", "PyTorch 2.0", "torch", "torch-2.0"),
         Runtime("torch-2.13", "PyTorch 2.13", "torch", "torch-2.13"),
         Runtime("torch-2.14", "PyTorch 2.14", "torch", "torch-2.14"),
         Runtime("dpctl-0.22", "dpctl 0.22", "dpctl", "dpctl"),

@@ -1,6 +1,7 @@
 """Real runtimes: what campaigns find in them, and that docs/runtimes.md tells the truth."""
 
 import re
+import shlex
 import signal
 import subprocess
 from dataclasses import dataclass
@@ -79,10 +80,28 @@ def test_its_program_fails_under_a_cause_that_the_known_file_gives_it(runtime, f
     assert [failure["reason"] for failure in report["known_failures"]] == [finding.title]
 
 
+NO_OFFSETS = """
+from torch_adapter import TorchAdapter
+
+class make(TorchAdapter):
+    def greeting(self):
+        greeting = super().greeting()
+        greeting["capabilities"]["undefined"]["*"].append("byte-offset")
+        return greeting
+"""
+
+
 @pytest.mark.parametrize("runtime", [runtime.case() for runtime in RUNTIMES.values()])
-def test_a_campaign_finds_only_what_is_known(runtime):
+def test_a_campaign_finds_only_what_is_known(runtime, tmp_path):
     cases = 300 if runtime.backend == "jax" else 1500
-    status, report = answer("check", *runtime.flags, "--known", runtime.known, "--cases", cases)
+    flags, env = runtime.flags, None
+    if runtime.name == "torch-2.0":
+        # It ignores byte offsets, and so corrupts its heap, after which anything may fail.
+        (tmp_path / "no_offsets_adapter.py").write_text(NO_OFFSETS)
+        serve = [runtime.python, ROOT / "backends/remote/python/serve.py", "no_offsets"]
+        flags = ["--backend", "exec:" + shlex.join(map(str, serve))]
+        env = {"PYTHONPATH": str(tmp_path)}
+    status, report = answer("check", *flags, "--known", runtime.known, "--cases", cases, env=env)
     assert (status, report["failures"]) == (0, [])
     assert report["rules"]["copy.values"]["exercised"] > cases / 4
     if runtime.backend == "dpctl":
@@ -123,6 +142,20 @@ def test_jax_computes_on_the_device_named_when_the_array_is_committed_to_none(tm
     program.write_text("h = host u8[0]\nx = put h cpu1_device mode=alias\ny = compute x cpu1\n")
     status, report = answer("run", program, *RUNTIMES["jax-0.10.2"].flags)
     assert (status, report["rules"]["space.access"]["exercised"]) == (0, 1)
+
+
+@pytest.mark.parametrize("runtime", [r.case() for r in RUNTIMES.values() if r.backend == "jax"])
+def test_jax_clamps_a_start_beyond_either_end(runtime, tmp_path):
+    starts = [-1, -5, -6, 4, 2**32, 2**63 - 1, 1 - 2**63]
+    lines = ["h = host s32[5] data=iota", "x = put h cpu0 mode=may-alias"]
+    lines += ["g = host s32[2] data=noise:1", "p = put g cpu0 mode=may-alias"]
+    for i, start in enumerate(starts):
+        lines += [f"s{i} = slice x start={start} size=2", f"read s{i}"]
+        lines += [f"u{i} = update x p start={start}", f"read u{i}"]
+        lines += [f"w{i} = update u{i} s{i} start={start} mode=donate", f"read w{i}"]
+    (tmp_path / "a.prog").write_text("\n".join(lines) + "\n")
+    status, report = answer("run", tmp_path / "a.prog", *runtime.flags)
+    assert (status, report["rules"]["layout.clamp"]["exercised"]) == (0, 3 * len(starts))
 
 
 @slow

@@ -1,0 +1,27 @@
+# PyTorch 2.0 on the CPU. Each reason is a heading of docs/runtimes.md.
+version: 1
+known:
+  - cause: copy.overlap copy
+    reason: copy_ between overlapping views is silently wrong
+  - cause: error.survives import
+    reason: Importing negative strides aborts the process
+  - cause: error.survives put
+    reason: A complex128 array off a 16-byte boundary crashes the process
+  - cause: error.survives copy
+    reason: A complex128 array off a 16-byte boundary crashes the process
+  - cause: error.survives fill
+    reason: A complex128 array off a 16-byte boundary crashes the process
+  - cause: error.survives slice
+    reason: A complex128 array off a 16-byte boundary crashes the process
+  - cause: copy.values import
+    reason: from_dlpack ignores the byte offset
+  - cause: alias.honest import
+    reason: from_dlpack ignores the byte offset
+  - cause: alias.required import
+    reason: from_dlpack ignores the byte offset
+  - cause: layout.honest import
+    reason: from_dlpack ignores the byte offset
+  - cause: life.released import
+    reason: An import with a null pointer is never released
+  - cause: life.released free
+    reason: A refused export holds its tensor for ever
