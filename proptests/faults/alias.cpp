@@ -7,40 +7,40 @@ namespace {
 
 constexpr std::uint64_t zero_copy_alignment = 64;
 
-Outcome alias_instead(Victim& victim, const Op& op, op::Put put) {
+Outcome alias_instead(InnerBackend& inner, const Op& op, op::Put put) {
   put.mode = Mode::alias;
-  return victim.prefer(op, put);
+  return inner.prefer(op, put);
 }
 
-Outcome aliases_same_space_copy(Victim& victim, const Op& op) {
-  const Transfer t = as_put(victim, op, Role::buffer);
+Outcome aliases_same_space_copy(InnerBackend& inner, const Op& op) {
+  const Transfer t = as_put(inner, op, Role::buffer);
   if (!t || t.put->mode != Mode::copy || t.space != t.source->space || t.source->empty()) {
-    return victim.pass(op);
+    return inner.pass(op);
   }
-  return alias_instead(victim, op, *t.put);
+  return alias_instead(inner, op, *t.put);
 }
 
-Outcome adopts_host_array(Victim& victim, const Op& op) {
-  const Transfer t = as_put(victim, op, Role::host);
-  if (!t || t.put->mode != Mode::copy || !cpu_addresses(victim.topology(), t.space) ||
+Outcome adopts_host_array(InnerBackend& inner, const Op& op) {
+  const Transfer t = as_put(inner, op, Role::host);
+  if (!t || t.put->mode != Mode::copy || !cpu_addresses(inner.topology(), t.space) ||
       t.source->empty() || !is_row_major(t.source->shape) ||
       t.source->address % zero_copy_alignment != 0) {
-    return victim.pass(op);
+    return inner.pass(op);
   }
-  return alias_instead(victim, op, *t.put);
+  return alias_instead(inner, op, *t.put);
 }
 
-Outcome copies_misaligned_import(Victim& victim, const Op& op) {
-  const Known* descriptor = imported_by(victim, op);
+Outcome copies_misaligned_import(InnerBackend& inner, const Op& op) {
+  const Object* descriptor = imported_by(inner, op);
   if (descriptor == nullptr || op.as<op::Import>()->mode != Mode::alias || descriptor->empty() ||
       descriptor->address % zero_copy_alignment == 0 || byte_size(descriptor->shape) > (1 << 24) ||
       element_count(descriptor->shape.dims) > (1 << 24)) {
-    return victim.pass(op);
+    return inner.pass(op);
   }
-  return victim.prefer(op, op::Import{descriptor->name, Mode::copy});
+  return inner.prefer(op, op::Import{descriptor->name, Mode::copy});
 }
 
-bool can_reuse(const Known& source, SpaceId space, const std::optional<Layout>& layout) {
+bool can_reuse(const Object& source, SpaceId space, const std::optional<Layout>& layout) {
   if (space != source.space) return false;
   if (!layout) return true;
   const Shape asked{source.shape.type, source.shape.dims, *layout};
@@ -48,37 +48,37 @@ bool can_reuse(const Known& source, SpaceId space, const std::optional<Layout>& 
   return (axes == 0 || axes == asked.rank()) && size_fits(asked) && equivalent(asked, source.shape);
 }
 
-Outcome keeps_unused_donation(Victim& victim, const Op& op) {
-  const Transfer t = as_put(victim, op, Role::buffer);
+Outcome keeps_unused_donation(InnerBackend& inner, const Op& op) {
+  const Transfer t = as_put(inner, op, Role::buffer);
   if (!t || t.put->mode != Mode::donate || can_reuse(*t.source, t.space, t.put->layout)) {
-    return victim.pass(op);
+    return inner.pass(op);
   }
   op::Put put = *t.put;
   put.mode = Mode::copy;
-  return victim.prefer(op, put);
+  return inner.prefer(op, put);
 }
 
-Outcome donates_regardless(Victim& victim, const Op& op) {
+Outcome donates_regardless(InnerBackend& inner, const Op& op) {
   const auto* update = op.as<op::Update>();
-  const Known* base = update != nullptr ? victim.find(update->base, Role::buffer) : nullptr;
-  const Known* patch = update != nullptr ? victim.array(update->patch) : nullptr;
+  const Object* base = update != nullptr ? inner.find(update->base, Role::buffer) : nullptr;
+  const Object* patch = update != nullptr ? inner.array(update->patch) : nullptr;
   op::Put put;
   if (base != nullptr && patch != nullptr && update->donate && update->relayout) {
     put = {base->name, update->place.value_or(base->space), Mode::donate, update->layout};
   } else if (const auto* asked = op.as<op::Put>()) {
     put = *asked;
   }
-  const Known* source = put.mode == Mode::donate ? victim.find(put.source, Role::buffer) : nullptr;
+  const Object* source = put.mode == Mode::donate ? inner.find(put.source, Role::buffer) : nullptr;
   if (source == nullptr || source->empty() || op.fail != 0 ||
       (source->block->holders.size() == 1 && !source->block->queued) ||
       source->shape != source->block->first->shape ||
-      !can_reuse(*source, space_of(put.place, victim.topology()), put.layout)) {
-    return victim.pass(op);
+      !can_reuse(*source, space_of(put.place, inner.topology()), put.layout)) {
+    return inner.pass(op);
   }
 
   put.mode = Mode::alias;
-  const Known* taken = victim.make(put, op.queue);
-  if (taken == nullptr) return victim.pass(op);
+  const Object* taken = inner.make(put, op.queue);
+  if (taken == nullptr) return inner.pass(op);
   if (update != nullptr) {
     const Dims& size = patch->shape.dims;
     const op::Copy in_place{patch->name,
@@ -87,27 +87,27 @@ Outcome donates_regardless(Victim& victim, const Op& op) {
                             Window{update->start, size},
                             true,
                             HostUntil::done};
-    if (!victim.pass({in_place, {}, op.queue}).ok()) return victim.pass(op);
+    if (!inner.pass({in_place, {}, op.queue}).ok()) return inner.pass(op);
   }
-  victim.pass({op::Free{source->name}});
-  return victim.replace(*op.result, *taken);
+  inner.pass({op::Free{source->name}});
+  return inner.replace(*op.result, *taken);
 }
 
-Outcome copies_on_write(Victim& victim, const Op& op) {
+Outcome copies_on_write(InnerBackend& inner, const Op& op) {
   const auto* fill = op.as<op::Fill>();
-  const Known* target = fill != nullptr ? victim.array(fill->target) : nullptr;
+  const Object* target = fill != nullptr ? inner.array(fill->target) : nullptr;
   const auto* put = target != nullptr ? target->maker.as<op::Put>() : nullptr;
   if (put == nullptr || put->mode != Mode::may_alias || !target->shares() || fill->window ||
       !is_dense(target->shape)) {
-    return victim.pass(op);
+    return inner.pass(op);
   }
-  Bytes before = victim.values(*target);
-  Outcome outcome = victim.pass(op);
-  const Known* own =
-      outcome.ok() ? victim.make(op::Put{target->name, target->space}, op.queue) : nullptr;
+  Bytes before = inner.values(*target);
+  Outcome outcome = inner.pass(op);
+  const Object* own =
+      outcome.ok() ? inner.make(op::Put{target->name, target->space}, op.queue) : nullptr;
   if (own == nullptr) return outcome;
-  victim.overwrite(*target, std::move(before));
-  victim.replace(target->name, *own);
+  inner.overwrite(*target, std::move(before));
+  inner.replace(target->name, *own);
   return outcome;
 }
 

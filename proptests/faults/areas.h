@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "proptests/faults/faults.h"
-#include "proptests/faults/victim.h"
+#include "proptests/faults/inner_backend.h"
 
 namespace memspace::faults {
 
@@ -26,39 +26,39 @@ inline Fault invented(Fault fault) {
 // An op's body and its operands, if it is of that kind and they are alive and of the role asked.
 struct Transfer {
   const op::Put* put = nullptr;
-  const Known* source = nullptr;
+  const Object* source = nullptr;
   SpaceId space{};
   explicit operator bool() const { return source != nullptr; }
 };
-inline Transfer as_put(const Victim& victim, const Op& op, Role from) {
+inline Transfer as_put(const InnerBackend& inner, const Op& op, Role from) {
   const auto* put = op.as<op::Put>();
   if (put == nullptr) return {};
-  return {put, victim.find(put->source, from), space_of(put->place, victim.topology())};
+  return {put, inner.find(put->source, from), space_of(put->place, inner.topology())};
 }
 
 struct Copying {
   const op::Copy* copy = nullptr;
-  const Known* source = nullptr;
-  const Known* target = nullptr;
+  const Object* source = nullptr;
+  const Object* target = nullptr;
   explicit operator bool() const { return source != nullptr && target != nullptr; }
   bool between_buffers() const {
     return *this && source->role == Role::buffer && target->role == Role::buffer;
   }
 };
-inline Copying as_copy(const Victim& victim, const Op& op) {
+inline Copying as_copy(const InnerBackend& inner, const Op& op) {
   const auto* copy = op.as<op::Copy>();
   if (copy == nullptr) return {};
-  return {copy, victim.array(copy->source), victim.array(copy->target)};
+  return {copy, inner.array(copy->source), inner.array(copy->target)};
 }
 
-inline const Known* imported_by(const Victim& victim, const Op& op) {
+inline const Object* imported_by(const InnerBackend& inner, const Op& op) {
   const auto* request = op.as<op::Import>();
-  return request != nullptr ? victim.find(request->descriptor, Role::descriptor) : nullptr;
+  return request != nullptr ? inner.find(request->descriptor, Role::descriptor) : nullptr;
 }
 
 // The op's result, if it has storage of its own.
-inline const Known* fresh_result(const Victim& victim, const Op& op) {
-  const Known* result = victim.array(*op.result);
+inline const Object* fresh_result(const InnerBackend& inner, const Op& op) {
+  const Object* result = inner.array(*op.result);
   return result != nullptr && !result->shares() && !result->empty() ? result : nullptr;
 }
 

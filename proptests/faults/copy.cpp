@@ -8,43 +8,43 @@
 namespace memspace::faults {
 namespace {
 
-bool is_view(const Known& array) { return array.maker.kind() == OpKind::view; }
+bool is_view(const Object& array) { return array.maker.kind() == OpKind::view; }
 
-Outcome uploads_without_strides(Victim& victim, const Op& op) {
-  const Transfer t = as_put(victim, op, Role::host);
-  Outcome outcome = victim.pass(op);
+Outcome uploads_without_strides(InnerBackend& inner, const Op& op) {
+  const Transfer t = as_put(inner, op, Role::host);
+  Outcome outcome = inner.pass(op);
   if (!t || !outcome.ok() || is_row_major(t.source->shape)) return outcome;
-  if (const Known* result = fresh_result(victim, op)) {
+  if (const Object* result = fresh_result(inner, op)) {
     const Part consecutive{{result->shape.type, result->shape.dims}, t.source->address};
-    victim.overwrite(*result, Memory{victim, *t.source->block}.load(consecutive));
+    inner.overwrite(*result, Memory{inner, *t.source->block}.load(consecutive));
   }
   return outcome;
 }
 
-Outcome copies_from_the_start(Victim& victim, const Op& op) {
-  const Copying c = as_copy(victim, op);
+Outcome copies_from_the_start(InnerBackend& inner, const Op& op) {
+  const Copying c = as_copy(inner, op);
   if (!c.between_buffers() || !is_view(*c.source) || !is_dense(c.source->shape)) {
-    return victim.pass(op);
+    return inner.pass(op);
   }
   const std::uint64_t offset = c.source->address - c.source->block->base;
   auto from = part_of(*c.source, c.copy->from);
-  if (offset == 0 || !from) return victim.pass(op);
-  const Memory before{victim, *c.source->block};
-  Outcome outcome = victim.pass(op);
+  if (offset == 0 || !from) return inner.pass(op);
+  const Memory before{inner, *c.source->block};
+  Outcome outcome = inner.pass(op);
   from->address -= offset;
-  if (outcome.ok()) victim.overwrite(*c.target, before.load(*from), c.copy->to);
+  if (outcome.ok()) inner.overwrite(*c.target, before.load(*from), c.copy->to);
   return outcome;
 }
 
-Outcome writes_without_strides(Victim& victim, const Op& op) {
-  const Copying c = as_copy(victim, op);
-  if (!c || c.copy->to || !is_view(*c.target) || !is_plain(c.target->shape)) return victim.pass(op);
+Outcome writes_without_strides(InnerBackend& inner, const Op& op) {
+  const Copying c = as_copy(inner, op);
+  if (!c || c.copy->to || !is_view(*c.target) || !is_plain(c.target->shape)) return inner.pass(op);
   const Shape dense{c.target->shape.type, c.target->shape.dims};
-  if (!size_fits(dense) || byte_size(c.target->shape) <= byte_size(dense)) return victim.pass(op);
-  Memory memory{victim, *c.target->block};
-  Outcome outcome = victim.pass(op);
+  if (!size_fits(dense) || byte_size(c.target->shape) <= byte_size(dense)) return inner.pass(op);
+  Memory memory{inner, *c.target->block};
+  Outcome outcome = inner.pass(op);
   if (outcome.ok()) {
-    memory.store({dense, c.target->address}, victim.values(*c.target));
+    memory.store({dense, c.target->address}, inner.values(*c.target));
     memory.write_back();
   }
   return outcome;
@@ -58,19 +58,19 @@ bool overlap_in_part(std::vector<std::uint64_t> a, std::vector<std::uint64_t> b)
   return !common.empty() && common.size() < b.size();
 }
 
-Outcome overlaps_unbuffered(Victim& victim, const Op& op) {
-  const auto scattered = [](const Known& array) {
+Outcome overlaps_unbuffered(InnerBackend& inner, const Op& op) {
+  const auto scattered = [](const Object& array) {
     return is_view(array) && is_plain(array.shape) && !is_dense(array.shape);
   };
-  const Copying c = as_copy(victim, op);
+  const Copying c = as_copy(inner, op);
   if (!c || c.copy->to || c.source->block != c.target->block || !scattered(*c.source) ||
       !scattered(*c.target) || c.source->shape.dims != c.target->shape.dims) {
-    return victim.pass(op);
+    return inner.pass(op);
   }
   const auto from = part_of(*c.source)->addresses(), to = part_of(*c.target)->addresses();
-  if (!overlap_in_part(from, to)) return victim.pass(op);
-  Memory memory{victim, *c.target->block};
-  Outcome outcome = victim.pass(op);
+  if (!overlap_in_part(from, to)) return inner.pass(op);
+  Memory memory{inner, *c.target->block};
+  Outcome outcome = inner.pass(op);
   if (!outcome.ok()) return outcome;
   const Shape one{c.target->shape.type};
   for (std::size_t i = 0; i < to.size(); ++i)
@@ -79,32 +79,32 @@ Outcome overlaps_unbuffered(Victim& victim, const Op& op) {
   return outcome;
 }
 
-Outcome fills_whole_words(Victim& victim, const Op& op) {
-  Outcome outcome = victim.pass(op);
+Outcome fills_whole_words(InnerBackend& inner, const Op& op) {
+  Outcome outcome = inner.pass(op);
   const auto* fill = op.as<op::Fill>();
-  const Known* target = fill != nullptr && outcome.ok() ? victim.array(fill->target) : nullptr;
+  const Object* target = fill != nullptr && outcome.ok() ? inner.array(fill->target) : nullptr;
   const auto part = target != nullptr ? part_of(*target, fill->window) : std::nullopt;
   if (!part || byte_width(fill->type) != 1 || !is_dense(part->shape)) return outcome;
   const std::int64_t size = byte_size(part->shape), extra = -size & 3;
   if (extra == 0) return outcome;
-  Memory memory{victim, *target->block};
+  Memory memory{inner, *target->block};
   memory.store({{fill->type, {extra}}, part->address + size}, Bytes(extra, fill->value[0]));
   memory.write_back();
   return outcome;
 }
 
-Outcome compares_only_widths(Victim& victim, const Op& op) {
-  const Copying c = as_copy(victim, op);
-  if (!c) return victim.pass(op);
+Outcome compares_only_widths(InnerBackend& inner, const Op& op) {
+  const Copying c = as_copy(inner, op);
+  if (!c) return inner.pass(op);
   const Type from = c.source->shape.type, to = c.target->shape.type;
   if (from == to || value_bits(from) != value_bits(to) || value_bits(to) < 8) {
-    return victim.pass(op);
+    return inner.pass(op);
   }
-  const Known* retyped = victim.make(op::View{c.source->name, op::Retype{to}});
-  if (retyped == nullptr) return victim.pass(op);
+  const Object* retyped = inner.make(op::View{c.source->name, op::Retype{to}});
+  if (retyped == nullptr) return inner.pass(op);
   op::Copy copy = *c.copy;
   copy.source = retyped->name;
-  return victim.prefer(op, copy);
+  return inner.prefer(op, copy);
 }
 
 }  // namespace

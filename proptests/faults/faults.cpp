@@ -16,13 +16,13 @@ namespace {
 // Each fault of a stack has this many hidden names.
 constexpr std::uint32_t names_a_layer = 1 << 24;
 
-class Faulty final : public Backend {
+class FaultyBackend final : public Backend {
  public:
-  Faulty(std::unique_ptr<Backend> inner, const Fault& fault, std::uint32_t layer)
+  FaultyBackend(std::unique_ptr<Backend> inner, const Fault& fault, std::uint32_t layer)
       : inner_{std::move(inner)},
         fault_{fault},
-        misdeed_{fault.misdeed},
-        victim_{*inner_, UINT32_MAX - layer * names_a_layer} {}
+        apply_{fault.apply},
+        tracked_{*inner_, UINT32_MAX - layer * names_a_layer} {}
 
   const Topology& topology() const override { return inner_->topology(); }
   const Capabilities& capabilities() const override { return inner_->capabilities(); }
@@ -32,20 +32,20 @@ class Faulty final : public Backend {
     return remarks;
   }
 
-  Outcome apply(const Op& op) override { return victim_.finish(misdeed_(victim_, op)); }
+  Outcome apply(const Op& op) override { return tracked_.finish(apply_(tracked_, op)); }
 
   void reset(std::uint64_t schedule) override {
     inner_->reset(schedule);
-    victim_.reset();
-    misdeed_ = fault_.misdeed;
+    tracked_.reset();
+    apply_ = fault_.apply;
   }
   void before_exit() override { inner_->before_exit(); }
 
  private:
   std::unique_ptr<Backend> inner_;
   const Fault& fault_;
-  Misdeed misdeed_;
-  Victim victim_;
+  FaultyApply apply_;
+  InnerBackend tracked_;
 };
 
 }  // namespace
@@ -83,7 +83,7 @@ BackendFactory with_faults(BackendFactory inner, const std::vector<std::string>&
   return [inner = std::move(inner), planted](const Topology& topology) {
     std::unique_ptr<Backend> backend = inner(topology);
     for (std::uint32_t layer = 0; layer < planted.size(); ++layer) {
-      backend = std::make_unique<faults::Faulty>(std::move(backend), *planted[layer], layer);
+      backend = std::make_unique<faults::FaultyBackend>(std::move(backend), *planted[layer], layer);
     }
     return backend;
   };

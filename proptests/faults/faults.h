@@ -12,9 +12,9 @@
 namespace memspace {
 namespace faults {
 
-class Victim;
+class InnerBackend;
 // Serves one op, wrongly now and then. Each program starts with a new copy, so it may keep state.
-using Misdeed = std::function<Outcome(Victim&, const Op&)>;
+using FaultyApply = std::function<Outcome(InnerBackend&, const Op&)>;
 
 }  // namespace faults
 
@@ -28,7 +28,7 @@ struct Fault {
   std::string name;
   Rule rule{};  // that its shortest trigger breaks; other programs may show it under another
   std::string summary;
-  faults::Misdeed misdeed;
+  faults::FaultyApply apply;
   Needs needs = Needs::nothing;
   bool shipped = true;  // restates a public bug report; the others fill the gaps in the rules
 };

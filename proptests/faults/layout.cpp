@@ -10,53 +10,53 @@
 namespace memspace::faults {
 namespace {
 
-Outcome compares_spaces_too(Victim& victim, const Op& op) {
-  const Known *a = nullptr, *b = nullptr;
+Outcome compares_spaces_too(InnerBackend& inner, const Op& op) {
+  const Object *a = nullptr, *b = nullptr;
   if (const auto* copy = op.as<op::Copy>(); copy != nullptr && !copy->relayout) {
-    a = victim.find(copy->source, Role::buffer);
-    b = victim.find(copy->target, Role::buffer);
+    a = inner.find(copy->source, Role::buffer);
+    b = inner.find(copy->target, Role::buffer);
   } else if (const auto* update = op.as<op::Update>(); update != nullptr && !update->relayout) {
-    a = victim.find(update->base, Role::buffer);
-    b = victim.find(update->patch, Role::buffer);
+    a = inner.find(update->base, Role::buffer);
+    b = inner.find(update->patch, Role::buffer);
   }
-  if (a == nullptr || b == nullptr) return victim.pass(op);
-  const Space &one = victim.topology().space(a->space), &other = victim.topology().space(b->space);
-  if (is_host(one.kind) == is_host(other.kind) || one.color == other.color) return victim.pass(op);
+  if (a == nullptr || b == nullptr) return inner.pass(op);
+  const Space &one = inner.topology().space(a->space), &other = inner.topology().space(b->space);
+  if (is_host(one.kind) == is_host(other.kind) || one.color == other.color) return inner.pass(op);
   return Outcome::refusal("the layouts differ");
 }
 
-Outcome forgets_imported_order(Victim& victim, const Op& op) {
-  const Known* descriptor = imported_by(victim, op);
-  Outcome outcome = victim.pass(op);
-  const Known* result = descriptor != nullptr ? victim.array(*op.result) : nullptr;
+Outcome forgets_imported_order(InnerBackend& inner, const Op& op) {
+  const Object* descriptor = imported_by(inner, op);
+  Outcome outcome = inner.pass(op);
+  const Object* result = descriptor != nullptr ? inner.array(*op.result) : nullptr;
   if (result == nullptr || !is_dense(descriptor->shape) || is_row_major(descriptor->shape)) {
     return outcome;
   }
   Dims axes = reference::dimension_order(descriptor->shape);
   std::ranges::reverse(axes);
-  const Known* as_stored = victim.make(op::View{result->name, op::Transpose{axes}});
+  const Object* as_stored = inner.make(op::View{result->name, op::Transpose{axes}});
   if (as_stored == nullptr) return outcome;
   if (!result->shares()) {
-    victim.overwrite(*result, victim.values(*as_stored));
+    inner.overwrite(*result, inner.values(*as_stored));
     return outcome;
   }
-  const Known* wrong = victim.make(op::View{as_stored->name, op::Reshape{result->shape.dims}});
-  return wrong != nullptr ? victim.replace(*op.result, *wrong) : outcome;
+  const Object* wrong = inner.make(op::View{as_stored->name, op::Reshape{result->shape.dims}});
+  return wrong != nullptr ? inner.replace(*op.result, *wrong) : outcome;
 }
 
-Outcome widens_without_sign(Victim& victim, const Op& op) {
-  Outcome outcome = victim.pass(op);
+Outcome widens_without_sign(InnerBackend& inner, const Op& op) {
+  Outcome outcome = inner.pass(op);
   const auto* compute = op.as<op::Compute>();
-  const Known* source = compute != nullptr ? victim.find(compute->source, Role::buffer) : nullptr;
+  const Object* source = compute != nullptr ? inner.find(compute->source, Role::buffer) : nullptr;
   if (source == nullptr || !outcome.ok() || source->shape.type != Type::s4 ||
       value_bits(compute->widen.value_or(Type::s4)) != 8 || source->maker.kind() != OpKind::put ||
       source->source == nullptr || source->source->role != Role::host) {
     return outcome;
   }
-  Bytes values = victim.values(*source);
+  Bytes values = inner.values(*source);
   for (std::byte& value : values)
     value = static_cast<std::byte>((static_cast<int>(value) & 15) + 1);
-  if (const Known* result = fresh_result(victim, op)) victim.overwrite(*result, std::move(values));
+  if (const Object* result = fresh_result(inner, op)) inner.overwrite(*result, std::move(values));
   return outcome;
 }
 
@@ -67,16 +67,16 @@ bool repeats_an_axis(const Shape& shape) {
   return false;
 }
 
-Outcome scrambles_broadcast(Victim& victim, const Op& op) {
-  const Transfer t = as_put(victim, op, Role::host);
-  Outcome outcome = victim.pass(op);
-  const Known* result = t && repeats_an_axis(t.source->shape) ? fresh_result(victim, op) : nullptr;
+Outcome scrambles_broadcast(InnerBackend& inner, const Op& op) {
+  const Transfer t = as_put(inner, op, Role::host);
+  Outcome outcome = inner.pass(op);
+  const Object* result = t && repeats_an_axis(t.source->shape) ? fresh_result(inner, op) : nullptr;
   if (result == nullptr) return outcome;
   const Shape& shape = t.source->shape;
   Dims column_major(shape.rank());
   std::iota(column_major.begin(), column_major.end(), 0);
-  victim.pass({op::Sync{}});
-  const Bytes sent = victim.pass({op::Read{t.source->name, column_major}}).bytes;
+  inner.pass({op::Sync{}});
+  const Bytes sent = inner.pass({op::Read{t.source->name, column_major}}).bytes;
   const std::uint64_t width = byte_width(shape.type);
   Bytes values;
   for (const std::uint64_t at : Part{shape, -lowest_offset(shape) * width}.addresses()) {
@@ -84,48 +84,48 @@ Outcome scrambles_broadcast(Victim& victim, const Op& op) {
       values.push_back(i < sent.size() ? sent[i] : std::byte{0xa7});
     }
   }
-  victim.overwrite(*result, std::move(values));
+  inner.overwrite(*result, std::move(values));
   return outcome;
 }
 
 // As the program wrote them, which a backend may have tidied.
-Dims face_strides(const Known& array) {
-  const Known* origin = &array;
+Dims face_strides(const Object& array) {
+  const Object* origin = &array;
   while (origin->shares() && origin->maker.kind() != OpKind::view) origin = origin->source;
   const auto* host = origin->maker.as<op::Host>();
   return host != nullptr ? host->shape.layout.strides : Dims{};
 }
 
-Outcome heeds_unit_strides(Victim& victim, const Op& op) {
-  const Copying c = as_copy(victim, op);
-  if (!c || c.copy->to || c.target->empty() || !is_dense(c.target->shape)) return victim.pass(op);
+Outcome heeds_unit_strides(InnerBackend& inner, const Op& op) {
+  const Copying c = as_copy(inner, op);
+  if (!c || c.copy->to || c.target->empty() || !is_dense(c.target->shape)) return inner.pass(op);
   Dims from = face_strides(*c.source), to = face_strides(*c.target);
   if (std::ranges::count(to, 0) > 0) return Outcome::refusal("the target overlaps itself");
   if (c.copy->relayout || (from.empty() && to.empty()) || !is_plain(c.source->shape) ||
       c.source->empty()) {
-    return victim.pass(op);
+    return inner.pass(op);
   }
   if (from.empty()) from = strides_of(c.source->shape);
   if (to.empty()) to = strides_of(c.target->shape);
-  return from == to ? victim.pass(op) : Outcome::refusal("the layouts differ");
+  return from == to ? inner.pass(op) : Outcome::refusal("the layouts differ");
 }
 
-Outcome moves_unpacked_bytes(Victim& victim, const Op& op) {
-  const Copying c = as_copy(victim, op);
-  const Known* source =
-      c.between_buffers() && !c.copy->to ? c.source : as_put(victim, op, Role::buffer).source;
-  if (source == nullptr || value_bits(source->shape.type) >= 8) return victim.pass(op);
-  Outcome outcome = victim.pass(op);
+Outcome moves_unpacked_bytes(InnerBackend& inner, const Op& op) {
+  const Copying c = as_copy(inner, op);
+  const Object* source =
+      c.between_buffers() && !c.copy->to ? c.source : as_put(inner, op, Role::buffer).source;
+  if (source == nullptr || value_bits(source->shape.type) >= 8) return inner.pass(op);
+  Outcome outcome = inner.pass(op);
   if (!outcome.ok()) return outcome;
-  const Known* target = c ? c.target : fresh_result(victim, op);
-  const auto pinned = [&](const Known& array) {
-    return victim.topology().space(array.space).kind == SpaceKind::pinned_host;
+  const Object* target = c ? c.target : fresh_result(inner, op);
+  const auto pinned = [&](const Object& array) {
+    return inner.topology().space(array.space).kind == SpaceKind::pinned_host;
   };
   if (target == nullptr || pinned(*source) == pinned(*target)) return outcome;
   const int bits = element_bits((pinned(*source) ? target : source)->shape);
   if (bits >= 8) return outcome;
 
-  const Bytes right = victim.values(*target);
+  const Bytes right = inner.values(*target);
   const std::size_t per_byte = 8 / bits;
   Bytes wrong(right.size());
   for (std::size_t i = 0; i < right.size(); ++i) {
@@ -136,37 +136,37 @@ Outcome moves_unpacked_bytes(Victim& victim, const Op& op) {
       wrong[i] = right[i / per_byte] >> shift;
     }
   }
-  victim.overwrite(*target, std::move(wrong));
+  inner.overwrite(*target, std::move(wrong));
   return outcome;
 }
 
-Outcome ignores_strides(Victim& victim, const Op& op) {
-  const Copying c = as_copy(victim, op);
+Outcome ignores_strides(InnerBackend& inner, const Op& op) {
+  const Copying c = as_copy(inner, op);
   if (!c.between_buffers() || c.copy->to || c.source->shape.dims != c.target->shape.dims ||
       !is_dense(c.source->shape) || !is_dense(c.target->shape) ||
       equivalent(c.source->shape, c.target->shape)) {
-    return victim.pass(op);
+    return inner.pass(op);
   }
-  const Memory before{victim, *c.source->block};
+  const Memory before{inner, *c.source->block};
   op::Copy copy = *c.copy;
   copy.relayout = true;
-  Outcome outcome = victim.prefer(op, copy);
-  if (outcome.ok()) victim.overwrite(*c.target, before.load({c.target->shape, c.source->address}));
+  Outcome outcome = inner.prefer(op, copy);
+  if (outcome.ok()) inner.overwrite(*c.target, before.load({c.target->shape, c.source->address}));
   return outcome;
 }
 
-Outcome counts_from_the_end(Victim& victim, const Op& op) {
+Outcome counts_from_the_end(InnerBackend& inner, const Op& op) {
   const auto* asked = op.as<op::Slice>();
-  const Known* source = asked != nullptr ? victim.array(asked->source) : nullptr;
+  const Object* source = asked != nullptr ? inner.array(asked->source) : nullptr;
   if (source == nullptr || asked->window.start.size() != source->shape.rank()) {
-    return victim.pass(op);
+    return inner.pass(op);
   }
   Op changed = op;
   Dims& start = changed.as<op::Slice>()->window.start;
   for (std::size_t axis = 0; axis < start.size(); ++axis) {
     if (start[axis] < 0) start[axis] += source->shape.dims[axis];
   }
-  return victim.pass(changed);
+  return inner.pass(changed);
 }
 
 }  // namespace

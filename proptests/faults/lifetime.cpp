@@ -12,82 +12,82 @@ namespace {
 // cached, since reusing any other does no harm.
 class ReusesAtOnce {
  public:
-  Outcome operator()(Victim& victim, const Op& op) {
+  Outcome operator()(InnerBackend& inner, const Op& op) {
     if (const auto* request = op.as<op::Free>()) {
-      const Known* buffer = victim.find(request->name, Role::buffer);
-      if (buffer == nullptr || !is_cacheable(*buffer)) return victim.pass(op);
-      cached_.push_back(&victim.hide(request->name));
+      const Object* buffer = inner.find(request->name, Role::buffer);
+      if (buffer == nullptr || !is_cacheable(*buffer)) return inner.pass(op);
+      cached_.push_back(&inner.hide(request->name));
       return {};
     }
-    if (op.kind() == OpKind::usage) flush(victim);
-    Outcome outcome = victim.pass(op);
+    if (op.kind() == OpKind::usage) flush(inner);
+    Outcome outcome = inner.pass(op);
     if (outcome.status == Status::out_of_memory && !cached_.empty()) {
-      flush(victim);
-      return victim.pass(op);
+      flush(inner);
+      return inner.pass(op);
     }
-    const Known* result = op.result ? fresh_result(victim, op) : nullptr;
+    const Object* result = op.result ? fresh_result(inner, op) : nullptr;
     if (result == nullptr || result->role != Role::buffer) return outcome;
-    const Known* reused = take_block_for(victim, *result);
+    const Object* reused = take_block_for(inner, *result);
     if (reused == nullptr) return outcome;
     if (op.kind() != OpKind::alloc)
-      victim.pass({op::Copy{result->name, reused->name}, {}, op.queue});
-    return victim.replace(*op.result, *reused);
+      inner.pass({op::Copy{result->name, reused->name}, {}, op.queue});
+    return inner.replace(*op.result, *reused);
   }
 
  private:
-  static bool is_cacheable(const Known& buffer) {
+  static bool is_cacheable(const Object& buffer) {
     const Block& block = *buffer.block;
     return block.queued && block.holders.size() == 1 && block.first->role == Role::buffer &&
            byte_size(buffer.shape) == byte_size(block.first->shape) && !was_lent(buffer);
   }
 
   // A descriptor's release is reported, so holding it back would show as another fault.
-  static bool was_lent(const Known& buffer) {
-    for (const Known* known = &buffer; known->shares(); known = known->source) {
-      if (known->maker.kind() != OpKind::view) return true;
+  static bool was_lent(const Object& buffer) {
+    for (const Object* object = &buffer; object->shares(); object = object->source) {
+      if (object->maker.kind() != OpKind::view) return true;
     }
     return false;
   }
 
-  const Known* take_block_for(Victim& victim, const Known& result) {
-    const auto found = std::ranges::find_if(cached_, [&](const Known* old) {
+  const Object* take_block_for(InnerBackend& inner, const Object& result) {
+    const auto found = std::ranges::find_if(cached_, [&](const Object* old) {
       return old->space == result.space && byte_size(old->shape) == byte_size(result.shape);
     });
     if (found == cached_.end()) return nullptr;
-    const Known& old = **found;
-    const Known* reused = old.shape == result.shape
-                              ? &old
-                              : victim.make(op::View{old.name, op::Bitcast{result.shape}});
+    const Object& old = **found;
+    const Object* reused = old.shape == result.shape
+                               ? &old
+                               : inner.make(op::View{old.name, op::Bitcast{result.shape}});
     if (reused == nullptr) return nullptr;
-    if (reused != &old) victim.pass({op::Free{old.name}});
+    if (reused != &old) inner.pass({op::Free{old.name}});
     cached_.erase(found);
     return reused;
   }
 
-  void flush(Victim& victim) {
-    for (const Known* old : std::exchange(cached_, {})) victim.pass({op::Free{old->name}});
+  void flush(InnerBackend& inner) {
+    for (const Object* old : std::exchange(cached_, {})) inner.pass({op::Free{old->name}});
   }
 
-  std::vector<const Known*> cached_;
+  std::vector<const Object*> cached_;
 };
 
-Outcome deletes_on_failed_import(Victim& victim, const Op& op) {
-  const Known* descriptor = imported_by(victim, op);
-  Outcome outcome = victim.pass(op);
+Outcome deletes_on_failed_import(InnerBackend& inner, const Op& op) {
+  const Object* descriptor = imported_by(inner, op);
+  Outcome outcome = inner.pass(op);
   const bool failed_late =
       outcome.status == Status::out_of_memory || (!outcome.ok() && op.fail != 0);
-  if (descriptor != nullptr && failed_late) victim.released().push_back(descriptor->name);
+  if (descriptor != nullptr && failed_late) inner.released().push_back(descriptor->name);
   return outcome;
 }
 
 class ForgetsDeleter {
  public:
-  Outcome operator()(Victim& victim, const Op& op) {
-    const Known* descriptor = imported_by(victim, op);
-    Outcome outcome = victim.pass(op);
-    const Known* result = descriptor != nullptr ? victim.array(*op.result) : nullptr;
+  Outcome operator()(InnerBackend& inner, const Op& op) {
+    const Object* descriptor = imported_by(inner, op);
+    Outcome outcome = inner.pass(op);
+    const Object* result = descriptor != nullptr ? inner.array(*op.result) : nullptr;
     if (result != nullptr && result->shares()) forgotten_.push_back(descriptor->name);
-    std::erase_if(victim.released(),
+    std::erase_if(inner.released(),
                   [&](Name name) { return std::ranges::count(forgotten_, name) > 0; });
     return outcome;
   }
@@ -97,25 +97,25 @@ class ForgetsDeleter {
 };
 
 // An upload allocates first, so what fails after that is its transfer.
-Outcome leaks_failed_upload(Victim& victim, const Op& op) {
-  const Transfer t = as_put(victim, op, Role::host);
-  Outcome outcome = victim.pass(op);
+Outcome leaks_failed_upload(InnerBackend& inner, const Op& op) {
+  const Transfer t = as_put(inner, op, Role::host);
+  Outcome outcome = inner.pass(op);
   if (!t || outcome.status != Status::refused || op.fail < 2 || t.put->mode == Mode::alias) {
     return outcome;
   }
   const Shape shape{t.source->shape.type, t.source->shape.dims, t.put->layout.value_or(Layout{})};
-  if (const Known* leaked = victim.make(op::Alloc{shape, t.space})) victim.keep(*leaked);
+  if (const Object* leaked = inner.make(op::Alloc{shape, t.space})) inner.keep(*leaked);
   return outcome;
 }
 
 class FreesTwice {
  public:
-  Outcome operator()(Victim& victim, const Op& op) {
+  Outcome operator()(InnerBackend& inner, const Op& op) {
     const auto* request = op.as<op::Free>();
-    if (request == nullptr) return victim.pass(op);
+    if (request == nullptr) return inner.pass(op);
     if (std::ranges::count(freed_, request->name) > 0) return {};
-    if (victim.find(request->name, Role::buffer) != nullptr) freed_.push_back(request->name);
-    return victim.pass(op);
+    if (inner.find(request->name, Role::buffer) != nullptr) freed_.push_back(request->name);
+    return inner.pass(op);
   }
 
  private:

@@ -17,7 +17,7 @@ std::vector<std::uint64_t> Part::addresses() const {
   return all;
 }
 
-std::optional<Part> part_of(const Known& array, const std::optional<Window>& window) {
+std::optional<Part> part_of(const Object& array, const std::optional<Window>& window) {
   const Shape& shape = array.shape;
   if (!is_plain(shape) || array.empty()) return std::nullopt;
   if (!window) return Part{shape, array.address};
@@ -38,15 +38,15 @@ bool is_dense(const Shape& shape) {
 
 bool is_row_major(const Shape& shape) { return equivalent(shape, {shape.type, shape.dims}); }
 
-Memory::Memory(Victim& victim, const Block& block) : victim_{victim} {
-  for (const Known* array : std::vector{block.holders}) {
+Memory::Memory(InnerBackend& inner, const Block& block) : inner_{inner} {
+  for (const Object* array : std::vector{block.holders}) {
     const Shape& shape = array->shape;
     if (array->role == Role::descriptor || !part_of(*array) ||
         std::max(byte_size(shape), element_count(shape.dims)) > reference::huge_bytes) {
       continue;
     }
     const std::uint64_t first = array->address + lowest_offset(shape) * byte_width(shape.type);
-    spans_.push_back({array, first, victim.raw(*array)});
+    spans_.push_back({array, first, inner.raw(*array)});
   }
 }
 
@@ -75,7 +75,7 @@ void Memory::store(const Part& part, const Bytes& values) {
 }
 
 void Memory::write_back() {
-  for (const Span& span : spans_) victim_.overwrite(*span.array, load(*part_of(*span.array)));
+  for (const Span& span : spans_) inner_.overwrite(*span.array, load(*part_of(*span.array)));
 }
 
 }  // namespace memspace::faults

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "proptests/faults/victim.h"
+#include "proptests/faults/inner_backend.h"
 
 namespace memspace::faults {
 
@@ -18,7 +18,7 @@ struct Part {
 };
 
 // Absent if the array is tiled or packed, or the window does not fit it.
-std::optional<Part> part_of(const Known& array, const std::optional<Window>& window = {});
+std::optional<Part> part_of(const Object& array, const std::optional<Window>& window = {});
 
 // Plain, with no gaps, no repeats and no reversed axis.
 bool is_dense(const Shape& shape);
@@ -27,7 +27,7 @@ bool is_row_major(const Shape& shape);
 // A copy of what a block's live arrays span, huge ones aside. Every other byte is garbage.
 class Memory {
  public:
-  Memory(Victim& victim, const Block& block);
+  Memory(InnerBackend& inner, const Block& block);
 
   Bytes load(const Part& part) const;
   void store(const Part& part, const Bytes& values);
@@ -36,11 +36,11 @@ class Memory {
 
  private:
   struct Span {
-    const Known* array;
+    const Object* array;
     std::uint64_t first;
     Bytes bytes;
   };
-  Victim& victim_;
+  InnerBackend& inner_;
   std::vector<Span> spans_;
 };
 

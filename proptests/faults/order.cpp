@@ -5,44 +5,44 @@
 namespace memspace::faults {
 namespace {
 
-const Known* queue_of(const Victim& victim, const Op& op) {
-  return op.queue ? victim.find(*op.queue, Role::queue) : nullptr;
+const Object* queue_of(const InnerBackend& inner, const Op& op) {
+  return op.queue ? inner.find(*op.queue, Role::queue) : nullptr;
 }
 
-bool on_a_device(const Victim& victim, const Known* array) {
+bool on_a_device(const InnerBackend& inner, const Object* array) {
   return array != nullptr && array->role == Role::buffer &&
-         !is_host(victim.topology().space(array->space).kind);
+         !is_host(inner.topology().space(array->space).kind);
 }
 
-Outcome pass_unqueued(Victim& victim, Op op) {
+Outcome pass_unqueued(InnerBackend& inner, Op op) {
   op.queue.reset();
-  return victim.pass(op);
+  return inner.pass(op);
 }
 
-Outcome exports_without_waiting(Victim& victim, const Op& op) {
+Outcome exports_without_waiting(InnerBackend& inner, const Op& op) {
   const auto* request = op.as<op::Export>();
-  if (request == nullptr || queue_of(victim, op) == nullptr ||
-      !on_a_device(victim, victim.array(request->source))) {
-    return victim.pass(op);
+  if (request == nullptr || queue_of(inner, op) == nullptr ||
+      !on_a_device(inner, inner.array(request->source))) {
+    return inner.pass(op);
   }
-  return pass_unqueued(victim, op);
+  return pass_unqueued(inner, op);
 }
 
-Outcome reads_host_late(Victim& victim, const Op& op) {
-  if (!as_put(victim, op, Role::host)) return victim.pass(op);
+Outcome reads_host_late(InnerBackend& inner, const Op& op) {
+  if (!as_put(inner, op, Role::host)) return inner.pass(op);
   Op late = op;
   late.as<op::Put>()->host_until = HostUntil::done;
-  return victim.pass(late);
+  return inner.pass(late);
 }
 
 // The bytes go by way of a buffer beside the target, from which a copy follows nothing.
-Outcome skips_destination_queue(Victim& victim, const Op& op) {
-  const Copying c = as_copy(victim, op);
-  const Known* queue = queue_of(victim, op);
-  if (queue == nullptr || !on_a_device(victim, c.source) || !on_a_device(victim, c.target) ||
-      !victim.topology().addresses(queue->device, c.source->space) ||
-      victim.topology().addresses(queue->device, c.target->space)) {
-    return victim.pass(op);
+Outcome skips_destination_queue(InnerBackend& inner, const Op& op) {
+  const Copying c = as_copy(inner, op);
+  const Object* queue = queue_of(inner, op);
+  if (queue == nullptr || !on_a_device(inner, c.source) || !on_a_device(inner, c.target) ||
+      !inner.topology().addresses(queue->device, c.source->space) ||
+      inner.topology().addresses(queue->device, c.target->space)) {
+    return inner.pass(op);
   }
   const Shape &from = c.source->shape, &to = c.target->shape;
   const bool layouts_pass =
@@ -51,32 +51,32 @@ Outcome skips_destination_queue(Victim& victim, const Op& op) {
                           reference::same_order_and_size(from, to) == reference::Agreement::yes
                     : equivalent(from, to));
   const Window window = c.copy->from.value_or(Window{Dims(from.rank(), 0), from.dims});
-  const Known* beside =
-      layouts_pass ? victim.make(op::Slice{c.source->name, window, c.target->space}, op.queue)
+  const Object* beside =
+      layouts_pass ? inner.make(op::Slice{c.source->name, window, c.target->space}, op.queue)
                    : nullptr;
-  if (beside == nullptr) return victim.pass(op);
+  if (beside == nullptr) return inner.pass(op);
   op::Copy copy{beside->name, c.target->name, c.copy->from, c.copy->to};
   if (copy.from) copy.from->start.assign(from.rank(), 0);
-  return victim.prefer(op, copy);
+  return inner.prefer(op, copy);
 }
 
-Outcome fills_at_once(Victim& victim, const Op& op) {
+Outcome fills_at_once(InnerBackend& inner, const Op& op) {
   constexpr std::int64_t small_bytes = 64;
   const auto* fill = op.as<op::Fill>();
-  const Known* target = fill != nullptr ? victim.find(fill->target, Role::buffer) : nullptr;
-  if (target == nullptr || queue_of(victim, op) == nullptr ||
+  const Object* target = fill != nullptr ? inner.find(fill->target, Role::buffer) : nullptr;
+  if (target == nullptr || queue_of(inner, op) == nullptr ||
       byte_size(target->shape) > small_bytes) {
-    return victim.pass(op);
+    return inner.pass(op);
   }
-  return pass_unqueued(victim, op);
+  return pass_unqueued(inner, op);
 }
 
-Outcome skips_foreign_wait(Victim& victim, const Op& op) {
+Outcome skips_foreign_wait(InnerBackend& inner, const Op& op) {
   const auto* wait = op.as<op::Wait>();
-  const Known* event = wait != nullptr ? victim.find(wait->event, Role::event) : nullptr;
-  const Known* queue = queue_of(victim, op);
+  const Object* event = wait != nullptr ? inner.find(wait->event, Role::event) : nullptr;
+  const Object* queue = queue_of(inner, op);
   if (event != nullptr && queue != nullptr && event->device != queue->device) return {};
-  return victim.pass(op);
+  return inner.pass(op);
 }
 
 }  // namespace

@@ -11,21 +11,21 @@ bool is_staged(const Topology& topology, SpaceId from, SpaceId to) {
 }
 
 // The put with another target. An S(n) that was right stays right.
-Outcome reroute(Victim& victim, const Op& op, const Transfer& transfer, SpaceId space) {
+Outcome reroute(InnerBackend& inner, const Op& op, const Transfer& transfer, SpaceId space) {
   op::Put put = *transfer.put;
   put.place = space;
   if (put.layout && put.layout->color) {
-    if (put.layout->color != victim.topology().space(transfer.space).color) return victim.pass(op);
+    if (put.layout->color != inner.topology().space(transfer.space).color) return inner.pass(op);
     put.layout->color.reset();
   }
-  return put.mode == Mode::alias ? victim.pass(op) : victim.prefer(op, put);
+  return put.mode == Mode::alias ? inner.pass(op) : inner.prefer(op, put);
 }
 
-Outcome wrap_takes_first_device(Victim& victim, const Op& op) {
+Outcome wrap_takes_first_device(InnerBackend& inner, const Op& op) {
   const auto owner_of = [&](Name name) -> std::optional<DeviceId> {
-    const Known* array = victim.array(name);
+    const Object* array = inner.array(name);
     if (array == nullptr || array->maker.kind() != OpKind::wrap) return std::nullopt;
-    const auto& devices = victim.topology().space(array->space).devices;
+    const auto& devices = inner.topology().space(array->space).devices;
     return devices.size() > 1 ? std::optional{devices.front()} : std::nullopt;
   };
   if (const auto* compute = op.as<op::Compute>()) {
@@ -33,7 +33,7 @@ Outcome wrap_takes_first_device(Victim& victim, const Op& op) {
       return Outcome::refusal("the buffer is on another device");
     }
   }
-  Outcome outcome = victim.pass(op);
+  Outcome outcome = inner.pass(op);
   if (!outcome.description) return outcome;
   const auto* describe = op.as<op::Describe>();
   if (const auto owner = owner_of(describe != nullptr ? describe->source : *op.result)) {
@@ -42,35 +42,35 @@ Outcome wrap_takes_first_device(Victim& victim, const Op& op) {
   return outcome;
 }
 
-Outcome copies_foreign_pointer(Victim& victim, const Op& op) {
-  const Copying c = as_copy(victim, op);
-  Outcome outcome = victim.pass(op);
-  if (outcome.ok() && c.between_buffers() && cpu_addresses(victim.topology(), c.target->space) &&
-      !victim.topology().share_a_context(c.source->space, c.target->space)) {
+Outcome copies_foreign_pointer(InnerBackend& inner, const Op& op) {
+  const Copying c = as_copy(inner, op);
+  Outcome outcome = inner.pass(op);
+  if (outcome.ok() && c.between_buffers() && cpu_addresses(inner.topology(), c.target->space) &&
+      !inner.topology().share_a_context(c.source->space, c.target->space)) {
     const std::int64_t count = element_count(c.copy->to ? c.copy->to->size : c.target->shape.dims);
     const Bytes garbage = elements_of({Data::Kind::noise, 0xbad}, c.target->shape.type, count);
-    victim.overwrite(*c.target, garbage, c.copy->to);
+    inner.overwrite(*c.target, garbage, c.copy->to);
   }
   return outcome;
 }
 
-Outcome puts_on_first_device(Victim& victim, const Op& op) {
+Outcome puts_on_first_device(InnerBackend& inner, const Op& op) {
   const auto* put = op.as<op::Put>();
   const auto* space = put != nullptr ? std::get_if<SpaceId>(&put->place) : nullptr;
-  if (space == nullptr) return victim.pass(op);
-  const auto& devices = victim.topology().space(*space).devices;
-  if (devices.size() < 2) return victim.pass(op);
-  const SpaceId first = victim.topology().device(devices.front()).default_space;
-  return reroute(victim, op, {put, nullptr, *space}, first);
+  if (space == nullptr) return inner.pass(op);
+  const auto& devices = inner.topology().space(*space).devices;
+  if (devices.size() < 2) return inner.pass(op);
+  const SpaceId first = inner.topology().device(devices.front()).default_space;
+  return reroute(inner, op, {put, nullptr, *space}, first);
 }
 
 // Devices are numbered within their kind, as in DLPack.
-Outcome exports_as_device_zero(Victim& victim, const Op& op) {
-  Outcome outcome = victim.pass(op);
+Outcome exports_as_device_zero(InnerBackend& inner, const Op& op) {
+  Outcome outcome = inner.pass(op);
   const auto* request = op.as<op::Export>();
-  const Known* source = request != nullptr ? victim.find(request->source, Role::buffer) : nullptr;
+  const Object* source = request != nullptr ? inner.find(request->source, Role::buffer) : nullptr;
   if (source == nullptr || !outcome.description) return outcome;
-  const Topology& topology = victim.topology();
+  const Topology& topology = inner.topology();
   const auto& users = topology.space(source->space).devices;
   if (users.empty()) return outcome;
   const auto zero =
@@ -83,58 +83,58 @@ Outcome exports_as_device_zero(Victim& victim, const Op& op) {
   return outcome;
 }
 
-Outcome drops_peer_copy(Victim& victim, const Op& op) {
-  const Topology& topology = victim.topology();
-  const Copying c = as_copy(victim, op);
-  if (!c.between_buffers()) return victim.pass(op);
+Outcome drops_peer_copy(InnerBackend& inner, const Op& op) {
+  const Topology& topology = inner.topology();
+  const Copying c = as_copy(inner, op);
+  if (!c.between_buffers()) return inner.pass(op);
   const Space &from = topology.space(c.source->space), &to = topology.space(c.target->space);
   const auto has_access = [&](DeviceId id) { return topology.addresses(id, c.target->space); };
   if (from.kind != SpaceKind::device || to.kind != SpaceKind::device ||
       std::ranges::any_of(from.devices, has_access) ||
       !is_staged(topology, c.source->space, c.target->space) ||
       (!c.copy->to && c.source->shape.dims != c.target->shape.dims)) {
-    return victim.pass(op);
+    return inner.pass(op);
   }
-  Bytes before = victim.values(*c.target, c.copy->to);
-  Outcome outcome = victim.pass(op);
-  if (outcome.ok()) victim.overwrite(*c.target, std::move(before), c.copy->to);
+  Bytes before = inner.values(*c.target, c.copy->to);
+  Outcome outcome = inner.pass(op);
+  if (outcome.ok()) inner.overwrite(*c.target, std::move(before), c.copy->to);
   return outcome;
 }
 
-Outcome resets_memory_kind(Victim& victim, const Op& op) {
-  const Topology& topology = victim.topology();
-  const Transfer t = as_put(victim, op, Role::buffer);
-  if (!t || t.put->layout || !is_host(topology.space(t.space).kind)) return victim.pass(op);
+Outcome resets_memory_kind(InnerBackend& inner, const Op& op) {
+  const Topology& topology = inner.topology();
+  const Transfer t = as_put(inner, op, Role::buffer);
+  if (!t || t.put->layout || !is_host(topology.space(t.space).kind)) return inner.pass(op);
   const Space& from = topology.space(t.source->space);
-  if (from.kind != SpaceKind::device || from.devices.empty()) return victim.pass(op);
-  return reroute(victim, op, t, topology.device(from.devices.front()).default_space);
+  if (from.kind != SpaceKind::device || from.devices.empty()) return inner.pass(op);
+  return reroute(inner, op, t, topology.device(from.devices.front()).default_space);
 }
 
-Outcome refuses_to_stage(Victim& victim, const Op& op) {
-  const Transfer t = as_put(victim, op, Role::buffer);
-  if (t && victim.topology().share_a_context(t.source->space, t.space) &&
-      is_staged(victim.topology(), t.source->space, t.space)) {
+Outcome refuses_to_stage(InnerBackend& inner, const Op& op) {
+  const Transfer t = as_put(inner, op, Role::buffer);
+  if (t && inner.topology().share_a_context(t.source->space, t.space) &&
+      is_staged(inner.topology(), t.source->space, t.space)) {
     return Outcome::refusal("no link joins these spaces");
   }
-  return victim.pass(op);
+  return inner.pass(op);
 }
 
-Outcome computes_anywhere(Victim& victim, const Op& op) {
+Outcome computes_anywhere(InnerBackend& inner, const Op& op) {
   const auto* compute = op.as<op::Compute>();
-  const Known* source = compute != nullptr ? victim.find(compute->source, Role::buffer) : nullptr;
-  if (source == nullptr || victim.topology().addresses(compute->device, source->space) ||
-      !is_host(victim.topology().space(source->space).kind)) {
-    return victim.pass(op);
+  const Object* source = compute != nullptr ? inner.find(compute->source, Role::buffer) : nullptr;
+  if (source == nullptr || inner.topology().addresses(compute->device, source->space) ||
+      !is_host(inner.topology().space(source->space).kind)) {
+    return inner.pass(op);
   }
-  const Known* near = victim.make(op::Put{source->name, compute->device}, op.queue);
-  if (near == nullptr) return victim.pass(op);
-  return victim.prefer(op, op::Compute{near->name, compute->device, compute->widen});
+  const Object* near = inner.make(op::Put{source->name, compute->device}, op.queue);
+  if (near == nullptr) return inner.pass(op);
+  return inner.prefer(op, op::Compute{near->name, compute->device, compute->widen});
 }
 
-Outcome counts_no_padding(Victim& victim, const Op& op) {
-  Outcome outcome = victim.pass(op);
+Outcome counts_no_padding(InnerBackend& inner, const Op& op) {
+  Outcome outcome = inner.pass(op);
   if (outcome.usage.empty()) return outcome;
-  for (const Block& block : victim.blocks()) {
+  for (const Block& block : inner.blocks()) {
     const Shape& shape = block.first->shape;
     if (block.holders.empty() || shape.layout.tiles.empty()) continue;
     const Shape bare{shape.type, shape.dims, {.element_bits = shape.layout.element_bits}};

@@ -1,4 +1,4 @@
-// The ways in which the generator chooses.
+// The ways in which the generator chooses. Each file names its probabilities at its top.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +19,10 @@ class Dice : public memspace::Dice {
     const auto count = static_cast<std::uint64_t>(high - low) + 1;
     return low + static_cast<std::int64_t>(count <= UINT32_MAX ? below(count) : next() % count);
   }
-  bool percent(unsigned chance) { return below(100) < chance; }
+  bool chance(double probability) {
+    return static_cast<double>(next() >> 32) < probability * 0x1p32;
+  }
+  bool coin() { return one_in(2); }  // between two ways, neither of which deserves more
 
   template <typename Items>
   const auto& pick(const Items& items) {

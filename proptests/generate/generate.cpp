@@ -4,15 +4,29 @@
 
 #include <numeric>
 
-#include "proptests/generate/limits.h"
-#include "proptests/generate/moves.h"
+#include "model/op_types.h"
+#include "proptests/moves/parts.h"
 
 namespace memspace {
 namespace generating {
+
+// Each op's file in proptests/moves/ defines its overload, so no header has to list them.
+template <typename Body>
+Move declared_move(std::type_identity<Body> body) {
+  Move move_for(std::type_identity<Body>);
+  return move_for(body);
+}
+
+const Move& move_of(OpKind kind) {
+  static const auto moves = table_by_op([](auto body) { return declared_move(body); });
+  return moves[index_of(kind)];
+}
+
 namespace {
 
 // Making a topology and a backend costs about as much as a few cases.
 constexpr std::uint64_t cases_a_topology = 32;
+constexpr double repeated_without_its_queue = 1. / 3;
 
 OpKind draw_kind(Dice& dice, const Profile& profile) {
   unsigned roll = dice.below(std::accumulate(profile.weights.begin(), profile.weights.end(), 0U));
@@ -21,19 +35,37 @@ OpKind draw_kind(Dice& dice, const Profile& profile) {
   return static_cast<OpKind>(kind);
 }
 
+// An earlier op once more, perhaps after its source has changed, for whatever a backend remembers.
+void add_repetition(ProgramBuilder& b) {
+  if (b.size() == 0) return;
+  const std::size_t back = b.dice.below(b.coin() ? 3 : b.size());
+  Op op = b.op_at(b.size() - 1 - std::min(back, b.size() - 1));
+  if (!move_of(op.kind()).repeatable) return;
+  op.result.reset();
+  op.fail = 0;
+  const reference::Plan plan = b.machine().plan(op);
+  if (plan.objection && plan.objection->kind != reference::Objection::Kind::race) {
+    b.add(std::move(op));
+    return;
+  }
+  if (plan.source && b.is_small(*plan.source.array) && b.coin()) overwrite(b, *plan.source.array);
+  if (takes_a_queue(op.kind()) && b.chance(repeated_without_its_queue)) op.queue.reset();
+  b.propose(std::move(op));
+}
+
 }  // namespace
 }  // namespace generating
 
 struct Generator::State {
   reference::Machine machine;
-  generating::Repertoire repertoire;
+  generating::Vocabulary vocabulary;
   std::optional<std::int64_t> max_elements;
 };
 
 Generator::Generator(const Topology& topology, const Capabilities& capabilities,
                      std::optional<std::int64_t> max_elements)
     : state_{new State{
-          {topology, capabilities}, generating::Repertoire{capabilities}, max_elements}} {}
+          {topology, capabilities}, generating::Vocabulary{capabilities}, max_elements}} {}
 
 Generator::~Generator() = default;
 
@@ -41,23 +73,15 @@ Program Generator::generate(std::uint64_t seed, std::uint64_t case_number) {
   using namespace generating;
   generating::Dice dice{rc::Random{{seed, case_number, 0, 0}}.next()};
   const Profile profile =
-      draw_profile(dice, state_->machine.topology(), state_->repertoire, state_->max_elements);
-  Draft draft{state_->machine, dice, profile};
-  if (profile.uses(Feature::huge)) add_huge_array(draft);
-  if (!state_->max_elements &&
-      state_->machine.capabilities().declares(OpKind::alloc, Feature::huge) && dice.one_in(12)) {
-    add_round_array(draft);
+      draw_profile(dice, state_->machine.topology(), state_->vocabulary, state_->max_elements);
+  ProgramBuilder b{state_->machine, dice, profile};
+  add_large_arrays(b, state_->max_elements.has_value());
+  const std::size_t length = b.size() + profile.length;
+  for (std::size_t tries = 3 * profile.length; tries > 0 && b.size() < length; --tries) {
+    dice.chance(profile.repeated) ? add_repetition(b) : move_of(draw_kind(dice, profile)).add(b);
   }
-  const std::size_t length = draft.size() + profile.length;
-  for (std::size_t tries = 3 * profile.length; tries > 0 && draft.size() < length; --tries) {
-    if (dice.percent(profile.repeated_percent)) {
-      add_repetition(draft);
-    } else {
-      add_move(draft, draw_kind(dice, profile));
-    }
-  }
-  add_closing_moves(draft);
-  return std::move(draft).finish();
+  add_closing_moves(b);
+  return std::move(b).finish();
 }
 
 std::uint64_t topology_seed(std::uint64_t seed, std::uint64_t case_number) {

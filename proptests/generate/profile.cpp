@@ -3,42 +3,41 @@
 #include <algorithm>
 
 #include "proptests/generate/shapes.h"
+#include "proptests/moves/move.h"
 
 namespace memspace::generating {
 namespace {
 
-// In the order of OpKind.
-// clang-format off
-constexpr std::array<unsigned, op_kind_count> usual_weights{
-    /*host*/ 4, /*alloc*/ 4, /*put*/ 14, /*wrap*/ 4, /*view*/ 12, /*copy*/ 16, /*fill*/ 7,
-    /*slice*/ 6, /*update*/ 6, /*compute*/ 6, /*export*/ 7, /*import*/ 2, /*free*/ 7,
-    /*queue*/ 1, /*record*/ 1, /*wait*/ 2, /*sync*/ 1, /*busy*/ 2,
-    /*read*/ 3, /*raw*/ 2, /*describe*/ 1, /*usage*/ 1};
-// clang-format on
-
+// The shares of cases that are of each kind.
+constexpr double exploring_case = 1. / 3, invalid_case = 0.25, compiled_case = 1. / 3,
+                 devices_only = 1. / 3, marathon = 1. / 150, packed_case = 0.05,
+                 matrix_case = 1. / 24;
+// What a library makes of another's odd arrays is seldom declared, so exploring cases try it more.
+constexpr double exchange_case = 0.05, explored_exchange = 0.2;
+// With its thresholds unscaled, a backend takes its fast paths only for large arrays.
+constexpr double unscaled = 1. / 16, large_unscaled = 0.5;
+constexpr double favourite_type = 0.85, kept_in_marathon = 0.25, small_matrix_of_runs = 0.2,
+                 many_channels = 1. / 3;
+// A case draws one of each: the share of all ops that it uses, and those of Profile.
+constexpr std::array breadths{0.35, 0.6, 0.9}, queued_shares{0.3, 0.6, 0.95},
+    contended_shares{0., 0.25, 0.7}, repeated_shares{0., 0.05, 0.2},
+    marathon_repeated_shares{0., 0.5, 0.9};
+// The weight that Move::core adds, so that no case is left with nothing to draw.
+constexpr unsigned core_weight = 3, marathon_core_weight = 1;
 // Past 2^16 elements on one axis, and past 4 MiB of the widest type.
 constexpr std::int64_t full_size = 300'000;
 
-unsigned percent_using(Feature feature) {
-  switch (feature) {
-    case Feature::huge:
-      return 4;
-    case Feature::fail:
-    case Feature::empty:
-    case Feature::scalar:
-    case Feature::refuse_capacity:
-      return 15;
-    case Feature::tiles:
-    case Feature::misaligned:
-    case Feature::odd_strides:
-      return 30;
-    case Feature::queued:
-      return 40;
-    default:
-      return 60;
-  }
+// The share of cases that use a feature. One that is slow, or crowds out the others, is rarer.
+double share_using(Feature feature) {
+  using enum Feature;
+  if (feature == huge) return 0.04;
+  if (feature == fail || feature == empty || feature == scalar || feature == refuse_capacity)
+    return 0.15;
+  if (feature == tiles || feature == misaligned || feature == odd_strides) return 0.3;
+  return feature == queued ? 0.4 : 0.6;
 }
 
+// The most elements in an array of the case. The larger sizes are slow, and so rare.
 std::int64_t draw_size(Dice& dice) {
   const unsigned roll = dice.below(20'000);
   if (roll == 0) return full_size;
@@ -53,9 +52,9 @@ Type draw_type(Dice& dice, const std::vector<Type>& allowed) {
   using enum Type;
   constexpr std::array favourites{u8,  s8,  s8,  u16,  s16,  bf16, s32, s32, u32, f32, f32,
                                   s64, f64, c64, c128, pred, s4,   s4,  u4,  s2,  u1};
-  for (int attempt = 0; attempt < 4 && dice.percent(85); ++attempt) {
+  for (int attempt = 0; attempt < 4 && dice.chance(favourite_type); ++attempt) {
     const Type type = dice.pick(favourites);
-    if (std::find(allowed.begin(), allowed.end(), type) != allowed.end()) return type;
+    if (std::ranges::count(allowed, type) > 0) return type;
   }
   return allowed.empty() ? f32 : dice.pick(allowed);
 }
@@ -69,27 +68,39 @@ Few<Id> draw_some(Dice& dice, std::size_t among) {
   return ids;
 }
 
-void draw_weights(Dice& dice, const Repertoire& repertoire, Profile& profile) {
-  const auto& ops = profile.explores ? repertoire.tried.ops : repertoire.declared.ops;
-  const unsigned breadth = dice.any_of({35, 60, 90});
+const Move& move_at(std::size_t kind) { return move_of(static_cast<OpKind>(kind)); }
+
+// Gives a case with a theme more of the ops that suit it, and those features that the backend has.
+void stress(unsigned Move::*weight, std::initializer_list<Feature> features,
+            const Vocabulary::Range& range, Profile& profile) {
   for (std::size_t i = 0; i < op_kind_count; ++i) {
-    const auto kind = static_cast<OpKind>(i);
-    const bool orders = kind >= OpKind::queue && kind <= OpKind::busy;
-    const bool possible = ops[i] && (profile.fixed_shapes || !repertoire.compiled[i]) &&
-                          (!orders || profile.uses(Feature::queued));
-    if (possible && dice.percent(breadth)) profile.weights[i] = usual_weights[i];
+    if (range.ops[i] || move_at(i).core) profile.weights[i] += move_at(i).*weight;
   }
-  profile.weights[index_of(OpKind::put)] += 3;
+  for (const Feature f : features) profile.features[index_of(f)] = range.features[index_of(f)];
+}
+
+void draw_weights(Dice& dice, const Vocabulary& vocabulary, Profile& profile) {
+  const auto& ops = profile.explores ? vocabulary.tried.ops : vocabulary.declared.ops;
+  const double breadth = dice.pick(breadths);
+  for (std::size_t i = 0; i < op_kind_count; ++i) {
+    const Move& move = move_at(i);
+    const bool possible = ops[i] && (profile.fixed_shapes || !vocabulary.compiled[i]) &&
+                          (!move.needs_queues || profile.uses(Feature::queued));
+    if (possible && dice.chance(breadth)) profile.weights[i] = move.weight;
+    if (move.core) profile.weights[i] += core_weight;
+  }
 }
 
 // Hundreds of ops of a few kinds: what overflows a table, a counter or a ring of staging blocks.
 void make_a_marathon(Dice& dice, Profile& profile) {
   profile.length = dice.between(40, dice.any_of({80, 150, 330}));
   profile.most_queues = dice.any_of({1, 1, 2, 40});
-  profile.repeated_percent = dice.any_of({0, 50, 90});
-  if (profile.queued_percent > 0) profile.queued_percent = 100;
-  for (unsigned& weight : profile.weights) weight = dice.one_in(4) ? weight * 4 : 0;
-  profile.weights[index_of(OpKind::put)] += 1;
+  profile.repeated = dice.pick(marathon_repeated_shares);
+  if (profile.queued > 0) profile.queued = 1;
+  for (std::size_t i = 0; i < op_kind_count; ++i) {
+    profile.weights[i] *= dice.chance(kept_in_marathon) ? 4 : 0;
+    if (move_at(i).core) profile.weights[i] += marathon_core_weight;
+  }
 }
 
 // Half of them work on the case's own spaces.
@@ -97,7 +108,7 @@ Few<DeviceId> draw_devices(Dice& dice, const Topology& topology, const Few<Space
   Few<DeviceId> devices = draw_some<DeviceId>(dice, topology.devices().size());
   for (DeviceId& device : devices) {
     const auto& near = topology.space(dice.pick(spaces)).devices;
-    if (!near.empty() && dice.one_in(2)) device = dice.pick(near);
+    if (!near.empty() && dice.coin()) device = dice.pick(near);
   }
   return devices;
 }
@@ -108,76 +119,70 @@ void keep_to_devices(const Topology& topology, Profile& profile) {
   for (std::size_t i = 0; i < topology.spaces().size(); ++i) {
     if (!is_host(topology.spaces()[i].kind)) spaces.push_back(static_cast<SpaceId>(i));
   }
-  if (spaces.size() < 2 || spaces.size() > 8) return;
-  profile.spaces = spaces;
+  if (spaces.size() >= 2 && spaces.size() <= 8) profile.spaces = spaces;
 }
 
 void keep_to_fixed_shapes(Dice& dice, const std::vector<Type>& allowed, Profile& profile) {
   const std::array<Dims, 5> shapes{Dims{4}, Dims{2, 3}, Dims{2, 3}, Dims{}, Dims{0, 2}};
   profile.shapes = {dice.pick(shapes)};
   const Type type = dice.any_of({Type::s32, Type::s32, Type::f32, Type::s4, Type::u8, Type::bf16});
-  const bool known = std::find(allowed.begin(), allowed.end(), type) != allowed.end();
-  profile.types = {known || allowed.empty() ? type : allowed.front()};
+  profile.types = {std::ranges::count(allowed, type) > 0 || allowed.empty() ? type
+                                                                            : allowed.front()};
 }
 
 constexpr std::int64_t matrix_size = 1024;
 
 // A square or oblong of blocks, a few channels of many items, or a small matrix of dense runs.
 Dims draw_matrix(Dice& dice) {
-  if (dice.one_in(2)) return {dice.any_of({16, 16, 16, 32}), dice.any_of({16, 16, 16, 32})};
+  if (dice.coin()) return {dice.any_of({16, 16, 16, 32}), dice.any_of({16, 16, 16, 32})};
   const std::int64_t many = dice.any_of({16, 32, 64, 64, 128}) + dice.any_of({0, 0, 0, 1});
-  if (dice.one_in(5)) return {dice.between(2, 3), dice.between(2, 4), many / 2};
-  Dims dims{dice.one_in(3) ? std::min<std::int64_t>(matrix_size / many, 16) : dice.between(2, 4),
+  if (dice.chance(small_matrix_of_runs)) return {dice.between(2, 3), dice.between(2, 4), many / 2};
+  Dims dims{dice.chance(many_channels) ? std::min<std::int64_t>(matrix_size / many, 16)
+                                       : dice.between(2, 4),
             many};
   dice.shuffle(dims);
   return dims;
 }
 
 // Kernels that work in blocks or vectors want both extents round, which chance seldom gives.
-void keep_to_round_matrices(Dice& dice, const Repertoire::Range& range, Profile& profile) {
+void keep_to_round_matrices(Dice& dice, const Vocabulary::Range& range, Profile& profile) {
   profile.max_elements = matrix_size;
   profile.shapes = {draw_matrix(dice)};
   profile.length = 6;
-  profile.weights[index_of(OpKind::put)] += 40;
-  if (range.ops[index_of(OpKind::copy)]) profile.weights[index_of(OpKind::copy)] += 30;
-  profile.features.reset(index_of(Feature::huge));
-  profile.features.reset(index_of(Feature::tiles));
-  for (const Feature feature : {Feature::layout, Feature::permuted}) {
-    profile.features[index_of(feature)] = range.features[index_of(feature)];
-  }
+  profile.features.reset(index_of(Feature::huge)).reset(index_of(Feature::tiles));
+  stress(&Move::matrix_weight, {Feature::layout, Feature::permuted}, range, profile);
 }
 
 // Mostly arrays handed over by another library, with whatever strides and alignment it likes.
-void make_an_exchange(const Repertoire::Range& range, Profile& profile) {
+void make_an_exchange(const Vocabulary::Range& range, Profile& profile) {
   using enum Feature;
-  for (const Feature feature :
-       {permuted, strided, negative_strides, zero_strides, misaligned, may_alias, alias}) {
-    profile.features[index_of(feature)] = range.features[index_of(feature)];
+  stress(&Move::exchange_weight,
+         {permuted, strided, negative_strides, zero_strides, misaligned, may_alias, alias}, range,
+         profile);
+  for (std::size_t i = 0; i < op_kind_count; ++i) {
+    if (move_at(i).exchange_weight > 0) profile.weights[i] = move_at(i).exchange_weight;
   }
-  profile.weights[index_of(OpKind::host)] = 20;
-  profile.weights[index_of(OpKind::export_)] = 30;
 }
 
 // Elements that share a byte go wrong at the edges of windows, so these arrays are small.
-void keep_to_packed_windows(Dice& dice, const Repertoire::Range& range, Profile& profile) {
+void keep_to_packed_windows(Dice& dice, const Vocabulary::Range& range, Profile& profile) {
   using enum Feature;
   const Type type = dice.any_of({Type::s4, Type::u4, Type::s2, Type::u1});
   if (std::ranges::count(range.types, type) == 0) return;
   profile.types = {type};
-  for (const Feature feature : {packed, layout, window, overlap}) {
-    profile.features[index_of(feature)] = range.features[index_of(feature)];
-  }
-  if (range.ops[index_of(OpKind::copy)]) profile.weights[index_of(OpKind::copy)] += 30;
+  stress(&Move::packed_weight, {packed, layout, window, overlap}, range, profile);
 }
 
 }  // namespace
 
-Repertoire::Repertoire(const Capabilities& capabilities) {
+Vocabulary::Vocabulary(const Capabilities& capabilities) {
   for (std::size_t i = 0; i < op_kind_count; ++i) {
     const auto op = static_cast<OpKind>(i);
     const Support basic = capabilities.support(op, Feature::basic);
     declared.ops[i] = basic == Support::declared;
     tried.ops[i] = basic != Support::undefined;
+    declared.exports |= declared.ops[i] && move_of(op).exports;
+    tried.exports |= tried.ops[i] && move_of(op).exports;
     compiled[i] = capabilities.compiled(op);
     for (std::size_t f = 0; f < feature_count; ++f) {
       const Support support = capabilities.support(op, static_cast<Feature>(f));
@@ -192,52 +197,53 @@ Repertoire::Repertoire(const Capabilities& capabilities) {
   }
 }
 
-Profile draw_profile(Dice& dice, const Topology& topology, const Repertoire& repertoire,
+Profile draw_profile(Dice& dice, const Topology& topology, const Vocabulary& vocabulary,
                      std::optional<std::int64_t> max_elements) {
   Profile profile;
-  profile.explores = dice.one_in(3);
-  profile.spoils = dice.one_in(4);
-  profile.fixed_shapes = repertoire.compiled.any() && dice.one_in(3);
-  const Repertoire::Range& range = profile.explores ? repertoire.tried : repertoire.declared;
+  profile.explores = dice.chance(exploring_case);
+  profile.invalid_requests = dice.chance(invalid_case);
+  profile.fixed_shapes = vocabulary.compiled.any() && dice.chance(compiled_case);
+  const Vocabulary::Range& range = profile.explores ? vocabulary.tried : vocabulary.declared;
   for (std::size_t i = 0; i < feature_count; ++i) {
-    profile.features[i] = range.features[i] && dice.percent(percent_using(static_cast<Feature>(i)));
+    profile.features[i] = range.features[i] && dice.chance(share_using(static_cast<Feature>(i)));
   }
   if (max_elements || profile.fixed_shapes) profile.features.reset(index_of(Feature::huge));
-  draw_weights(dice, repertoire, profile);
+  draw_weights(dice, vocabulary, profile);
 
   profile.max_elements = draw_size(dice);
   const bool largest = profile.max_elements == full_size;
   if (max_elements && (largest || *max_elements < profile.max_elements)) {
     profile.max_elements = *max_elements;
   }
-  // The rare large case meets the fast paths at their ordinary thresholds.
   const bool large = profile.max_elements > 1100;
-  profile.schedule = largest || dice.one_in(large ? 2 : 16) ? 0 : 1 + dice.below(99999);
+  profile.schedule =
+      largest || dice.chance(large ? large_unscaled : unscaled) ? 0 : 1 + dice.below(99999);
   profile.length = large ? 5 : dice.between(4, dice.any_of({12, 24, 40}));
-  profile.queued_percent = profile.uses(Feature::queued) ? dice.any_of({30, 60, 95}) : 0;
+  profile.queued = profile.uses(Feature::queued) ? dice.pick(queued_shares) : 0;
   profile.most_queues = dice.any_of({1, 3, 4, 4, 4, 4, 4, 5});
-  profile.contested_percent = dice.any_of({0, 25, 70});
-  profile.repeated_percent = dice.any_of({0, 5, 20});
-  if (profile.max_elements <= 24 && dice.one_in(150)) make_a_marathon(dice, profile);
+  profile.contended = dice.pick(contended_shares);
+  profile.repeated = dice.pick(repeated_shares);
+  if (profile.max_elements <= 24 && dice.chance(marathon)) make_a_marathon(dice, profile);
   profile.spaces = draw_some<SpaceId>(dice, topology.spaces().size());
   profile.devices = draw_devices(dice, topology, profile.spaces);
-  if (dice.one_in(3)) keep_to_devices(topology, profile);
+  if (dice.chance(devices_only)) keep_to_devices(topology, profile);
   for (unsigned left = dice.any_of({1, 1, 1, 2}); left > 0; --left) {
     profile.types.push_back(draw_type(dice, range.types));
   }
-  if (largest && dice.one_in(2) && std::ranges::count(range.types, Type::c128) > 0) {
+  if (largest && dice.coin() && std::ranges::count(range.types, Type::c128) > 0) {
     profile.types = {Type::c128};
   }
   for (unsigned left = dice.any_of({1, 1, 2, 3}); left > 0; --left) {
     profile.shapes.push_back(draw_dims(dice, profile));
   }
-  if (range.ops[index_of(OpKind::export_)] && dice.one_in(profile.explores ? 5 : 20)) {
+  if (range.exports && dice.chance(profile.explores ? explored_exchange : exchange_case)) {
     make_an_exchange(range, profile);
   }
-  if (profile.max_elements <= 24 && dice.one_in(20)) keep_to_packed_windows(dice, range, profile);
+  if (profile.max_elements <= 24 && dice.chance(packed_case))
+    keep_to_packed_windows(dice, range, profile);
   if (profile.fixed_shapes) keep_to_fixed_shapes(dice, range.types, profile);
   if (!profile.fixed_shapes && !large && max_elements.value_or(matrix_size) >= matrix_size &&
-      dice.one_in(24)) {
+      dice.chance(matrix_case)) {
     keep_to_round_matrices(dice, range, profile);
   }
   return profile;

@@ -16,21 +16,22 @@ template <typename T>
 using Few = boost::container::small_vector<T, 8>;
 
 // What a backend declares, or lets be tried, for at least one op.
-struct Repertoire {
+struct Vocabulary {
   struct Range {
     Features features;
     std::bitset<op_kind_count> ops;
     std::vector<Type> types;
+    bool exports = false;
   };
   Range declared, tried;
   std::bitset<op_kind_count> compiled;
 
-  explicit Repertoire(const Capabilities& capabilities);
+  explicit Vocabulary(const Capabilities& capabilities);
 };
 
 struct Profile {
-  bool explores = false;      // it tries what is not declared
-  bool spoils = false;        // it makes invalid requests
+  bool explores = false;  // it tries what is not declared
+  bool invalid_requests = false;
   bool fixed_shapes = false;  // its ops are compiled, so it keeps to a few shapes
   Features features;
   std::array<unsigned, op_kind_count> weights{};
@@ -40,9 +41,9 @@ struct Profile {
   Few<DeviceId> devices;
   std::int64_t max_elements = 0;
   std::size_t length = 0;  // in steps, before the closing ones
-  unsigned queued_percent = 0;
-  unsigned contested_percent = 0;  // of queued ops' operands, which another queue has just used
-  unsigned repeated_percent = 0;
+  double queued = 0;       // the share of its ops that get a queue
+  double contended = 0;    // of queued ops' operands, which another queue has just used
+  double repeated = 0;     // of its moves, which issue an earlier op again
   std::size_t most_queues = 0;
   std::uint64_t schedule = 0;
 
@@ -50,7 +51,7 @@ struct Profile {
   bool uses(OpKind kind) const { return weights[index_of(kind)] > 0; }
 };
 
-Profile draw_profile(Dice& dice, const Topology& topology, const Repertoire& repertoire,
+Profile draw_profile(Dice& dice, const Topology& topology, const Vocabulary& vocabulary,
                      std::optional<std::int64_t> max_elements);
 
 }  // namespace memspace::generating

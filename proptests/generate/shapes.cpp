@@ -11,36 +11,32 @@
 namespace memspace::generating {
 namespace {
 
-std::int64_t draw_extent(Dice& dice, std::int64_t most) {
-  if (most > 8 && dice.percent(50)) {
-    // Just under, at and just over a power of two: the two sides of most thresholds.
-    const int most_bits = 63 - __builtin_clzll(static_cast<std::uint64_t>(most));
-    const std::int64_t power = std::int64_t{1}
-                               << dice.between(std::max(2, most_bits - 4), most_bits);
-    return std::min(most, power + dice.any_of({-1, 0, 0, 0, 1}));
-  }
-  if (dice.one_in(6)) return 1;
-  return dice.between(std::min<std::int64_t>(2, most),
-                      std::min<std::int64_t>(most, dice.any_of({3, 5, 12, 40})));
-}
+constexpr double unit_extent = 1. / 6, high_rank = 1. / 6, fills_room = 0.5;
+constexpr double packed_layout = 0.75, stated_color = 1. / 6, near_miss_order = 0.25;
+constexpr double untiled = 0.4, real_tiles = 1. / 3, trivial_tile = 1. / 3, merged_axis = 1. / 8,
+                 tail_padding = 1. / 6;
+// A tiny array of high rank is mostly axes of length 1, and under real tiles mostly padding.
+constexpr double tiny_high_rank = 1. / 16, tiny_fills_room = 0.2, tiny_real_tiles = 1. / 16;
+constexpr double row_major_host = 0.4, strided_host = 0.6, dense_strides = 1. / 3, gap = 1. / 3,
+                 page_pitch = 1. / 8, zero_stride = 1. / 6, odd_stride = 0.25,
+                 reversed_stride = 1. / 3;
+// The stride of an axis of length 1 means nothing, and code that tests for density forgets that.
+constexpr double odd_unit_stride = 0.7;
+constexpr double whole_axis = 0.4, empty_window = 1. / 6, clamped_start = 1. / 6,
+                 at_an_end = 1. / 3, stepped = 0.4, backward_step = 0.25;
+// A huge array is there for the offsets that outgrow 32 bits.
+constexpr double near_32_bits = 0.7, huge_stepped = 0.8;
 
 // Between half of `most` and all of it.
 std::int64_t draw_long_extent(Dice& dice, std::int64_t most) {
   const auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(most)));
-  if (most >= 8 && dice.one_in(2)) return std::min(most, power + dice.any_of({-1, 0, 0, 1}));
+  if (most >= 8 && dice.coin()) return std::min(most, power + dice.any_of({-1, 0, 0, 1}));
   return dice.between(std::min(most, most / 2 + 1), most);
 }
 
 // The greatest number whose `degree`th power is at most `number`.
 std::int64_t whole_root(std::int64_t number, std::size_t degree) {
   return static_cast<std::int64_t>(std::pow(number + 0.5, 1.0 / static_cast<double>(degree)));
-}
-
-Dims draw_permutation(Dice& dice, std::size_t rank) {
-  Dims axes(rank);
-  std::iota(axes.begin(), axes.end(), 0);
-  dice.shuffle(axes);
-  return axes;
 }
 
 // As TPUs have them.
@@ -50,7 +46,7 @@ void add_real_tiles(Dice& dice, std::size_t rank, Layout& layout) {
     return;
   }
   layout.tiles = {Dims{dice.any_of({2, 4, 8, 8}), 128}};
-  if (dice.one_in(2)) layout.tiles.push_back({dice.any_of({2, 4, 8}), 1});
+  if (dice.coin()) layout.tiles.push_back({dice.any_of({2, 4, 8}), 1});
 }
 
 void add_tiles(Dice& dice, std::size_t rank, Layout& layout) {
@@ -59,119 +55,76 @@ void add_tiles(Dice& dice, std::size_t rank, Layout& layout) {
     Dims tile(dice.between(1, std::min<std::int64_t>(3, static_cast<int>(rank) + 1)));
     for (std::int64_t& extent : tile) extent = dice.any_of({1, 1, 2, 2, 2, 2, 3, 3, 4, 4, 5, 8});
     for (std::size_t i = 0; level == 0 && i + 1 < tile.size(); ++i) {
-      if (dice.one_in(8)) tile[i] = Layout::merged;
+      if (dice.chance(merged_axis)) tile[i] = Layout::merged;
     }
     layout.tiles.push_back(tile);
   }
-  if (levels == 0 || dice.one_in(6)) layout.tail_alignment = dice.any_of({2, 3, 8, 16});
+  if (levels == 0 || dice.chance(tail_padding)) layout.tail_alignment = dice.any_of({2, 3, 8, 16});
 }
 
 // Every other element, one more, rows of an aligned pitch, or rows that are pages apart.
 std::int64_t widened(Dice& dice, std::int64_t step) {
-  const std::int64_t pitch = step < 64 && dice.one_in(8) ? dice.any_of({4096, 1 << 16}) : 16;
+  const std::int64_t pitch =
+      step < 64 && dice.chance(page_pitch) ? dice.any_of({4096, 1 << 16}) : 16;
   return dice.any_of({step * 2, step * 2, step + 1, step + 1, (step / pitch + 1) * pitch});
 }
 
 // Dense in some order, then with gaps, reversals and repeats.
 Dims draw_strides(Dice& dice, const Profile& profile, const Dims& dims) {
   Dims strides(dims.size());
-  const bool dense = !profile.uses(Feature::strided) || dice.one_in(3);
-  const Layout order{
-      profile.uses(Feature::permuted) && dice.one_in(2) ? draw_order(dice, dims.size()) : Dims{}};
+  const bool dense = !profile.uses(Feature::strided) || dice.chance(dense_strides);
+  const Layout order{profile.uses(Feature::permuted) && dice.coin() ? draw_order(dice, dims.size())
+                                                                    : Dims{}};
   std::int64_t step = 1;
   for (const std::int64_t axis : reference::dimension_order({Type::u8, dims, order})) {
-    if (!dense && dice.one_in(3)) step = widened(dice, step);
+    if (!dense && dice.chance(gap)) step = widened(dice, step);
     std::int64_t& stride = strides[axis];
     stride = step;
     step *= std::max<std::int64_t>(dims[axis], 1);
-    if (dims[axis] <= 1 && dice.percent(70)) stride = dice.any_of({0, 0, 1, 1, 1, 7, -1, 1000});
+    if (dims[axis] <= 1 && dice.chance(odd_unit_stride))
+      stride = dice.any_of({0, 0, 1, 1, 1, 7, -1, 1000});
     if (dense) continue;
-    if (profile.uses(Feature::zero_strides) && dice.one_in(6)) stride = 0;
-    if (profile.uses(Feature::odd_strides) && dice.one_in(4)) stride = dice.between(1, 5);
-    if (profile.uses(Feature::negative_strides) && dice.one_in(3)) stride = -stride;
+    if (profile.uses(Feature::zero_strides) && dice.chance(zero_stride)) stride = 0;
+    if (profile.uses(Feature::odd_strides) && dice.chance(odd_stride)) stride = dice.between(1, 5);
+    if (profile.uses(Feature::negative_strides) && dice.chance(reversed_stride)) stride = -stride;
   }
   return strides;
 }
 
-// Extents whose product is `count`.
-Dims draw_factors(Dice& dice, std::int64_t count) {
-  Dims dims(dice.between(count == 1 ? 0 : 1, 3), 1);
-  if (count == 0) dims[dice.below(dims.size())] = 0;
-  for (std::int64_t factor = 2; count > 1 && factor < 16; ++factor) {
-    for (; count % factor == 0; count /= factor) dims[dice.below(dims.size())] *= factor;
-  }
-  if (count > 1) dims[dice.below(dims.size())] *= count;
-  return dims;
-}
-
-// Splits an axis, joins two, or adds one of length 1: what strides most often allow.
-Dims draw_regrouping(Dice& dice, Dims dims) {
-  if (dims.empty()) return {1};
-  const auto axis = dims.begin() + dice.below(dims.size());
-  if (axis + 1 != dims.end() && dice.one_in(2)) {
-    axis[1] *= *axis;
-    dims.erase(axis);
-    return dims;
-  }
-  const std::int64_t factor = std::gcd(*axis, dice.any_of<std::int64_t>({1, 2, 3, 4, 35}));
-  *axis /= factor;
-  dims.insert(axis + dice.below(2), factor);
-  return dims;
-}
-
-Dims draw_broadcast(Dice& dice, const Profile& profile, Dims dims) {
-  if (dims.size() < 5) dims.insert(dims.begin(), dice.any_of({0, 0, 1, 1, 1, 1, 2}), 1);
-  for (std::int64_t& extent : dims) {
-    const std::int64_t room =
-        2 * profile.max_elements / std::max<std::int64_t>(element_count(dims), 1);
-    if (extent != 1 || room < 2) continue;
-    extent = profile.uses(Feature::empty) && dice.one_in(8) ? 0 : draw_extent(dice, room);
-  }
-  return dims;
-}
-
-Type draw_whole_type(Dice& dice, const Profile& profile) {
-  using enum Type;
-  return dice.one_in(4) ? dice.pick(profile.types)
-                        : dice.any_of({u8, u8, s16, s32, f32, u64, c128});
-}
-
-Shape draw_bitcast(Dice& dice, const Profile& profile, const Shape& source) {
-  if (dice.one_in(3)) {
-    Shape shape{source.type, source.dims, respell(dice, profile, source)};
-    if (size_fits(shape) && byte_size(shape) == byte_size(source)) return shape;
-  }
-  const std::int64_t bytes = byte_size(source);
-  if (profile.uses(Feature::packed) && dice.one_in(6)) {
-    return {dice.any_of({Type::s4, Type::u4}), draw_factors(dice, bytes * 2), {.element_bits = 4}};
-  }
-  Type type = draw_whole_type(dice, profile);
-  if (bytes % byte_width(type) != 0) type = Type::u8;
-  Shape shape{type, draw_factors(dice, bytes / byte_width(type))};
-  if (profile.uses(Feature::permuted)) shape.layout.minor_to_major = draw_order(dice, shape.rank());
-  return shape;
-}
-
 // A position on an axis, likely to be one where 31 or 32 bits of elements or bytes run out.
 std::int64_t draw_position(Dice& dice, std::int64_t most) {
-  if (most >> 24 != 0 && dice.percent(70)) {
+  if (most >> 24 != 0 && dice.chance(near_32_bits)) {
     const std::int64_t near =
         (std::int64_t{1} << dice.any_of({28, 29, 30, 31, 31, 32, 32, 32})) + dice.between(-2, 2);
     if (near <= most) return near;
   }
-  return dice.one_in(3) ? dice.any_of({std::int64_t{0}, most}) : dice.between(0, most);
+  return dice.chance(at_an_end) ? dice.any_of({std::int64_t{0}, most}) : dice.between(0, most);
 }
 
 }  // namespace
 
+std::int64_t draw_extent(Dice& dice, std::int64_t most) {
+  if (most > 8 && dice.coin()) {
+    // Just under, at and just over a power of two: the two sides of most thresholds.
+    const int most_bits = 63 - __builtin_clzll(static_cast<std::uint64_t>(most));
+    const std::int64_t power = std::int64_t{1}
+                               << dice.between(std::max(2, most_bits - 4), most_bits);
+    return std::min(most, power + dice.any_of({-1, 0, 0, 0, 1}));
+  }
+  if (dice.chance(unit_extent)) return 1;
+  return dice.between(std::min<std::int64_t>(2, most),
+                      std::min<std::int64_t>(most, dice.any_of({3, 5, 12, 40})));
+}
+
 Dims draw_dims(Dice& dice, const Profile& profile) {
-  if (profile.uses(Feature::scalar) && dice.one_in(2)) return {};
+  if (profile.uses(Feature::scalar) && dice.coin()) return {};
   std::int64_t room = std::max<std::int64_t>(profile.max_elements, 1);
-  Dims dims(dice.one_in(room < 128 ? 16 : 6) ? dice.between(5, room < 512 ? 7 : 10)
-                                             : dice.any_of({1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 4}));
+  Dims dims(dice.chance(room < 128 ? tiny_high_rank : high_rank)
+                ? dice.between(5, room < 512 ? 7 : 10)
+                : dice.any_of({1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 4}));
   // A large case costs too much to be wasted on small arrays.
-  const bool full = room > 2000 || dice.one_in(room > 24 ? 2 : 5);
-  const bool even = dims.size() > 4 || dice.one_in(2);
+  const bool full = room > 2000 || dice.chance(room > 24 ? fills_room : tiny_fills_room);
+  const bool even = dims.size() > 4 || dice.coin();
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
     const std::size_t left = dims.size() - axis;
     if (full && (even || left == 1)) {
@@ -184,8 +137,15 @@ Dims draw_dims(Dice& dice, const Profile& profile) {
     room /= dims[axis];
   }
   dice.shuffle(dims);
-  if (profile.uses(Feature::empty) && dice.one_in(2)) dims[dice.below(dims.size())] = 0;
+  if (profile.uses(Feature::empty) && dice.coin()) dims[dice.below(dims.size())] = 0;
   return dims;
+}
+
+Dims draw_permutation(Dice& dice, std::size_t rank) {
+  Dims axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  dice.shuffle(axes);
+  return axes;
 }
 
 Dims draw_order(Dice& dice, std::size_t rank) {
@@ -197,13 +157,13 @@ Layout draw_layout(Dice& dice, const Profile& profile, Type type, const Dims& di
                    std::int64_t color) {
   Layout layout;
   if (profile.uses(Feature::permuted)) layout.minor_to_major = draw_order(dice, dims.size());
-  if (profile.uses(Feature::packed) && 4 % value_bits(type) == 0 && dice.percent(75)) {
+  if (profile.uses(Feature::packed) && 4 % value_bits(type) == 0 && dice.chance(packed_layout)) {
     layout.element_bits = value_bits(type);
   }
-  if (profile.uses(Feature::layout) && dice.one_in(6)) layout.color = color;
-  if (!profile.uses(Feature::tiles) || dice.percent(40)) return layout;
+  if (profile.uses(Feature::layout) && dice.chance(stated_color)) layout.color = color;
+  if (!profile.uses(Feature::tiles) || dice.chance(untiled)) return layout;
   Layout tiled = layout;
-  const bool real = dice.one_in(profile.max_elements > 136 ? 3 : 16);
+  const bool real = dice.chance(profile.max_elements > 136 ? real_tiles : tiny_real_tiles);
   (real ? add_real_tiles : add_tiles)(dice, dims.size(), tiled);
   const Shape shape{type, dims, tiled};
   const bool modest = size_fits(shape) && byte_size(shape) / byte_width(type) <=
@@ -216,29 +176,30 @@ Layout respell(Dice& dice, const Profile& profile, const Shape& shape) {
   layout.color.reset();
   layout.strides.clear();
   Dims order = reference::dimension_order(shape);
-  if (order.size() > 1 && dice.one_in(2)) {
+  if (order.size() > 1 && dice.coin()) {
     // An axis of length 1 can go anywhere; any other makes a near miss.
     auto moved =
         std::find_if(order.begin(), order.end(), [&](auto a) { return shape.dims[a] == 1; });
-    if (moved == order.end() && dice.one_in(4)) moved = order.begin();
+    if (moved == order.end() && dice.chance(near_miss_order)) moved = order.begin();
     if (moved != order.end()) {
       const std::int64_t axis = *moved;
       order.erase(moved);
       order.insert(order.begin() + dice.below(order.size() + 1), axis);
     }
   }
-  if (profile.uses(Feature::tiles) && layout.tiles.empty() && !order.empty() && dice.one_in(3)) {
+  if (profile.uses(Feature::tiles) && layout.tiles.empty() && !order.empty() &&
+      dice.chance(trivial_tile)) {
     const std::int64_t minor = std::clamp<std::int64_t>(shape.dims[order.front()], 1, 1024);
-    layout.tiles.push_back(dice.one_in(2) ? Dims{1, minor}
-                                          : Dims{dice.any_of<std::int64_t>({1, 2, minor})});
+    layout.tiles.push_back(dice.coin() ? Dims{1, minor}
+                                       : Dims{dice.any_of<std::int64_t>({1, 2, minor})});
   }
   layout.minor_to_major = std::is_sorted(order.rbegin(), order.rend()) ? Dims{} : order;
   return layout;
 }
 
 Layout draw_host_layout(Dice& dice, const Profile& profile, const Dims& dims) {
-  if (dice.percent(40)) return {};
-  if (dice.percent(60)) return {.strides = draw_strides(dice, profile, dims)};
+  if (dice.chance(row_major_host)) return {};
+  if (dice.chance(strided_host)) return {.strides = draw_strides(dice, profile, dims)};
   return profile.uses(Feature::permuted) ? Layout{draw_order(dice, dims.size())} : Layout{};
 }
 
@@ -257,11 +218,11 @@ Dims draw_window_size(Dice& dice, const Profile& profile, const Dims& dims) {
   Dims size;
   for (const std::int64_t extent : dims) {
     const std::int64_t most = std::min(extent, room);
-    const bool whole = most == 0 || dice.percent(40);
+    const bool whole = most == 0 || dice.chance(whole_axis);
     size.push_back(whole ? most : profile.fixed_shapes ? 1 : dice.between(1, most));
     room /= std::max<std::int64_t>(size.back(), 1);
   }
-  if (profile.uses(Feature::empty) && !size.empty() && dice.one_in(6)) {
+  if (profile.uses(Feature::empty) && !size.empty() && dice.chance(empty_window)) {
     size[dice.below(size.size())] = 0;
   }
   return size;
@@ -272,7 +233,7 @@ Window draw_window(Dice& dice, const Profile& profile, const Dims& dims, const D
   for (std::size_t axis = 0; axis < std::min(size.size(), dims.size()); ++axis) {
     const std::int64_t last = std::max<std::int64_t>(dims[axis] - size[axis], 0);
     window.start[axis] = draw_position(dice, last);
-    if (profile.uses(Feature::clamp) && dice.one_in(6)) {
+    if (profile.uses(Feature::clamp) && dice.chance(clamped_start)) {
       window.start[axis] =
           dice.any_of<std::int64_t>({-1, last + 1, last + 1, dims[axis], -dims[axis], -1, 1L << 31,
                                      1L << 32, 1 - (1L << 32), INT64_MAX, -INT64_MAX});
@@ -292,56 +253,16 @@ op::Select draw_selection(Dice& dice, const Profile& profile, const Dims& dims, 
     const std::int64_t longest = gaps == 0 ? dims[axis] + 1 : (dims[axis] - 1) / gaps;
     std::int64_t& step = select.step[axis];
     if (profile.uses(Feature::strided) && longest > 1 &&
-        dice.percent(longest >> 24 != 0 ? 80 : 40)) {
+        dice.chance(longest >> 24 != 0 ? huge_stepped : stepped)) {
       step = std::max<std::int64_t>(2, draw_position(dice, longest));
     }
     select.start[axis] = draw_position(dice, dims[axis] - 1 - gaps * step);
-    if (profile.uses(Feature::negative_strides) && dice.one_in(4)) {
+    if (profile.uses(Feature::negative_strides) && dice.chance(backward_step)) {
       select.start[axis] += gaps * step;
       step = -step;
     }
   }
   return select;
-}
-
-void nudge(Dice& dice, const Dims& dims, op::Select& select) {
-  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-    const std::int64_t step = select.step[axis];
-    const std::int64_t first = select.start[axis];
-    const std::int64_t last = first + (select.size[axis] - 1) * step;
-    const std::int64_t by = dice.any_of<std::int64_t>({1, step, step, 2 * step});
-    for (const std::int64_t shift : {by, -by}) {
-      const auto [low, high] = std::minmax({first + shift, last + shift});
-      if (low >= 0 && high < dims[axis] && dice.percent(70)) select.start[axis] = first + shift;
-    }
-  }
-}
-
-op::View draw_view(Dice& dice, const Profile& profile, Name source, const Shape& shape) {
-  using enum Feature;
-  const Feature kind =
-      is_plain(shape) || dice.one_in(8)
-          ? dice.any_of({select, select, transpose, transpose, reshape, broadcast, retype, bitcast})
-          : bitcast;
-  switch (profile.uses(kind) || !is_plain(shape) ? kind : select) {
-    case transpose:
-      return {source, op::Transpose{draw_permutation(dice, shape.rank())}};
-    case reshape:
-      if (dice.one_in(2) && shape.rank() < 8) {
-        return {source, op::Reshape{draw_regrouping(dice, shape.dims)}};
-      }
-      return {source, op::Reshape{draw_factors(dice, element_count(shape.dims))}};
-    case broadcast:
-      return {source, op::Broadcast{draw_broadcast(dice, profile, shape.dims)}};
-    case retype:
-      return {source, op::Retype{dice.one_in(4) ? draw_twin_type(dice, shape.type)
-                                                : draw_whole_type(dice, profile)}};
-    case bitcast:
-      return {source, op::Bitcast{draw_bitcast(dice, profile, shape)}};
-    default:
-      const Dims size = draw_window_size(dice, profile, shape.dims);
-      return {source, draw_selection(dice, profile, shape.dims, size)};
-  }
 }
 
 }  // namespace memspace::generating

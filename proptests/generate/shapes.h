@@ -1,14 +1,13 @@
-// Random extents, layouts, windows and views, drawn to favour boundaries.
+// Random extents, layouts, windows and selections, drawn to favour boundaries.
 #pragma once
 
-#include <memspace/op.h>
-
-#include "proptests/generate/dice.h"
 #include "proptests/generate/profile.h"
 
 namespace memspace::generating {
 
+std::int64_t draw_extent(Dice& dice, std::int64_t most);
 Dims draw_dims(Dice& dice, const Profile& profile);
+Dims draw_permutation(Dice& dice, std::size_t rank);
 // A dimension order; empty if it comes out row-major.
 Dims draw_order(Dice& dice, std::size_t rank);
 // For a buffer in a space of that color.
@@ -26,8 +25,5 @@ Dims draw_window_size(Dice& dice, const Profile& profile, const Dims& dims);
 Window draw_window(Dice& dice, const Profile& profile, const Dims& dims, const Dims& size);
 // A selection of exactly that size.
 op::Select draw_selection(Dice& dice, const Profile& profile, const Dims& dims, const Dims& size);
-// Moves `start` by an element or so, as far as the selection stays inside `dims`.
-void nudge(Dice& dice, const Dims& dims, op::Select& select);
-op::View draw_view(Dice& dice, const Profile& profile, Name source, const Shape& shape);
 
 }  // namespace memspace::generating

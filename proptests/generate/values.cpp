@@ -8,6 +8,10 @@
 namespace memspace::generating {
 namespace {
 
+constexpr double zero_value = 1. / 12, edge_value = 0.2, long_carry = 1. / 6;
+// A repeated byte or word is what a memset can do; with one byte off, it only looks so.
+constexpr double repeated_bytes = 0.2, one_byte_off = 1. / 3;
+constexpr double noise_data = 0.75, iota_data = 1. / 3, uniform_data = 0.2;
 // A program spells such values out one by one.
 constexpr std::int64_t most_listed_values = 64;
 
@@ -25,15 +29,15 @@ int mantissa_bits(Type type) {
 std::uint64_t draw_edge_bits(Dice& dice, Type type, int bits) {
   const std::uint64_t greatest = ones(bits - 1);
   const std::uint64_t infinity = greatest & ~ones(mantissa_bits(type));
-  const std::uint64_t low = ones(dice.one_in(2) ? bits / 2 : dice.between(0, bits));
+  const std::uint64_t low = ones(dice.coin() ? bits / 2 : dice.between(0, bits));
   const std::uint64_t noise = dice.next();
   const auto edge = dice.any_of<std::uint64_t>(
       {0, 0, 0, 1, greatest, greatest, infinity, infinity + 1, low, noise | low, noise & ~low});
-  return (dice.one_in(2) ? edge ^ (greatest + 1) : edge) & ones(bits);
+  return (dice.coin() ? edge ^ (greatest + 1) : edge) & ones(bits);
 }
 
 Value draw_edge_value(Dice& dice, Type type) {
-  if (dice.one_in(6)) return value_from(type, ones(dice.between(1, 56)) + dice.below(2));
+  if (dice.chance(long_carry)) return value_from(type, ones(dice.between(1, 56)) + dice.below(2));
   const int parts = type == Type::c64 || type == Type::c128 ? 2 : 1;
   const std::size_t width = byte_width(type) / parts;
   Value value{};
@@ -48,28 +52,29 @@ Value draw_edge_value(Dice& dice, Type type) {
 
 Value draw_value(Dice& dice, Type type) {
   Value value{};
-  if (dice.one_in(12)) return value;
-  if (dice.one_in(5)) return draw_edge_value(dice, type);
+  if (dice.chance(zero_value)) return value;
+  if (dice.chance(edge_value)) return draw_edge_value(dice, type);
   const Bytes bytes = elements_of({Data::Kind::noise, dice.below(1 << 20)}, type, 1);
-  // A repeated byte or word is what a memset can do; with one byte off, it only looks so.
-  const std::size_t period = dice.one_in(5) ? dice.any_of({1, 1, 1, 2, 4, 8}) : bytes.size();
+  const std::size_t period =
+      dice.chance(repeated_bytes) ? dice.any_of({1, 1, 1, 2, 4, 8}) : bytes.size();
   for (std::size_t i = 0; i < bytes.size(); ++i) value[i] = bytes[i % period];
-  if (period < bytes.size() && dice.one_in(3)) value[dice.below(bytes.size())] ^= std::byte{0x10};
+  if (period < bytes.size() && dice.chance(one_byte_off))
+    value[dice.below(bytes.size())] ^= std::byte{0x10};
   return value;
 }
 
 Data draw_data(Dice& dice, Type type, std::int64_t count) {
   Data noise{Data::Kind::noise, 1 + dice.below(99999)};
-  if (dice.percent(75)) return noise;
-  if (count == 0 || count > most_listed_values || dice.one_in(3)) {
+  if (dice.chance(noise_data)) return noise;
+  if (count == 0 || count > most_listed_values || dice.chance(iota_data)) {
     return {Data::Kind::iota, dice.any_of({0U, 0U, 1U, 120U})};
   }
   Data data{Data::Kind::values, 0, elements_of(noise, type, count)};
   const std::size_t width = byte_width(type);
-  const bool uniform = dice.one_in(5);
+  const bool uniform = dice.chance(uniform_data);
   Value edge = draw_edge_value(dice, type);
   for (std::size_t at = 0; at < data.values.size(); at += width) {
-    if (!uniform && dice.one_in(2)) continue;
+    if (!uniform && dice.coin()) continue;
     std::copy_n(edge.begin(), width, &data.values[at]);
     if (!uniform) edge = draw_edge_value(dice, type);
   }

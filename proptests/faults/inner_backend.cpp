@@ -1,4 +1,4 @@
-#include "proptests/faults/victim.h"
+#include "proptests/faults/inner_backend.h"
 
 #include <algorithm>
 #include <utility>
@@ -17,7 +17,7 @@ std::optional<Name> name_ended_by(const Op& op) {
   return std::nullopt;
 }
 
-Role role_made_by(OpKind kind, const Known* source) {
+Role role_made_by(OpKind kind, const Object* source) {
   if (kind == OpKind::view && source != nullptr) return source->role;
   if (kind == OpKind::host) return Role::host;
   if (kind == OpKind::export_) return Role::descriptor;
@@ -25,7 +25,7 @@ Role role_made_by(OpKind kind, const Known* source) {
   return kind == OpKind::record ? Role::event : Role::buffer;
 }
 
-bool shares_its_source(const Known& made) {
+bool shares_its_source(const Object& made) {
   if (made.source == nullptr || made.source->block == nullptr) return false;
   const OpKind kind = made.maker.kind();
   return kind == OpKind::view || kind == OpKind::wrap || kind == OpKind::export_ ||
@@ -34,37 +34,37 @@ bool shares_its_source(const Known& made) {
 
 }  // namespace
 
-void Victim::reset() {
+void InnerBackend::reset() {
   next_ = top_;
-  known_.clear();
+  objects_.clear();
   blocks_.clear();
   names_.clear();
   renamed_.clear();
   pending_ = false;
 }
 
-const Known* Victim::find(Name name) const {
+const Object* InnerBackend::find(Name name) const {
   const auto found = names_.find(name);
   return found == names_.end() ? nullptr : found->second;
 }
 
-const Known* Victim::find(Name name, Role role) const {
-  const Known* known = find(name);
-  return known != nullptr && known->role == role ? known : nullptr;
+const Object* InnerBackend::find(Name name, Role role) const {
+  const Object* object = find(name);
+  return object != nullptr && object->role == role ? object : nullptr;
 }
 
-const Known* Victim::array(Name name) const {
-  const Known* known = find(name, Role::buffer);
-  return known != nullptr ? known : find(name, Role::host);
+const Object* InnerBackend::array(Name name) const {
+  const Object* object = find(name, Role::buffer);
+  return object != nullptr ? object : find(name, Role::host);
 }
 
-Name Victim::inner_name(Name name) const {
+Name InnerBackend::inner_name(Name name) const {
   const auto found = renamed_.find(name);
   return found == renamed_.end() ? name : found->second;
 }
 
-void Victim::bind(const Op& op, const Outcome& outcome) {
-  Known made{.name = *op.result, .maker = op};
+void InnerBackend::bind(const Op& op, const Outcome& outcome) {
+  Object made{.name = *op.result, .maker = op};
   for_each_operand(op, [&](Name name) { made.source = made.source ? made.source : find(name); });
   made.role = role_made_by(op.kind(), made.source);
   if (const auto* queue = op.as<op::Queue>()) made.device = queue->device;
@@ -72,36 +72,36 @@ void Victim::bind(const Op& op, const Outcome& outcome) {
   const bool has_storage = made.role != Role::queue && made.role != Role::event;
   if (has_storage && !(outcome.description && size_fits(outcome.description->shape))) return;
 
-  Known& known = known_.emplace_back(std::move(made));
-  names_[known.name] = &known;
+  Object& object = objects_.emplace_back(std::move(made));
+  names_[object.name] = &object;
   if (!has_storage) return;
-  known.shape = outcome.description->shape;
-  known.space = outcome.description->space;
-  known.address = outcome.description->address.value_or(0);
+  object.shape = outcome.description->shape;
+  object.space = outcome.description->space;
+  object.address = outcome.description->address.value_or(0);
   const std::uint64_t base =
-      known.address + lowest_offset(known.shape) * byte_width(known.shape.type);
-  known.block =
-      shares_its_source(known) ? known.source->block : &blocks_.emplace_back(Block{&known, base});
-  known.block->holders.push_back(&known);
-  known.block->queued |= op.queue.has_value();
+      object.address + lowest_offset(object.shape) * byte_width(object.shape.type);
+  object.block = shares_its_source(object) ? object.source->block
+                                           : &blocks_.emplace_back(Block{&object, base});
+  object.block->holders.push_back(&object);
+  object.block->queued |= op.queue.has_value();
 }
 
-void Victim::drop(Name name) {
+void InnerBackend::drop(Name name) {
   const auto node = names_.extract(name);
   if (node.empty()) return;
-  Known& known = *node.mapped();
-  known.alive = false;
-  if (known.block != nullptr) std::erase(known.block->holders, &known);
+  Object& object = *node.mapped();
+  object.alive = false;
+  if (object.block != nullptr) std::erase(object.block->holders, &object);
 }
 
-Outcome Victim::pass(const Op& op) {
+Outcome InnerBackend::pass(const Op& op) {
   Outcome outcome;
   if (renamed_.empty()) {
-    outcome = inner_.apply(op);
+    outcome = backend_.apply(op);
   } else {
     Op translated = op;
     for_each_operand(translated, [&](Name& name) { name = inner_name(name); });
-    outcome = inner_.apply(translated);
+    outcome = backend_.apply(translated);
   }
   released_.insert(released_.end(), outcome.released.begin(), outcome.released.end());
   if (outcome.status == Status::broken && !breakdown_) breakdown_ = outcome;
@@ -110,7 +110,7 @@ Outcome Victim::pass(const Op& op) {
   if (op.queue) {
     pending_ = true;
     for_each_operand(op, [&](Name name) {
-      if (const Known* used = find(name); used && used->block) used->block->queued = true;
+      if (const Object* used = find(name); used && used->block) used->block->queued = true;
     });
   }
   if (op.result) bind(op, outcome);
@@ -118,30 +118,30 @@ Outcome Victim::pass(const Op& op) {
   return outcome;
 }
 
-Outcome Victim::prefer(const Op& op, Op::Body instead) {
+Outcome InnerBackend::prefer(const Op& op, Op::Body instead) {
   Outcome outcome = pass({std::move(instead), op.result, op.queue, op.fail});
   return outcome.ok() ? outcome : pass(op);
 }
 
-const Known* Victim::make(Op::Body body, std::optional<Name> queue) {
+const Object* InnerBackend::make(Op::Body body, std::optional<Name> queue) {
   const Name name = hidden_name();
   if (pass({std::move(body), name, queue}).ok()) scratch_.push_back(name);
   return find(name);
 }
 
-void Victim::keep(const Known& hidden) { std::erase(scratch_, hidden.name); }
+void InnerBackend::keep(const Object& hidden) { std::erase(scratch_, hidden.name); }
 
-const Known& Victim::hide(Name name) {
+const Object& InnerBackend::hide(Name name) {
   auto node = names_.extract(name);
-  Known& known = *node.mapped();
-  node.key() = known.name = hidden_name();
+  Object& object = *node.mapped();
+  node.key() = object.name = hidden_name();
   names_.insert(std::move(node));
-  renamed_[known.name] = inner_name(name);
+  renamed_[object.name] = inner_name(name);
   renamed_[name] = hidden_name();
-  return known;
+  return object;
 }
 
-Outcome Victim::replace(Name name, const Known& hidden) {
+Outcome InnerBackend::replace(Name name, const Object& hidden) {
   if (find(name) != nullptr) pass({op::Free{name}});
   keep(hidden);
   renamed_[name] = inner_name(hidden.name);
@@ -151,39 +151,40 @@ Outcome Victim::replace(Name name, const Known& hidden) {
   return pass({op::Describe{name}});
 }
 
-void Victim::settle() {
+void InnerBackend::settle() {
   if (std::exchange(pending_, false)) pass({op::Sync{}});
 }
 
-Bytes Victim::values(const Known& array, const std::optional<Window>& window) {
+Bytes InnerBackend::values(const Object& array, const std::optional<Window>& window) {
   settle();
   if (!window) return pass({op::Read{array.name}}).bytes;
-  const Known* box = make(op::Host{{array.shape.type, window->size}, topology().host_space()});
+  const Object* box = make(op::Host{{array.shape.type, window->size}, topology().host_space()});
   const Window all{Dims(window->size.size(), 0), window->size};
   if (box == nullptr || !pass({op::Copy{array.name, box->name, window, all}}).ok()) return {};
   return pass({op::Read{box->name}}).bytes;
 }
 
-Bytes Victim::raw(const Known& array) {
+Bytes InnerBackend::raw(const Object& array) {
   settle();
   return pass({op::Raw{array.name}}).bytes;
 }
 
-void Victim::overwrite(const Known& array, Bytes values, const std::optional<Window>& window) {
+void InnerBackend::overwrite(const Object& array, Bytes values,
+                             const std::optional<Window>& window) {
   const Shape box{array.shape.type, window ? window->size : array.shape.dims};
   if (values.empty() || std::cmp_not_equal(values.size(), byte_size(box))) return;
   if (const int bits = value_bits(box.type); bits < 8) {
     for (std::byte& value : values) value &= static_cast<std::byte>((1 << bits) - 1);
   }
   settle();
-  const Known* host =
+  const Object* host =
       make(op::Host{box, topology().host_space(), {Data::Kind::values, 0, std::move(values)}});
   if (host == nullptr) return;
   const auto from = window ? std::optional{Window{Dims(box.rank(), 0), box.dims}} : std::nullopt;
   pass({op::Copy{host->name, array.name, from, window}});
 }
 
-Outcome Victim::finish(Outcome outcome) {
+Outcome InnerBackend::finish(Outcome outcome) {
   for (const Name name : std::exchange(scratch_, {})) pass({op::Free{name}});
   std::erase_if(released_,
                 [&](Name name) { return index_of(name) > next_ && index_of(name) <= top_; });

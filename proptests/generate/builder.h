@@ -1,11 +1,11 @@
 // A program being written, with the state that the model says it has reached.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "model/program.h"
 #include "model/reference/machine.h"
-#include "proptests/generate/dice.h"
 #include "proptests/generate/profile.h"
 
 namespace memspace::generating {
@@ -15,14 +15,20 @@ using reference::Role;
 
 // It takes every op to succeed and to share all that it may, so that what is free of races here is
 // so whatever a backend chooses.
-class Draft {
+class ProgramBuilder {
  public:
-  Draft(reference::Machine& machine, Dice& dice, const Profile& profile);
+  ProgramBuilder(reference::Machine& machine, Dice& dice, const Profile& profile);
 
-  Dice& dice() { return dice_; }
-  const Profile& profile() const { return profile_; }
+  Dice& dice;
+  const Profile& profile;
+  bool coin() { return dice.coin(); }
+  bool chance(double probability) { return dice.chance(probability); }
+  // Never, if the profile leaves the feature out.
+  bool chance(Feature feature, double share) { return profile.uses(feature) && chance(share); }
+
   const reference::Machine& machine() const { return machine_; }
   const Topology& topology() const { return machine_.topology(); }
+  const Entry& entry(Name name) const { return *machine_.ledger().find(name); }
   std::size_t size() const { return program_.steps.size(); }
   const Op& op_at(std::size_t step) const { return program_.steps[step].op; }
   Program finish() && { return std::move(program_); }
@@ -33,6 +39,8 @@ class Draft {
   const Entry* propose(Op op);
   // As it is. Returns whether it was added, with what it makes in `made`.
   bool add(Op op, const Entry** made = nullptr);
+  void free(Name name);
+  void sync(std::optional<Name> name = {});
 
   // A live name that `wanted` holds of, likely a recent one.
   template <typename Wanted>
@@ -40,11 +48,11 @@ class Draft {
     Few<const Entry*> found;
     const auto& live = machine_.ledger().live();
     for (auto entry = live.rbegin(); entry != live.rend(); ++entry) {
-      if (!wanted(**entry)) continue;
-      if (dice_.percent(40)) return *entry;
+      if (!std::invoke(wanted, **entry)) continue;
+      if (chance(latest_match)) return *entry;
       found.push_back(*entry);
     }
-    return found.empty() ? nullptr : dice_.pick(found);
+    return found.empty() ? nullptr : dice.pick(found);
   }
   const Entry* recent(Role role) {
     return recent([&](const Entry& entry) { return entry.role == role; });
@@ -55,10 +63,11 @@ class Draft {
   std::optional<Name> queue_for(const Op& op);
   // An array of no more elements than an op of this case should touch.
   bool is_small(const Entry& entry) const;
-
-  std::optional<Name> some_dead_name(Role like);
+  std::optional<Name> some_freed_name(Role like);
 
  private:
+  static constexpr double latest_match = 0.4;
+
   bool is_small(std::int64_t elements) const;
   bool wanted(const Op& op, const reference::Plan& plan) const;
   std::optional<Name> some_queue(const Few<DeviceId>& devices, bool theirs_only);
@@ -66,20 +75,15 @@ class Draft {
   void order_after(reference::StepIndex pending, Op& op);
   const Entry* event_after(reference::StepIndex pending, Name queue);
   void append(Op op);
-  void contest(const Op& op);
-  void add_spoiled(Op op);
+  void contend_for_operands(const Op& op);
+  void add_invalid(Op op);
   void add_failing(Op op);
 
   reference::Machine& machine_;
-  Dice& dice_;
-  const Profile& profile_;
   Program program_;
   std::uint32_t names_ = 0;
   std::optional<Name> last_queue_;
-  Few<const Entry*> dead_;
+  Few<const Entry*> freed_;
 };
-
-// Changes a request in one way that is likely to make it invalid. In spoil.cpp.
-void spoil(Draft& draft, Op& op);
 
 }  // namespace memspace::generating

@@ -1,4 +1,4 @@
-// The backend under a fault, with what a fault needs to know of it and ways to meddle unseen.
+// The backend under a fault, with a record of its objects and ops that the program never sees.
 #pragma once
 
 #include <memspace/backend.h>
@@ -14,18 +14,18 @@
 namespace memspace::faults {
 
 using reference::Role;
-struct Known;
+struct Object;
 
 // One allocation, or one host array's memory.
 struct Block {
-  const Known* first = nullptr;  // the name that it was made for
+  const Object* first = nullptr;  // the name that it was made for
   std::uint64_t base = 0;
-  std::vector<const Known*> holders;  // that are alive
-  bool queued = false;                // a queued op has used it
+  std::vector<const Object*> holders;  // that are alive
+  bool queued = false;                 // a queued op has used it
 };
 
 // What a name stands for, as the backend described it.
-struct Known {
+struct Object {
   Name name{};
   Role role = Role::buffer;
   Op maker;
@@ -36,23 +36,23 @@ struct Known {
   SpaceId space{};
   std::uint64_t address = 0;
   Block* block = nullptr;
-  const Known* source = nullptr;  // that it was made from
+  const Object* source = nullptr;  // that it was made from
 
   bool shares() const { return block->first != this; }
   bool empty() const { return element_count(shape.dims) == 0; }
 };
 
-class Victim {
+class InnerBackend {
  public:
   // Hidden names count down from `top`.
-  Victim(Backend& inner, std::uint32_t top) : inner_{inner}, top_{top}, next_{top} {}
+  InnerBackend(Backend& backend, std::uint32_t top) : backend_{backend}, top_{top}, next_{top} {}
   void reset();
 
-  const Topology& topology() const { return inner_.topology(); }
+  const Topology& topology() const { return backend_.topology(); }
   // Null unless the name is alive and of that kind. What they return stays valid until reset().
-  const Known* find(Name name) const;
-  const Known* find(Name name, Role role) const;
-  const Known* array(Name name) const;
+  const Object* find(Name name) const;
+  const Object* find(Name name, Role role) const;
+  const Object* array(Name name) const;
   const std::deque<Block>& blocks() const { return blocks_; }
 
   // Hands an op to the backend.
@@ -60,18 +60,18 @@ class Victim {
   // Likewise with another body, and if that is refused, as it was.
   Outcome prefer(const Op& op, Op::Body instead);
   // Makes something under a hidden name, which is freed when the op ends. Null if it is refused.
-  const Known* make(Op::Body body, std::optional<Name> queue = {});
+  const Object* make(Op::Body body, std::optional<Name> queue = {});
   // Keeps a hidden name beyond the op.
-  void keep(const Known& hidden);
+  void keep(const Object& hidden);
   // From now on `name` stands for `hidden`. Gives the outcome of an op that has made it.
-  Outcome replace(Name name, const Known& hidden);
+  Outcome replace(Name name, const Object& hidden);
   // The name dies without the backend's knowledge; what it stood for lives on, hidden.
-  const Known& hide(Name name);
+  const Object& hide(Name name);
 
   // These wait for all queues. Values are in row-major order, each of byte_width bytes.
-  Bytes values(const Known& array, const std::optional<Window>& window = {});
-  Bytes raw(const Known& array);
-  void overwrite(const Known& array, Bytes values, const std::optional<Window>& window = {});
+  Bytes values(const Object& array, const std::optional<Window>& window = {});
+  Bytes raw(const Object& array);
+  void overwrite(const Object& array, Bytes values, const std::optional<Window>& window = {});
 
   // The releases that the op's outcome will report.
   std::vector<Name>& released() { return released_; }
@@ -85,11 +85,11 @@ class Victim {
   void bind(const Op& op, const Outcome& outcome);
   void drop(Name name);
 
-  Backend& inner_;
+  Backend& backend_;
   std::uint32_t top_, next_;
-  std::deque<Known> known_;
+  std::deque<Object> objects_;
   std::deque<Block> blocks_;
-  std::unordered_map<Name, Known*> names_;
+  std::unordered_map<Name, Object*> names_;
   std::unordered_map<Name, Name> renamed_;
   std::vector<Name> scratch_, released_;
   std::optional<Outcome> breakdown_;

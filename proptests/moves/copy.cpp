@@ -1,0 +1,120 @@
+// Copies between whole arrays, windows, and overlapping views of one array.
+#include <algorithm>
+
+#include "proptests/moves/parts.h"
+
+namespace memspace::generating {
+namespace {
+
+constexpr double windowed_copy = 0.35, same_layout_target = 0.25, copy_without_relayout = 0.4;
+// Whether two operands overlap is a matter of memory, not of names, so one may get another name.
+constexpr double overlapping_windows = 0.3, overlapping_views = 0.25, under_another_name = 0.25;
+constexpr double onto_own_transpose = 0.25, nudged_axis = 0.7;
+// A fill gives every element the same value, which would hide one in the wrong place.
+constexpr double overwritten_by_copy = 0.35;
+
+// Moves `start` by an element or so, as far as the selection stays inside `dims`.
+void nudge(Dice& dice, const Dims& dims, op::Select& select) {
+  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+    const std::int64_t step = select.step[axis];
+    const std::int64_t first = select.start[axis];
+    const std::int64_t last = first + (select.size[axis] - 1) * step;
+    const std::int64_t by = dice.any_of<std::int64_t>({1, step, step, 2 * step});
+    for (const std::int64_t shift : {by, -by}) {
+      const auto [low, high] = std::minmax({first + shift, last + shift});
+      if (low >= 0 && high < dims[axis] && dice.chance(nudged_axis))
+        select.start[axis] = first + shift;
+    }
+  }
+}
+
+const Entry& itself(ProgramBuilder& b, const Entry& array) {
+  return b.chance(under_another_name) ? another_name_for(b, array) : array;
+}
+
+void finish_copy(ProgramBuilder& b, op::Copy copy) {
+  if (b.coin()) {
+    std::swap(copy.source, copy.target);
+    std::swap(copy.from, copy.to);
+  }
+  copy.relayout = !b.chance(Feature::no_relayout, copy_without_relayout);
+  copy.host_until = some_host_until(b);
+  // Most pairs of layouts do not allow it.
+  if (!copy.relayout && !b.profile.invalid_requests) {
+    const auto objection = b.machine().plan({copy}).objection;
+    copy.relayout = objection && objection->refusal == Feature::refuse_relayout;
+  }
+  b.propose({copy});
+  if (copy.to) inspect(b, b.entry(copy.target), *copy.to);
+  disturb_source(b, b.entry(copy.source));
+}
+
+void copy_windows(ProgramBuilder& b, const Entry& array) {
+  const Window from = window_in(b, array);
+  const Entry* other =
+      b.chance(Feature::overlap, overlapping_windows)
+          ? &itself(b, array)
+          : partner(b, array, b.is_small(array) && b.coin() ? array.shape.dims : from.size);
+  if (other == nullptr) return;
+  finish_copy(b, {array.name, other->name, from, window_in(b, *other, &from.size)});
+}
+
+// Between two views of one array: unrelated, shifted, or the transposes of each other.
+void copy_within(ProgramBuilder& b, const Entry& array) {
+  const Dims& dims = array.shape.dims;
+  Dims size = draw_window_size(b.dice, b.profile, dims);
+  const bool turned = size.size() == 2 && b.chance(onto_own_transpose);
+  if (turned) size[0] = size[1] = std::min(size[0], size[1]);
+  op::Select select = draw_selection(b.dice, b.profile, dims, size);
+  const Entry* source = view_of(b, array, select);
+  if (b.coin()) {
+    nudge(b.dice, dims, select);
+  } else {
+    select = draw_selection(b.dice, b.profile, dims, size);
+  }
+  const Entry* target = view_of(b, itself(b, array), select);
+  if (turned && target != nullptr) target = view_of(b, *target, op::Transpose{{1, 0}});
+  if (source != nullptr && target != nullptr) finish_copy(b, {source->name, target->name});
+}
+
+void add_copy(ProgramBuilder& b, const Entry& array) {
+  const Shape& shape = array.shape;
+  if (!b.is_small(array) || b.chance(Feature::window, windowed_copy)) return copy_windows(b, array);
+  if (b.chance(Feature::overlap, overlapping_views) && is_plain(shape))
+    return copy_within(b, array);
+  const Entry* target =
+      b.chance(Feature::no_relayout, same_layout_target)
+          ? new_buffer(b, shape.type, shape.dims, respell(b.dice, b.profile, shape))
+          : partner(b, array, shape.dims);
+  if (target != nullptr) finish_copy(b, {array.name, target->name});
+}
+
+void invalidate_copy(ProgramBuilder& b, Op& op) {
+  auto& copy = *op.as<op::Copy>();
+  if (!copy.from || b.coin()) {
+    copy.relayout = false;
+    return;
+  }
+  enlarge(b.dice, *copy.from);
+  copy.to->size = copy.from->size;
+  copy.to->start.resize(copy.to->size.size());
+}
+
+}  // namespace
+
+void overwrite(ProgramBuilder& b, const Entry& array) {
+  const bool copies = element_count(array.shape.dims) > 1 && b.chance(overwritten_by_copy);
+  const Entry* host = copies ? new_host_array(b, array.shape.type, array.shape.dims) : nullptr;
+  b.propose(host != nullptr ? Op{op::Copy{host->name, array.name}} : whole_fill(b, array));
+}
+
+Move move_for(std::type_identity<op::Copy>) {
+  return {.weight = 16,
+          .add = on_operand<add_copy>,
+          .invalidate = invalidate_copy,
+          .matches_shapes = true,
+          .matrix_weight = 30,
+          .packed_weight = 30};
+}
+
+}  // namespace memspace::generating

@@ -1,0 +1,84 @@
+// The ops that derive a new buffer from old ones: slice, update and compute.
+#include <algorithm>
+
+#include "proptests/moves/parts.h"
+
+namespace memspace::generating {
+namespace {
+
+constexpr double slice_elsewhere = 0.7, update_elsewhere = 0.4, without_relayout = 0.4;
+constexpr double base_donated = 0.5, widening = 0.6, miscolored = 1. / 3;
+
+void add_slice(ProgramBuilder& b, const Entry& source) {
+  op::Slice slice{source.name, window_in(b, source)};
+  if (b.chance(Feature::cross_space, slice_elsewhere)) slice.place = some_place(b);
+  slice.layout =
+      some_layout(b, source.shape, slice.window.size, slice.place.value_or(source.space));
+  slice.relayout = !b.chance(Feature::no_relayout, without_relayout);
+  b.propose({slice});
+  disturb_source(b, source);
+}
+
+void invalidate_slice(ProgramBuilder& b, Op& op) {
+  auto& slice = *op.as<op::Slice>();
+  if (b.chance(miscolored)) return miscolor(b.dice, slice.layout);
+  enlarge(b.dice, slice.window);
+  slice.layout.reset();
+}
+
+void add_update(ProgramBuilder& b, const Entry& base) {
+  const Window window = window_in(b, base);
+  const Entry* patch = partner(b, base, window.size);
+  if (patch == nullptr) return;
+  op::Update update{base.name, patch->name, window.start};
+  if (b.chance(Feature::cross_space, update_elsewhere)) update.place = some_place(b);
+  update.layout = some_layout(b, base.shape, base.shape.dims, update.place.value_or(base.space));
+  update.donate = base.role == Role::buffer && b.chance(Feature::donate, base_donated);
+  update.relayout = !b.chance(Feature::no_relayout, without_relayout);
+  b.propose({update});
+  disturb_source(b, b.coin() ? base : *patch);
+}
+
+void invalidate_update(ProgramBuilder& b, Op& op) {
+  if (b.chance(miscolored)) return miscolor(b.dice, op.as<op::Update>()->layout);
+  op.as<op::Update>()->relayout = false;
+}
+
+void add_compute(ProgramBuilder& b, const Entry& source) {
+  const auto& near = b.topology().space(source.space).devices;
+  op::Compute compute{source.name,
+                      near.empty() ? b.dice.pick(b.profile.devices) : b.dice.pick(near)};
+  if (b.chance(Feature::widen, widening) && is_integer(source.shape.type)) {
+    using enum Type;
+    Few<Type> wider{s2, u2, s4, u4, s8, u8, s16, u16, s32, u32, s64, u64};
+    if (b.profile.fixed_shapes) wider = {s8, s64};
+    const auto is_wider = [&](Type type) {
+      return value_bits(type) > value_bits(source.shape.type);
+    };
+    wider.erase(wider.begin(), std::ranges::find_if(wider, is_wider));
+    if (!wider.empty()) compute.widen = b.dice.pick(wider);
+  }
+  b.propose({compute});
+  disturb_source(b, source);
+}
+
+void invalidate_compute(ProgramBuilder& b, Op& op) {
+  op.as<op::Compute>()->device = DeviceId(b.dice.below(b.topology().devices().size()));
+}
+
+}  // namespace
+
+Move move_for(std::type_identity<op::Slice>) {
+  return {6, on_operand<add_slice>, invalidate_slice};
+}
+Move move_for(std::type_identity<op::Update>) {
+  return {.weight = 6,
+          .add = on_operand<add_update, Operand::small>,
+          .invalidate = invalidate_update,
+          .matches_shapes = true};
+}
+Move move_for(std::type_identity<op::Compute>) {
+  return {6, on_operand<add_compute, Operand::small>, invalidate_compute};
+}
+
+}  // namespace memspace::generating

@@ -1,0 +1,66 @@
+// Memory that changes hands without a copy: wrap, export and import.
+#include "model/reference/traits.h"
+#include "proptests/moves/parts.h"
+
+namespace memspace::generating {
+namespace {
+
+constexpr double wrapped_in_place = 0.85, with_byte_offset = 0.5, with_null_pointer = 0.7;
+constexpr double exporter_freed = 1. / 6, imported_at_once = 0.85, descriptor_reused = 1. / 3;
+// An import may have a layout that the backend would never choose, and then forgets to pass on.
+constexpr double odd_import_put = 0.7;
+
+void add_wrap(ProgramBuilder& b, const Entry& owner) {
+  b.propose({op::Wrap{owner.name, b.chance(wrapped_in_place) ? owner.space : some_place(b)}});
+}
+
+void invalidate_wrap(ProgramBuilder& b, Op& op) {
+  op.as<op::Wrap>()->place = SpaceId(b.dice.below(b.topology().spaces().size()));
+}
+
+void import_from(ProgramBuilder& b, const Entry* descriptor, std::optional<Name> queue) {
+  using reference::has;
+  if (descriptor == nullptr) return;
+  const Entry* made = b.propose({op::Import{descriptor->name, some_mode(b, false)}, {}, queue});
+  if (b.chance(descriptor_reused)) use_after_free(b, *descriptor);
+  const bool odd = made != nullptr &&
+                   (has(made->traits, Feature::permuted) || has(made->traits, Feature::strided));
+  if (odd && b.chance(odd_import_put)) add_put(b, *made);
+}
+
+void add_import(ProgramBuilder& b) { import_from(b, b.recent(Role::descriptor), {}); }
+
+void add_export(ProgramBuilder& b, const Entry& source) {
+  const bool empty = element_count(source.shape.dims) == 0;
+  Op op{op::Export{source.name, b.chance(Feature::byte_offset, with_byte_offset),
+                   empty && b.chance(Feature::null_pointer, with_null_pointer)}};
+  if (b.chance(b.profile.queued)) op.queue = b.queue_for(op);
+  const Entry* descriptor = b.propose(op);
+  if (b.chance(exporter_freed)) add_free(b, source);
+  if (b.chance(imported_at_once)) import_from(b, descriptor, op.queue);
+  disturb_source(b, source);
+}
+
+}  // namespace
+
+const Entry& another_name_for(ProgramBuilder& b, const Entry& array) {
+  const Entry* name = nullptr;
+  const unsigned way = b.dice.below(3);
+  if (way == 0) name = b.propose({op::Wrap{array.name, array.space}});
+  if (way == 1) name = b.propose(put_in(array.space, array, Mode::alias));
+  if (const Entry* descriptor = way == 2 ? b.propose({op::Export{array.name}}) : nullptr) {
+    name = b.propose({op::Import{descriptor->name, Mode::alias}});
+  }
+  return name != nullptr ? *name : array;
+}
+
+Move move_for(std::type_identity<op::Wrap>) { return {4, on_operand<add_wrap>, invalidate_wrap}; }
+Move move_for(std::type_identity<op::Import>) { return {2, add_import}; }
+Move move_for(std::type_identity<op::Export>) {
+  return {.weight = 7,
+          .add = on_operand<add_export, Operand::any>,
+          .exports = true,
+          .exchange_weight = 30};
+}
+
+}  // namespace memspace::generating

@@ -1,0 +1,46 @@
+// Host arrays, with any strides and alignment.
+#include "proptests/moves/parts.h"
+
+namespace memspace::generating {
+
+constexpr double offset_host = 0.35, overflowing_host = 1. / 3;
+
+const Entry* exact_host_array(ProgramBuilder& b, const Shape& shape, const Data& data) {
+  return b.propose({op::Host{shape, b.topology().host_space(), data}});
+}
+
+const Entry* new_host_array(ProgramBuilder& b, Type type, const Dims& dims) {
+  op::Host host{{type, dims, draw_host_layout(b.dice, b.profile, dims)},
+                b.topology().host_space(),
+                draw_data(b.dice, type, element_count(dims))};
+  const SpaceId other = b.dice.pick(b.profile.spaces);
+  if (b.profile.uses(Feature::other_host) && is_host(b.topology().space(other).kind)) {
+    host.space = other;
+  }
+  if (b.chance(offset_host)) {
+    const unsigned unit = b.profile.uses(Feature::misaligned) ? 1 : byte_width(type);
+    host.misalign = unit * b.dice.any_of({1U, 1U, 2U, 3U, 4U, 8U, 16U, 32U, 64U, 128U, 255U}) % 256;
+  }
+  const Entry* made = b.propose({host});
+  return made != nullptr ? made : exact_host_array(b, {type, dims}, host.data);
+}
+
+static void add_host(ProgramBuilder& b) {
+  const Dims& dims = b.dice.pick(b.profile.shapes);
+  new_host_array(b, b.dice.pick(b.profile.types), dims);
+}
+
+static void invalidate_host(ProgramBuilder& b, Op& op) {
+  auto& host = *op.as<op::Host>();
+  if (b.chance(overflowing_host)) host = {{host.shape.type, overflowing_dims(b.dice)}, host.space};
+}
+
+Move move_for(std::type_identity<op::Host>) {
+  return {.weight = 4,
+          .add = add_host,
+          .invalidate = invalidate_host,
+          .allocates = true,
+          .exchange_weight = 20};
+}
+
+}  // namespace memspace::generating

@@ -1,0 +1,35 @@
+// All that the generator knows of one kind of op. The op's file in this folder states it by
+// defining `Move move_for(std::type_identity<Body>)`, and the build fails without that.
+#pragma once
+
+#include "proptests/generate/builder.h"
+
+namespace memspace::generating {
+
+struct Move {
+  unsigned weight = 0;  // how often it is drawn, beside the other ops of a case
+  // Adds one, with whatever operands it needs. It may add nothing.
+  void (*add)(ProgramBuilder&) = nullptr;
+  // Changes one in a way that is likely to make it invalid. If null, it is given a freed name.
+  void (*invalidate)(ProgramBuilder&, Op&) = nullptr;
+  // Makes its other fields suit an operand of another type or rank. A layout is dropped anyway.
+  void (*refit)(Op&, const Shape& operand) = nullptr;
+
+  bool swaps_operands = true;   // an invalid one may instead get another operand
+  bool matches_shapes = false;  // that operand is likely one of nearly the right shape or type
+  bool allocates = false;       // it can be made to fail, as can every op that takes a queue
+  bool needs_queues = false;    // only a case with queues draws it
+  bool repeatable = true;       // a case may issue it again as it stands
+  double contended = 1;         // the share of queued ones whose operands another queue may use
+  bool core = false;            // every case draws it, whatever the backend declares
+  bool exports = false;         // a backend that has it gets cases about exchanging arrays
+  // Its weight in cases with a theme: added to the usual one, but for an exchange in place of it.
+  unsigned matrix_weight = 0, packed_weight = 0, exchange_weight = 0;
+};
+
+const Move& move_of(OpKind kind);
+
+// Changes a request in one way that is likely to make it invalid.
+void make_invalid(ProgramBuilder& b, Op& op);
+
+}  // namespace memspace::generating

@@ -1,0 +1,79 @@
+// What moves are built from, by the file that defines it. What returns an array returns null if the
+// backend or the profile allows none.
+#pragma once
+
+#include "proptests/generate/shapes.h"
+#include "proptests/generate/values.h"
+#include "proptests/moves/move.h"
+
+namespace memspace::generating {
+
+// operands.cpp
+Place some_place(ProgramBuilder& b);
+// A layout for a new buffer; and one to ask for, or none, for a result like `source`.
+Layout layout_for(ProgramBuilder& b, Type type, const Dims& dims, const Place& place);
+std::optional<Layout> some_layout(ProgramBuilder& b, const Shape& source, const Dims& dims,
+                                  const Place& place);
+const Entry* new_array(ProgramBuilder& b, Type type, const Dims& dims);
+// The array for an op to work on: nearly always one that exists. Only a small one can be read
+// whole.
+enum class Operand : std::uint8_t { any, often_buffer, small };
+const Entry* some_operand(ProgramBuilder& b, Operand wanted);
+// A Move::add that hands such an array to `use`.
+template <auto use, Operand wanted = Operand::often_buffer>
+void on_operand(ProgramBuilder& b) {
+  if (const Entry* array = some_operand(b, wanted)) use(b, *array);
+}
+// An array of the type of `like` with those extents. It may be a view, even one of `like`.
+const Entry* partner(ProgramBuilder& b, const Entry& like, const Dims& dims);
+
+// host.cpp
+const Entry* new_host_array(ProgramBuilder& b, Type type, const Dims& dims);
+const Entry* exact_host_array(ProgramBuilder& b, const Shape& shape, const Data& data = {});
+// alloc.cpp
+const Entry* new_buffer(ProgramBuilder& b, Type type, const Dims& dims,
+                        const std::optional<Layout>& layout = {});
+void reallocate(ProgramBuilder& b, const Entry& freed);
+// put.cpp
+Mode some_mode(ProgramBuilder& b, bool may_donate);
+HostUntil some_host_until(ProgramBuilder& b);
+void add_put(ProgramBuilder& b, const Entry& source);
+Op put_in(const Place& place, const Entry& source, Mode mode = Mode::copy,
+          const std::optional<Layout>& layout = {});
+// exchange.cpp: a wrap or an alias of all of the array; failing that, the array itself.
+const Entry& another_name_for(ProgramBuilder& b, const Entry& array);
+// view.cpp
+const Entry* view_of(ProgramBuilder& b, const Entry& array, const decltype(op::View::how)& how);
+const Entry* some_view(ProgramBuilder& b, Type type, const Dims& dims);
+// fill.cpp and copy.cpp: new values for all of a small array, by a fill, or by either.
+Op whole_fill(ProgramBuilder& b, const Entry& array);
+void overwrite(ProgramBuilder& b, const Entry& array);
+// free.cpp
+void add_free(ProgramBuilder& b, const Entry& entry);
+void use_after_free(ProgramBuilder& b, const Entry& entry);
+// Frees or overwrites, now and then, what an op has just read and may need still.
+void disturb_source(ProgramBuilder& b, const Entry& source);
+
+// observe.cpp
+void read_back(ProgramBuilder& b, const Entry& array);
+// Looks at every array, overwriting and freeing them on the way so that hidden sharing shows, and
+// ends with nothing alive.
+void add_closing_moves(ProgramBuilder& b);
+
+// large.cpp: the huge or round-sized arrays with which a case may open.
+void add_large_arrays(ProgramBuilder& b, bool limited);
+// A window of that size, or of any. A huge array is never read whole, so the window and its margin
+// get values, and a view through which they will be read.
+Window window_in(ProgramBuilder& b, const Entry& array, const Dims* size = nullptr);
+// After a write to the window, for a huge array that can have no such view.
+void inspect(ProgramBuilder& b, const Entry& array, const Window& window);
+
+// generate/invalid.cpp. Products at and around 2^63 and 2^64, of elements or only of bytes.
+Dims overflowing_dims(Dice& dice);
+// Raises one of the numbers, or adds another.
+void enlarge(Dice& dice, Dims& numbers);
+void enlarge(Dice& dice, Window& window);
+void miscolor(Dice& dice, Layout& layout);
+void miscolor(Dice& dice, std::optional<Layout>& layout);
+
+}  // namespace memspace::generating

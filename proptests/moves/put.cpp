@@ -1,0 +1,48 @@
+// Puts, in every mode.
+#include "proptests/moves/parts.h"
+
+namespace memspace::generating {
+
+constexpr double may_alias_mode = 0.25, alias_mode = 0.25, donate_mode = 0.4, held_until_done = 0.4;
+// By Mode. Storage can seldom be shared or taken over outside its own space.
+constexpr std::array stays_in_space{0.2, 0.5, 0.75, 0.5};
+// Puts are so common that contending for each would leave room for little else.
+constexpr double contended_put = 0.25;
+
+Mode some_mode(ProgramBuilder& b, bool may_donate) {
+  if (b.chance(Feature::may_alias, may_alias_mode)) return Mode::may_alias;
+  if (b.chance(Feature::alias, alias_mode)) return Mode::alias;
+  return may_donate && b.chance(Feature::donate, donate_mode) ? Mode::donate : Mode::copy;
+}
+
+HostUntil some_host_until(ProgramBuilder& b) {
+  return b.chance(Feature::host_until_done, held_until_done) ? HostUntil::done
+                                                             : HostUntil::returned;
+}
+
+Op put_in(const Place& place, const Entry& source, Mode mode, const std::optional<Layout>& layout) {
+  return {op::Put{source.name, place, mode, layout}};
+}
+
+void add_put(ProgramBuilder& b, const Entry& source) {
+  const Mode mode = b.is_small(source) ? some_mode(b, source.role == Role::buffer) : Mode::alias;
+  const Place place = b.chance(stays_in_space[index_of(mode)]) ? source.space : some_place(b);
+  const auto layout = some_layout(b, source.shape, source.shape.dims, place);
+  b.propose({op::Put{source.name, place, mode, layout, some_host_until(b)}});
+  disturb_source(b, source);
+}
+
+static void invalidate_put(ProgramBuilder& b, Op& op) {
+  miscolor(b.dice, op.as<op::Put>()->layout);
+}
+
+Move move_for(std::type_identity<op::Put>) {
+  return {.weight = 14,
+          .add = on_operand<add_put, Operand::any>,
+          .invalidate = invalidate_put,
+          .contended = contended_put,
+          .core = true,
+          .matrix_weight = 40};
+}
+
+}  // namespace memspace::generating
