@@ -5,4 +5,4 @@ memspace_library(proptests ${sources})
 target_link_libraries(memspace_proptests PUBLIC memspace_runtime
                       PRIVATE rapidcheck pugixml::pugixml
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-memspace_tests(proptests memspace_proptests memspace_backends)
+memspace_tests(proptests memspace_hooked_copy memspace_proptests memspace_backends)

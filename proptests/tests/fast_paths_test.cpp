@@ -9,8 +9,8 @@
 #include <optional>
 #include <set>
 
+#include "backends/cpu/copy/fault_hook.h"
 #include "backends/cpu/copy/kernels.h"
-#include "backends/cpu/copy/probe.h"
 #include "backends/registry.h"
 #include "proptests/campaign/harness.h"
 
@@ -63,12 +63,14 @@ std::set<std::string> every_path() {
   return names;
 }
 
-class PathProbe final : public cpu::Probe {
+class PathProbe {
  public:
-  PathProbe() { installed = this; }
-  ~PathProbe() override { installed = nullptr; }
+  static inline PathProbe* installed = nullptr;
 
-  bool enter(const cpu::Path& path) override {
+  PathProbe() { installed = this; }
+  ~PathProbe() { installed = nullptr; }
+
+  bool enter(const cpu::Path& path) {
     const std::lock_guard lock{mutex_};
     std::string& name = names_[{path.kernels, path.name, path.width, path.channels}];
     if (name.empty()) name = name_of(path);
@@ -147,4 +149,9 @@ TEST(FastPaths, ACampaignFailsWithAnOffByOneAndPassesWithout) {
 }
 
 }  // namespace
+
+std::int64_t cpu::planted_shortfall(const Path& path) {
+  return PathProbe::installed != nullptr && PathProbe::installed->enter(path) ? 1 : 0;
+}
+
 }  // namespace memspace

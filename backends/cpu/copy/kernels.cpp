@@ -8,12 +8,12 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/copy/kernels.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
+#include "backends/cpu/copy/interleave-inl.h"
 #include "backends/cpu/copy/transpose-inl.h"
-#include "backends/cpu/copy/weave-inl.h"
 
 #if MEMSPACE_HAS_VECTORS
 namespace memspace::cpu::HWY_NAMESPACE {
-const Kernels table{set_name, full, stream, fence, transpose, weave_any, weave_any};
+const Kernels table{set_name, vector_bytes, stream, fence, transpose, interleave, deinterleave};
 }  // namespace memspace::cpu::HWY_NAMESPACE
 #endif
 

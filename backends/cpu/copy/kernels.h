@@ -11,7 +11,7 @@ constexpr std::int64_t line_bytes = 64;
 // The most that is collected in the first-level cache for one row of the target.
 constexpr std::int64_t max_run_bytes = 4096;
 
-inline std::int64_t past_line(const std::byte* address) {
+inline std::int64_t offset_in_line(const std::byte* address) {
   return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(address) % line_bytes);
 }
 
@@ -52,20 +52,21 @@ struct Channels {
 };
 
 // While it works, each prefetches the source of a later call: `next`, which may have no columns, or
-// what lies `lead` bytes on.
+// what lies `prefetch_distance` bytes on.
 struct Kernels {
   const char* name;
   std::int64_t vector_bytes;
   // Writes whole cache lines around the cache, and the ragged ends plainly.
-  void (*stream)(std::byte* target, const std::byte* source, std::int64_t bytes, std::int64_t lead);
+  void (*stream)(std::byte* target, const std::byte* source, std::int64_t bytes,
+                 std::int64_t prefetch_distance);
   // Ends a series of streaming stores, before another thread may read them.
   void (*fence)();
   void (*transpose)(const Panel& panel, const Panel& next, Stores stores);
   // Between one dense plane for each channel, and groups side by side.
   void (*interleave)(std::byte* groups, const std::byte* const* planes, const Channels& shape,
-                     std::int64_t lead);
+                     std::int64_t prefetch_distance);
   void (*deinterleave)(std::byte* const* planes, const std::byte* groups, const Channels& shape,
-                       std::int64_t lead);
+                       std::int64_t prefetch_distance);
 };
 
 // Those that this processor can run, best first. There may be none.

@@ -13,8 +13,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/cpu/copy/fault_hook.h"
 #include "backends/cpu/copy/kernels.h"
-#include "backends/cpu/copy/probe.h"
 
 #define MEMSPACE_HAS_VECTORS (HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128)
 
@@ -24,11 +24,11 @@ namespace memspace::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr std::int64_t full = HWY_MAX_BYTES;
-constexpr const char* set_name = !HWY_ARCH_X86 ? "NEON"
-                                 : full == 64  ? "AVX-512"
-                                 : full == 32  ? "AVX2"
-                                               : "SSE4";
+constexpr std::int64_t vector_bytes = HWY_MAX_BYTES;
+constexpr const char* set_name = !HWY_ARCH_X86        ? "NEON"
+                                 : vector_bytes == 64 ? "AVX-512"
+                                 : vector_bytes == 32 ? "AVX2"
+                                                      : "SSE4";
 
 template <typename T, std::int64_t bytes>
 using Tag = hn::FixedTag<T, bytes / sizeof(T)>;
@@ -64,35 +64,37 @@ HWY_INLINE void copy_by(std::byte* target, const std::byte* source, std::int64_t
   one(bytes - unit);
 }
 
-template <std::int64_t unit = full>
+template <std::int64_t unit = vector_bytes>
 HWY_INLINE void copy_few(std::byte* target, const std::byte* source, std::int64_t bytes) {
   if (bytes >= unit) return copy_by<unit>(target, source, bytes);
   if constexpr (unit > 1) copy_few<unit / 2>(target, source, bytes);
 }
 
 HWY_INLINE void stream_line(std::byte* target, const std::byte* source) {
-  const Tag<std::uint8_t, full> tag;
+  const Tag<std::uint8_t, vector_bytes> tag;
 #pragma GCC unroll 4
-  for (std::int64_t at = 0; at < line_bytes; at += full) {
+  for (std::int64_t at = 0; at < line_bytes; at += vector_bytes) {
     hn::Stream(hn::LoadU(tag, lanes_at<std::uint8_t>(source + at)), tag,
                lanes_at<std::uint8_t>(target + at));
   }
 }
 
 HWY_INLINE void stream_bytes(std::byte* target, const std::byte* source, std::int64_t bytes,
-                             std::int64_t lead = 0) {
-  std::int64_t at = std::min(bytes, -past_line(target) & (line_bytes - 1));
+                             std::int64_t prefetch_distance = 0) {
+  std::int64_t at = std::min(bytes, -offset_in_line(target) & (line_bytes - 1));
   if (at != 0) copy_few(target, source, at);
   for (; at + line_bytes <= bytes; at += line_bytes) {
     stream_line(target + at, source + at);
-    if (lead != 0) prefetch_line(source + at, lead);
+    if (prefetch_distance != 0) prefetch_line(source + at, prefetch_distance);
   }
   if (at != bytes) copy_few(target + at, source + at, bytes - at);
 }
 
-void stream(std::byte* target, const std::byte* source, std::int64_t bytes, std::int64_t lead) {
-  bytes -= slip(set_name, bytes >= 2 * line_bytes ? "stream" : "stream, under two lines");
-  stream_bytes(target, source, bytes, lead);
+void stream(std::byte* target, const std::byte* source, std::int64_t bytes,
+            std::int64_t prefetch_distance) {
+  bytes -=
+      MEMSPACE_SHORTFALL(set_name, bytes >= 2 * line_bytes ? "stream" : "stream, under two lines");
+  stream_bytes(target, source, bytes, prefetch_distance);
 }
 
 void fence() { hwy::FlushStream(); }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "backends/cpu/copy/cut.h"
-#include "backends/cpu/copy/probe.h"
+#include "backends/cpu/copy/chunks.h"
+#include "backends/cpu/copy/fault_hook.h"
 
 namespace memspace::cpu {
 namespace {
@@ -39,11 +39,11 @@ struct Panelling {
     const std::int64_t width = method.width, height = walk.tuning.panel_height;
     const auto cut = [&](const Loops& loops, std::int64_t most) {
       const std::int64_t grain = line_bytes % width == 0 ? line_bytes / width : 1;
-      return Cut{loops.count, std::min(most, Panel::max_side), grain};
+      return Chunks{loops.count, std::min(most, Panel::max_side), grain};
     };
     const auto on_lines = [&](const std::byte* start, std::int64_t run, const Loops& loops,
                               Side side) {
-      return past_line(start) == 0 && run * width % line_bytes == 0 &&
+      return offset_in_line(start) == 0 && run * width % line_bytes == 0 &&
              steps_by_lines(loops, side) && steps_by_lines(method.outer, side);
     };
     target_on_lines = on_lines(walk.nest.target, method.columns.count, method.rows, in_target);
@@ -71,7 +71,7 @@ struct Panelling {
     stores = streamed ? Stores::streamed : walk.streams ? Stores::assembled : Stores::plain;
   }
 
-  Cut rows, columns;
+  Chunks rows, columns;
   bool goes_across;  // the next panel has the same rows; if not, the same columns
   bool source_on_lines, target_on_lines;
   Stores stores;
@@ -125,13 +125,13 @@ class PanelCursor {
       panel.earlier_columns = std::min(column, (line_bytes - 1) / method.width + 1);
     }
     const std::int64_t earlier = panel.earlier_columns;
-    turn_ ^= 1;
+    table_ ^= 1;
     panel.row_offsets =
-        rows_[turn_].of(method.rows, in_target, row, panel.rows + Panel::fetched_rows);
+        rows_[table_].of(method.rows, in_target, row, panel.rows + Panel::fetched_rows);
     panel.column_offsets =
-        earlier + columns_[turn_].of(method.columns, in_source, column - earlier,
-                                     earlier + panel.columns + Panel::fetched_columns);
-    if (row != 0) panel.rows -= slip("", "a later panel of rows");
+        earlier + columns_[table_].of(method.columns, in_source, column - earlier,
+                                      earlier + panel.columns + Panel::fetched_columns);
+    if (row != 0) panel.rows -= MEMSPACE_SHORTFALL("", "a later panel of rows");
     piece_.next();
     if (piece_.source == 0 && piece_.target == 0) outer_.next();
     return panel;
@@ -151,7 +151,7 @@ class PanelCursor {
   const Panelling& plan_;
   Loops order_;
   Odometer piece_, outer_;
-  int turn_ = 0;
+  int table_ = 0;
   OffsetTable rows_[2], columns_[2];
 };
 
@@ -164,9 +164,9 @@ std::int64_t count_panels(const Walk& walk) {
 
 void walk_panels(const Walk& walk, std::int64_t begin, std::int64_t end) {
   const Panelling plan{walk};
-  if (plan.columns.pieces > 1) end -= slip("", "several panels of columns");
+  if (plan.columns.pieces > 1) end -= MEMSPACE_SHORTFALL("", "several panels of columns");
   if (plan.goes_across && plan.columns.size * walk.method.width > line_bytes) {
-    end -= slip("", "panels of two lines");
+    end -= MEMSPACE_SHORTFALL("", "panels of two lines");
   }
   PanelCursor cursor{walk, plan, begin};
   for (Panel panel = cursor.take(); begin++ < end;) {

@@ -19,9 +19,9 @@ namespace memspace::cpu::HWY_NAMESPACE {
 // Prefetches the source of a panel, a few columns side by side, so that memory sees several long
 // runs. It keeps pace with the lines that are streamed: reads and writes are then in flight
 // together, and a processor may drop prefetches that come in a burst.
-class Lookahead {
+class Prefetcher {
  public:
-  explicit Lookahead(const Panel& panel)
+  explicit Prefetcher(const Panel& panel)
       : source_{panel.source},
         at_{source_},
         end_{source_ + panel.rows * panel.width + (panel.source_on_lines ? 0 : line_bytes - 1)},
@@ -39,7 +39,7 @@ class Lookahead {
     column_ += Panel::fetched_columns;
   }
   HWY_INLINE void advance(std::int64_t lines) {
-    for (owed_ += lines; owed_ > 0; owed_ -= Panel::fetched_columns) step();
+    for (lines_due_ += lines; lines_due_ > 0; lines_due_ -= Panel::fetched_columns) step();
   }
   template <std::int64_t lines>
   HWY_INLINE void advance() {
@@ -53,7 +53,7 @@ class Lookahead {
  private:
   const std::byte *source_, *at_, *end_;
   const std::int64_t *column_, *last_;
-  std::int64_t owed_ = 0;
+  std::int64_t lines_due_ = 0;
 };
 
 template <std::int64_t width>
@@ -140,11 +140,11 @@ struct ByTiles {
   static constexpr std::int64_t wide = (streams ? line_bytes : bytes) / width;
 
   template <typename Rows>
-  static HWY_INLINE void move(const Band& band, Rows rows, Lookahead& ahead) {
-    constexpr const char* name = streams         ? "tiles, streamed"
-                                 : bytes == full ? "tiles"
-                                                 : "narrow tiles";
-    const std::int64_t end = band.columns - wide * slip(set_name, name, width);
+  static HWY_INLINE void move(const Band& band, Rows rows, Prefetcher& ahead) {
+    [[maybe_unused]] constexpr const char* name = streams                 ? "tiles, streamed"
+                                                  : bytes == vector_bytes ? "tiles"
+                                                                          : "narrow tiles";
+    const std::int64_t end = band.columns - wide * MEMSPACE_SHORTFALL(set_name, name, width);
     for (std::int64_t j = 0; j < end; j += wide) {
       const std::int64_t first = std::min(j, band.columns - wide);
       const auto tiles_at = [&](std::int64_t row) HWY_ATTR __attribute__((always_inline)) {
@@ -156,7 +156,7 @@ struct ByTiles {
         }
         if (streams) ahead.advance<tall>();
       };
-      if (width == 4 && bytes == full && band.rows == 4 * tall) {
+      if (width == 4 && bytes == vector_bytes && band.rows == 4 * tall) {
 #pragma GCC unroll 4
         for (std::int64_t i = 0; i < 4; ++i) tiles_at(i * tall);
       } else {
@@ -173,8 +173,8 @@ struct ByElements {
   static constexpr std::int64_t fixed_width = 0, tall = 1;
 
   template <typename Rows>
-  static HWY_INLINE void move(const Band& band, Rows rows, Lookahead& ahead) {
-    const std::int64_t end = band.columns - slip(set_name, "elements", unit);
+  static HWY_INLINE void move(const Band& band, Rows rows, Prefetcher& ahead) {
+    const std::int64_t end = band.columns - MEMSPACE_SHORTFALL(set_name, "elements", unit);
     for (std::int64_t j = 0; j < end; ++j) {
       const std::byte* column = band.source + band.column_offsets[j];
       for (std::int64_t i = 0; i < band.rows; ++i) {
@@ -189,9 +189,9 @@ struct ByElements {
 struct ByLines {
   static constexpr std::int64_t fixed_width = 0, tall = 1;
 
-  static HWY_INLINE void move(const Band& band, TargetRows rows, Lookahead& ahead) {
+  static HWY_INLINE void move(const Band& band, TargetRows rows, Prefetcher& ahead) {
     std::byte* target = rows.at(0);
-    const std::int64_t end = band.columns - slip(set_name, "whole lines, streamed");
+    const std::int64_t end = band.columns - MEMSPACE_SHORTFALL(set_name, "whole lines, streamed");
     for (std::int64_t j = 0; j < end; ++j) {
       const std::byte* element = band.source + band.column_offsets[j];
       for (std::int64_t at = 0; at < band.width; at += line_bytes, target += line_bytes) {
@@ -220,7 +220,7 @@ HWY_INLINE void for_each_band(const Panel& panel, const Visit& visit) {
 template <typename Mover>
 HWY_NOINLINE void move_directly(const Panel& given, const Panel& next) {
   const Panel panel = given;
-  Lookahead ahead{next};
+  Prefetcher ahead{next};
   for_each_band<Mover>(
       panel, [&](const Band& band, TargetRows rows) HWY_ATTR
       __attribute__((always_inline)) { Mover::move(band, rows, ahead); });
@@ -230,17 +230,18 @@ HWY_NOINLINE void move_directly(const Panel& given, const Panel& next) {
 // Sends out rows that were built in a buffer, starting `earlier_columns` early. A line that two
 // panels share is written by the second, and so the first stops short.
 HWY_INLINE void stream_rows(const Panel& panel, std::int64_t count, BufferRows from, TargetRows to,
-                            Lookahead& ahead) {
+                            Prefetcher& ahead) {
   const std::int64_t own_bytes = panel.columns * panel.width;
   const std::int64_t earlier_bytes = panel.earlier_columns * panel.width;
   from.start += earlier_bytes;
   const bool has_no_end = earlier_bytes >= line_bytes && !panel.is_last;
   if (own_bytes % line_bytes == 0 && (panel.target_on_lines || has_no_end)) {
     const std::int64_t bytes =
-        own_bytes - line_bytes * slip(set_name, has_no_end ? "assembled, between shared lines"
-                                                           : "assembled, in whole lines");
+        own_bytes -
+        line_bytes * MEMSPACE_SHORTFALL(set_name, has_no_end ? "assembled, between shared lines"
+                                                             : "assembled, in whole lines");
     for (std::int64_t i = 0; i < count; ++i) {
-      const std::int64_t back = past_line(to.at(i));
+      const std::int64_t back = offset_in_line(to.at(i));
       std::byte* target = to.at(i) - back;
       const std::byte* source = from.at(i) - back;
       for (std::int64_t at = 0; at < bytes; at += line_bytes) stream_line(target + at, source + at);
@@ -248,16 +249,16 @@ HWY_INLINE void stream_rows(const Panel& panel, std::int64_t count, BufferRows f
     }
     return;
   }
-  const std::int64_t late = slip(
+  const std::int64_t shortfall = MEMSPACE_SHORTFALL(
       set_name, earlier_bytes == 0 ? "assembled, ragged" : "assembled, ragged after a shared line");
   for (std::int64_t i = 0; i < count; ++i) {
     std::byte* row = to.at(i);
     // A row's ragged ends must be read before they are written. These are of a later band.
     const std::byte* later = to.at(i + Panel::fetched_rows);
-    if (earlier_bytes == 0 && past_line(later) != 0) prefetch_line(later);
-    if (panel.is_last && past_line(later + own_bytes) != 0) prefetch_line(later + own_bytes);
-    const std::int64_t begin = late - std::min(past_line(row), earlier_bytes);
-    const std::int64_t end = own_bytes - (panel.is_last ? 0 : past_line(row + own_bytes));
+    if (earlier_bytes == 0 && offset_in_line(later) != 0) prefetch_line(later);
+    if (panel.is_last && offset_in_line(later + own_bytes) != 0) prefetch_line(later + own_bytes);
+    const std::int64_t begin = shortfall - std::min(offset_in_line(row), earlier_bytes);
+    const std::int64_t end = own_bytes - (panel.is_last ? 0 : offset_in_line(row + own_bytes));
     if (begin < end) stream_bytes(row + begin, from.at(i) + begin, end - begin);
     ahead.advance(own_bytes / line_bytes / 2 + 1);
   }
@@ -275,7 +276,7 @@ HWY_NOINLINE void move_assembled(const Panel& given, const Panel& next) {
   const std::int64_t pitch = (((row_bytes - 1) / line_bytes + 1) | 1) * line_bytes;
   alignas(line_bytes) std::byte buffer[(Panel::max_tiled_bytes + line_bytes) * line_bytes];
   static_assert(sizeof buffer >= (Panel::fetched_columns + 2) * max_run_bytes);
-  Lookahead ahead{next};
+  Prefetcher ahead{next};
   for_each_band<Mover>(
       panel, [&](const Band& band, TargetRows rows) HWY_ATTR __attribute__((always_inline)) {
         Mover::move(band, BufferRows{buffer, pitch}, ahead);
@@ -290,7 +291,7 @@ void move_panel(const Panel& panel, const Panel& next, Stores stores) {
   move_assembled<Mover>(panel, next);
 }
 
-template <std::int64_t unit = full>
+template <std::int64_t unit = vector_bytes>
 void transpose_elements(const Panel& panel, const Panel& next, Stores stores) {
   if constexpr (unit > 1) {
     if (panel.width < unit) return transpose_elements<unit / 2>(panel, next, stores);
@@ -302,9 +303,10 @@ template <std::int64_t width>
 void transpose_tiles(const Panel& panel, const Panel& next, Stores stores) {
   const std::int64_t tall = panel.rows * width, wide = panel.columns * width;
   if (tall < 16 || wide < 16) return transpose_elements(panel, next, stores);
-  if (stores == Stores::streamed) return move_directly<ByTiles<width, full, true>>(panel, next);
-  if (wide < full) return move_panel<ByTiles<width, 16, false>>(panel, next, stores);
-  move_panel<ByTiles<width, full, false>>(panel, next, stores);
+  if (stores == Stores::streamed)
+    return move_directly<ByTiles<width, vector_bytes, true>>(panel, next);
+  if (wide < vector_bytes) return move_panel<ByTiles<width, 16, false>>(panel, next, stores);
+  move_panel<ByTiles<width, vector_bytes, false>>(panel, next, stores);
 }
 
 void transpose(const Panel& panel, const Panel& next, Stores stores) {

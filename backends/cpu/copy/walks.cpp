@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backends/cpu/copy/cut.h"
+#include "backends/cpu/copy/chunks.h"
+#include "backends/cpu/copy/fault_hook.h"
 #include "backends/cpu/copy/panels.h"
-#include "backends/cpu/copy/probe.h"
 
 namespace memspace::cpu {
 namespace {
@@ -13,10 +13,10 @@ namespace {
 using runtime::Method;
 
 // How far reading is ahead of writing, in bytes of one dense run.
-constexpr std::int64_t run_lead = 4096;
+constexpr std::int64_t run_prefetch_distance = 4096;
 
 // The dense run, or the loop over groups of channels.
-Cut segments_of(const Walk& walk) {
+Chunks segments_of(const Walk& walk) {
   const Method& method = walk.method;
   const std::int64_t long_run = walk.tuning.long_run;
   if (method.kind == Method::Kind::runs) return {method.width, 2 * long_run, line_bytes};
@@ -26,7 +26,7 @@ Cut segments_of(const Walk& walk) {
 
 // One segment after another, with both sides' offsets in the outer loops.
 struct SegmentCursor {
-  SegmentCursor(const Walk& walk, const Cut& segments, std::int64_t unit)
+  SegmentCursor(const Walk& walk, const Chunks& segments, std::int64_t unit)
       : cut{segments}, outer{walk.method.outer, unit / cut.pieces}, piece{unit % cut.pieces} {}
 
   std::int64_t first() const { return piece * cut.size; }
@@ -36,7 +36,7 @@ struct SegmentCursor {
     outer.next();
   }
 
-  const Cut& cut;
+  const Chunks& cut;
   runtime::Odometer outer;
   std::int64_t piece;
 };
@@ -45,16 +45,17 @@ struct Segment {
   const std::byte* source;  // of its first item
   std::byte* target;
   std::int64_t count;
-  std::int64_t lead;  // from its source to that of a later segment
+  std::int64_t prefetch_distance;  // from its source to that of a later segment
 };
 
 // `step` gives the bytes between two items on each side.
 template <typename Visit>
 void for_each_segment(const Walk& walk, const Nest::Loop& step, std::int64_t begin,
                       std::int64_t end, const Visit& visit) {
-  const Cut cut = segments_of(walk);
-  if (cut.pieces > 1) end -= slip("", "several segments");
-  const std::int64_t distance = run_lead / (std::min(cut.size, cut.length) * step.source_step);
+  const Chunks cut = segments_of(walk);
+  if (cut.pieces > 1) end -= MEMSPACE_SHORTFALL("", "several segments");
+  const std::int64_t distance =
+      run_prefetch_distance / (std::min(cut.size, cut.length) * step.source_step);
   SegmentCursor at{walk, cut, begin};
   SegmentCursor ahead{walk, cut, begin + std::clamp<std::int64_t>(distance, 1, 16)};
   for (; begin < end; ++begin, at.next(), ahead.next()) {
@@ -76,8 +77,9 @@ class LineWriter {
       flush(walk);
       start_ = target;
     } else if (held_ >= std::max(walk.tuning.long_run / 4, line_bytes)) {
-      const std::int64_t kept = past_line(target);
-      walk.kernels->stream(start_, buffer_, held_ - kept - slip("", "collected lines, spilled"), 0);
+      const std::int64_t kept = offset_in_line(target);
+      walk.kernels->stream(start_, buffer_,
+                           held_ - kept - MEMSPACE_SHORTFALL("", "collected lines, spilled"), 0);
       if (kept != 0) std::memmove(buffer_, buffer_ + held_ - kept, line_bytes);
       start_ = target - kept;
       held_ = kept;
@@ -87,7 +89,8 @@ class LineWriter {
   }
 
   void flush(const Walk& walk) {
-    if (held_ != 0) walk.kernels->stream(start_, buffer_, held_ - slip("", "collected lines"), 0);
+    if (held_ != 0)
+      walk.kernels->stream(start_, buffer_, held_ - MEMSPACE_SHORTFALL("", "collected lines"), 0);
     held_ = 0;
   }
 
@@ -103,15 +106,16 @@ void walk_elements(const Walk& walk, std::int64_t begin, std::int64_t end) {
   if (part.packed) end *= part.loops[0].count;
   if (part.source != nullptr) part.source += begin * part.loops[0].source_step;
   part.target += begin * part.loops[0].target_step;
-  part.loops[0].count = end - begin - slip("", "one element at a time");
+  part.loops[0].count = end - begin - MEMSPACE_SHORTFALL("", "one element at a time");
   run_on_host(part);
 }
 
 void walk_runs(const Walk& walk, std::int64_t begin, std::int64_t end) {
-  const std::int64_t short_by = slip("", walk.streams ? "runs, streamed" : "runs");
+  const std::int64_t shortfall = MEMSPACE_SHORTFALL("", walk.streams ? "runs, streamed" : "runs");
   for_each_segment(walk, {0, 1, 1}, begin, end, [&](const Segment& run) {
-    const std::int64_t bytes = run.count - short_by;
-    if (walk.streams) return walk.kernels->stream(run.target, run.source, bytes, run.lead);
+    const std::int64_t bytes = run.count - shortfall;
+    if (walk.streams)
+      return walk.kernels->stream(run.target, run.source, bytes, run.prefetch_distance);
     std::memcpy(run.target, run.source, static_cast<std::size_t>(bytes));
   });
 }
@@ -125,7 +129,8 @@ void walk_interleave(const Walk& walk, std::int64_t begin, std::int64_t end) {
       planes[plane] = part.source + plane * channels.source_step;
     }
     walk.kernels->interleave(writer.claim(walk, part.target, part.count * groups.target_step),
-                             planes, {channels.count, walk.method.width, part.count}, part.lead);
+                             planes, {channels.count, walk.method.width, part.count},
+                             part.prefetch_distance);
   });
   writer.flush(walk);
 }
@@ -140,7 +145,7 @@ void walk_deinterleave(const Walk& walk, std::int64_t begin, std::int64_t end) {
                                            part.count * groups.target_step);
     }
     walk.kernels->deinterleave(planes, part.source, {channels.count, walk.method.width, part.count},
-                               part.lead);
+                               part.prefetch_distance);
   });
   for (LineWriter& writer : writers) writer.flush(walk);
 }

@@ -27,7 +27,7 @@ class Surroundings {
       *word = dice.next();
     }
   }
-  std::byte* array() { return start() + 192 - past_line(start()) + skew_; }
+  std::byte* array() { return start() + 192 - offset_in_line(start()) + skew_; }
   bool same_as(Surroundings& other) {
     return std::memcmp(array() - 128, other.array() - 128, 8 * words_.size() - 256) == 0;
   }
