@@ -13,6 +13,7 @@ include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
 
 # Each folder may use only those above it.
+add_subdirectory(topology/support)
 add_subdirectory(topology)
 add_subdirectory(model)
 add_subdirectory(backends)

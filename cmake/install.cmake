@@ -15,12 +15,14 @@ set(package ${CMAKE_INSTALL_LIBDIR}/cmake/memspace)
 
 set_target_properties(memspace PROPERTIES EXPORT_NAME cli)
 set_target_properties(memspace_proptests PROPERTIES EXPORT_NAME memspace)
-foreach(part topology model runtime)
+foreach(part support topology model runtime)
   set_target_properties(memspace_${part} PROPERTIES EXPORT_NAME internal_${part})
 endforeach()
-install(TARGETS memspace memspace_topology memspace_model memspace_runtime memspace_proptests
+install(TARGETS memspace memspace_support memspace_topology memspace_model memspace_runtime
+                memspace_proptests
         EXPORT memspace INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY topology/include/ model/include/ backends/include/ proptests/include/
+install(DIRECTORY topology/support/include/ topology/include/ model/include/ backends/include/
+                  proptests/include/
         TYPE INCLUDE)
 
 install(EXPORT memspace NAMESPACE memspace:: FILE memspace-targets.cmake DESTINATION ${package})

@@ -32,8 +32,7 @@ std::pair<std::string_view, std::string_view> split_word(std::string_view text) 
 std::optional<Directive> directive_of(std::string_view code) {
   constexpr std::array<std::string_view, 4> words{"param", "repeat", "if", "end"};
   const auto [word, rest] = split_word(code);
-  const auto* found =
-      std::find(words.begin(), words.end(), memspace::lower_case(word.substr(0, 7)));
+  const auto* found = std::find(words.begin(), words.end(), lower_case(word.substr(0, 7)));
   if (found == words.end() || rest.starts_with('=')) return std::nullopt;  // `end = record q`
   return Directive{static_cast<Directive::Kind>(found - words.begin()), rest};
 }
@@ -148,7 +147,7 @@ class Expander {
   // `repeat COUNT`, or `repeat NAME in COUNT`.
   void repeat(std::size_t position, const Directive& directive, const Visit* visit) {
     const auto [word, after] = split_word(directive.rest);
-    const bool indexed = memspace::lower_case(split_word(after).first) == "in";
+    const bool indexed = lower_case(split_word(after).first) == "in";
     if (!indexed &&
         (word.empty() ||
          (!after.empty() && std::isalnum(static_cast<unsigned char>(word.back())) != 0 &&

@@ -108,11 +108,6 @@ void Line::finish() const {
   }
 }
 
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
-
 std::size_t parse_choice(const std::string& word, const std::vector<std::string>& choices,
                          std::string_view what) {
   const auto found = std::find(choices.begin(), choices.end(), lower_case(word));

@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "topology/support/words.h"
+
 namespace memspace::text {
 
 // `[result =] verb word... key=value...`. Every error is an InputError without a file or line.
@@ -42,7 +44,6 @@ class Line {
   std::vector<std::string> known_keys_;
 };
 
-std::string lower_case(std::string text);
 // The position of `word` among `choices`, in any letter case. `what` names it in the error.
 std::size_t parse_choice(const std::string& word, const std::vector<std::string>& choices,
                          std::string_view what);

@@ -27,7 +27,7 @@ std::vector<std::string_view> lines_of(std::string_view text) {
 std::optional<std::string_view> topology_argument(std::string_view line) {
   constexpr std::string_view word = "topology";
   line = without_blanks(line.substr(0, line.find('#')));
-  if (lower_case(std::string{line.substr(0, word.size())}) != word) return std::nullopt;
+  if (lower_case(line.substr(0, word.size())) != word) return std::nullopt;
   line.remove_prefix(word.size());
   if (line.find_first_of(": \t") != 0 || without_blanks(line).starts_with('=')) return std::nullopt;
   return without_blanks(line.starts_with(':') ? line.substr(1) : line);

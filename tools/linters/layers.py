@@ -6,24 +6,28 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # Each folder may use only itself and those before it.
-FOLDERS = ["topology", "model", "backends", "proptests", "tools"]
+FOLDERS = ["topology/support", "topology", "model", "backends", "proptests", "tools"]
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(?P<own>[^"]+)"|<(?P<installed>memspace/[^>]+)>)')
+
+
+def layer_of(path: Path) -> str | None:
+    return next((name for name in FOLDERS if path.is_relative_to(name)), None)
 
 
 def folder_of(include: re.Match[str]) -> str | None:
     if include["own"]:
-        return Path(include["own"]).parts[0] if ".." not in include["own"] else None
+        return layer_of(Path(include["own"])) if ".." not in include["own"] else None
     owners = (name for name in FOLDERS if Path(name, "include", include["installed"]).exists())
     return next(owners, None)
 
 
 def complaint(file: Path, include: re.Match[str]) -> str | None:
-    user, used = file.parts[0], folder_of(include)
-    if user not in FOLDERS:
+    user, used = layer_of(file), folder_of(include)
+    if user is None:
         return None
     if include["own"] and "include" in file.parts:
         return "uses a header that is not installed; include only <memspace/...>"
-    if used not in FOLDERS:
+    if used is None:
         return "names no header of ours; give its path from the root"
     if FOLDERS.index(used) > FOLDERS.index(user):
         return f"{user}/ may not use {used}/; move what they share into {user}/"

@@ -12,6 +12,8 @@ from running import ROOT
     ("file", "include", "complaint"),
     [
         ("model/a.cpp", '"topology/support/files.h"', ""),
+        ("topology/a.cpp", '"topology/support/files.h"', ""),
+        ("topology/support/a.cpp", '"topology/graph.h"', "support/ may not use topology/"),
         ("tools/a.cpp", "<memspace/driver.h>", ""),
         ("model/a.cpp", '"backends/registry.h"', "model/ may not use backends/"),
         ("model/a.cpp", "<memspace/driver.h>", "model/ may not use backends/"),

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "topology/import/gpu_models.h"
-#include "topology/import/groups.h"
 #include "topology/import/machine.h"
+#include "topology/support/groups.h"
 
 namespace memspace::topo {
 namespace {

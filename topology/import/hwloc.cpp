@@ -8,8 +8,8 @@
 #include <cstdlib>
 
 #include "topology/import/gpu_models.h"
-#include "topology/import/groups.h"
 #include "topology/import/smi_matrix.h"
+#include "topology/support/groups.h"
 
 namespace memspace::topo {
 namespace {

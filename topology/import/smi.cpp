@@ -1,9 +1,9 @@
 // What the matrix of nvidia-smi implies about NUMA nodes, PCIe switches and NVLinks.
 #include <algorithm>
 
-#include "topology/import/groups.h"
 #include "topology/import/machine.h"
 #include "topology/import/smi_matrix.h"
+#include "topology/support/groups.h"
 
 namespace memspace::topo {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <map>
 
-namespace memspace::topo {
+namespace memspace {
 
 class Groups {
  public:
@@ -22,4 +22,4 @@ class Groups {
   std::map<std::size_t, int> numbers_;
 };
 
-}  // namespace memspace::topo
+}  // namespace memspace
