@@ -13,6 +13,5 @@ target_link_libraries(memspace PRIVATE memspace_proptests memspace_backends CLI1
 set_target_properties(memspace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_subdirectory(fuzz)
-add_subdirectory(layout_bench)
 add_subdirectory(gpu)
 add_subdirectory(bench)

@@ -1,12 +1,20 @@
-# build/memspace-bench, where Google Benchmark and Eigen are installed.
+# The benchmarks, where Google Benchmark is installed.
 find_package(benchmark QUIET)
-find_package(Eigen3 QUIET NO_MODULE)
-if(NOT PROJECT_IS_TOP_LEVEL OR MEMSPACE_SANITIZE OR NOT benchmark_FOUND OR NOT Eigen3_FOUND)
+if(NOT PROJECT_IS_TOP_LEVEL OR NOT benchmark_FOUND)
   return()
 endif()
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-memspace_sources(sources .)
-add_executable(memspace-bench ${sources})
+# It is built only by name.
+add_executable(memspace-layout-bench EXCLUDE_FROM_ALL layouts.cpp)
+memspace_options(memspace-layout-bench)
+target_link_libraries(memspace-layout-bench PRIVATE memspace_model benchmark::benchmark)
+
+find_package(Eigen3 QUIET NO_MODULE)
+if(MEMSPACE_SANITIZE OR NOT Eigen3_FOUND)
+  return()
+endif()
+add_executable(memspace-bench copies.cpp cases.cpp eigen.cpp)
 memspace_options(memspace-bench)
 target_compile_definitions(memspace-bench PRIVATE
                            MEMSPACE_TRANSPOSES="${CMAKE_CURRENT_SOURCE_DIR}/transposes.tsv")
@@ -14,4 +22,3 @@ target_compile_definitions(memspace-bench PRIVATE
 set_source_files_properties(eigen.cpp PROPERTIES COMPILE_OPTIONS
                             "-march=native;-DNDEBUG;-Wno-uninitialized;-Wno-maybe-uninitialized")
 target_link_libraries(memspace-bench PRIVATE memspace_cpu benchmark::benchmark Eigen3::Eigen)
-set_target_properties(memspace-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
