@@ -1,5 +1,7 @@
 // The toy runtime as a memspace Backend, and its test.
 #include <memspace/gtest.h>
+#include <memspace/rapidcheck.h>
+#include <rapidcheck/gtest.h>
 
 #include <algorithm>
 #include <bit>
@@ -39,6 +41,7 @@ class ToyBackend final : public Backend {
   const Topology& topology() const override { return topology_; }
   const Capabilities& capabilities() const override { return capabilities_; }
   void reset(std::uint64_t) override { arrays_.clear(); }
+  std::size_t array_count() const { return arrays_.size(); }
 
   Outcome apply(const Op& op) override {
     if (op.queue || op.fail != 0) return unsupported();
@@ -105,5 +108,12 @@ class ToyBackend final : public Backend {
 };
 
 MEMSPACE_TEST(ToyBackend);
+
+RC_GTEST_PROP(Toy, KeepsTheRulesAndLeavesNoArrayBehind, ()) {
+  ToyBackend toy;
+  const TestCase test_case = *test_cases(toy.topology(), toy.capabilities());
+  RC_ASSERT(test_case.run(toy).report == "");
+  RC_ASSERT(toy.array_count() == 0U);
+}
 
 }  // namespace

@@ -50,6 +50,15 @@ Edits first_guesses(const Program& program, const ShrinkRequest& request) {
   return edits;
 }
 
+rc::Seq<Program> edited(const Program& program, Edits edits) {
+  return rc::seq::map(rc::seq::fromContainer(std::move(edits)), [program](const Edit& edit) {
+    Program candidate = program;
+    edit(candidate);
+    refit_values(candidate);
+    return candidate;
+  });
+}
+
 class Shrinker {
  public:
   Shrinker(const Program& program, const ShrinkRequest& request)
@@ -92,12 +101,7 @@ class Shrinker {
     const auto candidates = [this, propose](const Program& program) {
       Edits edits;
       if (!request_.out_of_time()) propose(program, edits);
-      return rc::seq::map(rc::seq::fromContainer(std::move(edits)), [program](const Edit& edit) {
-        Program candidate = program;
-        edit(candidate);
-        refit_values(candidate);
-        return candidate;
-      });
+      return edited(program, std::move(edits));
     };
     auto [program, steps] = rc::shrinkable::findLocalMin(
         rc::shrinkable::shrinkRecur(best_, candidates),
@@ -130,6 +134,25 @@ Program shrink(const Program& program, const ShrinkRequest& request) {
   Program unlabelled = program;
   unlabelled.labels.clear();
   return shrinking::Shrinker{unlabelled, request}.run();
+}
+
+rc::Seq<Program> simpler_programs(const Program& program, bool shrink_topology) {
+  using namespace shrinking;
+  Edits edits;
+  add_structural_edits(program, edits);
+  add_detail_edits(program, edits);
+  auto candidates = rc::seq::filter(edited(program, std::move(edits)),
+                                    [least = measure(program)](const Program& p) {
+                                      return !p.steps.empty() && measure(p) < least;
+                                    });
+  std::vector<Program> moved;
+  for (const Topology& topology :
+       shrink_topology ? simpler_topologies(program.topology) : std::vector<Topology>{}) {
+    if (auto there = moved_to(program, topology)) moved.push_back(std::move(*there));
+  }
+  return rc::seq::filter(
+      rc::seq::concat(std::move(candidates), rc::seq::fromContainer(std::move(moved))),
+      [sound = survey(program).sound](const Program& p) { return !sound || survey(p).sound; });
 }
 
 }  // namespace memspace

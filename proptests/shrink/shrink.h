@@ -1,6 +1,8 @@
 // Makes a failing program as short and plain as it can be while it still fails.
 #pragma once
 
+#include <rapidcheck/Seq.h>
+
 #include <functional>
 #include <optional>
 
@@ -23,5 +25,8 @@ struct ShrinkRequest {
 };
 
 Program shrink(const Program& program, const ShrinkRequest& request);
+
+// The programs that are one edit simpler and add no race, for a search other than shrink()'s.
+rc::Seq<Program> simpler_programs(const Program& program, bool shrink_topology);
 
 }  // namespace memspace

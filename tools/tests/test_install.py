@@ -76,15 +76,18 @@ def test_the_tutorial_finds_the_bug_and_then_passes(tmp_path):
     ]
     script = "".join(f'{command}\necho "@status $?"\n' for command, _ in steps)
     (tmp_path / "clone").mkdir()
-    output = run(
-        "bash", "-c", script, cwd=mirror_of_root(tmp_path / "clone"), env={"HOME": str(tmp_path)}
-    )
+    env = {"HOME": str(tmp_path), "RC_PARAMS": "seed=1"}
+    output = run("bash", "-c", script, cwd=mirror_of_root(tmp_path / "clone"), env=env)
     results = re.findall(r"(.*?)@status (\d+)\n", output, re.DOTALL)
     for (command, shown), (printed, status) in zip(steps, results, strict=True):
         verdicts = re.findall(r"^(?:FAIL |100% tests).*", shown, re.MULTILINE)
         assert (status != "0") == ("FAIL " in shown), f"{command}\n{printed}"
         assert all(verdict in printed for verdict in verdicts), f"{command}\n{printed}"
     assert "100% tests passed" in output and "<- to blame" in output
+    assert re.search(r"Falsifiable.*= put h1 \w+ mode=copy\n.*copy\.fresh put", output, re.DOTALL)
+    assert (
+        blocks("docs/tutorial.md", "cpp")[1] in (ROOT / "docs/example/backend_test.cpp").read_text()
+    )
 
 
 @slow
