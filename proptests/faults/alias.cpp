@@ -1,6 +1,5 @@
 // Faults in what shares storage with what.
 #include "proptests/faults/areas.h"
-#include "proptests/faults/memory.h"
 
 namespace memspace::faults {
 namespace {

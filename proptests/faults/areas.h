@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "proptests/faults/faults.h"
-#include "proptests/faults/inner_backend.h"
+#include "proptests/faults/memory.h"
 
 namespace memspace::faults {
 

@@ -3,7 +3,6 @@
 #include <iterator>
 
 #include "proptests/faults/areas.h"
-#include "proptests/faults/memory.h"
 
 namespace memspace::faults {
 namespace {

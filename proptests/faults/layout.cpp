@@ -5,7 +5,6 @@
 #include "model/offsets.h"
 #include "model/reference/traits.h"
 #include "proptests/faults/areas.h"
-#include "proptests/faults/memory.h"
 
 namespace memspace::faults {
 namespace {

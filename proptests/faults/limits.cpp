@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "proptests/faults/areas.h"
-#include "proptests/faults/memory.h"
 
 namespace memspace::faults {
 namespace {

@@ -2,7 +2,6 @@
 #include <cstdlib>
 
 #include "proptests/faults/areas.h"
-#include "proptests/faults/memory.h"
 
 namespace memspace::faults {
 namespace {

@@ -12,15 +12,16 @@ using reference::Objection;
 using reference::Plan;
 
 // Events are shared, so that one has work after it or several waiters, or are relayed by a queue.
-constexpr double new_event_anyway = 0.25, relayed_event = 1. / 8, stray_event = 1. / 6;
+constexpr double new_event_anyway = 0.25, relayed_event = 1. / 8;
 // Of the ways to order two ops, a wait on the device is the one that a backend can get most wrong.
 constexpr double sync_everything = 1. / 16, same_queue = 0.25, device_wait = 0.85,
                  sync_on_event = 0.25, await_last_user = 0.7;
 // Neither the queue nor the event need outlive its use.
 constexpr double queue_freed_early = 1. / 12, event_freed_early = 1. / 6;
+constexpr double stray_event = 1. / 6, pending_reader = 1. / 3;
 constexpr double invalid_first = 0.2, failing_transfer = 1. / 3, failing_allocation = 1. / 6;
 // On real hardware, work is late only if its queue is held up.
-constexpr double stalled = 1. / 6, pending_reader = 1. / 3;
+constexpr double stalled = 1. / 6;
 
 ProgramBuilder::ProgramBuilder(reference::Machine& machine, Dice& dice, const Profile& profile)
     : dice{dice},
@@ -56,8 +57,6 @@ std::optional<Name> ProgramBuilder::some_queue(const Few<DeviceId>& devices, boo
   }
   return queues.empty() ? std::nullopt : std::optional{dice.pick(queues)};
 }
-
-std::optional<Name> ProgramBuilder::some_queue() { return some_queue(profile.devices, false); }
 
 std::optional<Name> ProgramBuilder::queue_for(const Op& op) {
   Few<DeviceId> near;
@@ -140,7 +139,7 @@ void ProgramBuilder::order_after(reference::StepIndex pending, Op& op) {
 void ProgramBuilder::free(Name name) { add({op::Free{name}}); }
 void ProgramBuilder::sync(std::optional<Name> name) { add({op::Sync{name}}); }
 
-void ProgramBuilder::append(Op op) {
+void ProgramBuilder::append(Op&& op) {
   if (op.result) ++names_;
   program_.steps.push_back({std::move(op)});
 }
@@ -182,8 +181,7 @@ void ProgramBuilder::add_failing(Op op) {
   const Plan plan = machine_.plan(op);
   if (plan.objection || !wanted(op, plan)) return;
   if (makes_a_result(op.kind())) op.result = static_cast<Name>(names_);
-  const std::optional<Name> result = op.result;
-  const std::optional<Name> queue = op.queue;
+  const std::optional<Name> result = op.result, queue = op.queue;
   append(std::move(op));
   if (queue) sync(queue);
   if (result) append({op::Free{*result}});
@@ -196,9 +194,7 @@ void ProgramBuilder::contend_for_operands(const Op& op) {
   if (plan.objection && plan.objection->kind != Objection::Kind::race) return;
   // What the op writes or consumes has to wait for readers too.
   for (const Entry* array : {plan.target.array, plan.patch.array, plan.source.array}) {
-    if (array == nullptr || !is_small(*array) || !chance(profile.contended)) {
-      continue;
-    }
+    if (array == nullptr || !is_small(*array) || !chance(profile.contended)) continue;
     const bool changed = array == plan.target.array || array == plan.dropped;
     if (!changed && plan.target && coin()) continue;
     Op earlier = whole_fill(*this, *array);

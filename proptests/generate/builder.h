@@ -58,7 +58,7 @@ class ProgramBuilder {
     return recent([&](const Entry& entry) { return entry.role == role; });
   }
   // One of a few queues, which it may have to make.
-  std::optional<Name> some_queue();
+  std::optional<Name> some_queue() { return some_queue(profile.devices, false); }
   // Likely one of a device that addresses an operand.
   std::optional<Name> queue_for(const Op& op);
   // An array of no more elements than an op of this case should touch.
@@ -74,7 +74,7 @@ class ProgramBuilder {
   Name queue_to_await(reference::StepIndex pending, const Op& op);
   void order_after(reference::StepIndex pending, Op& op);
   const Entry* event_after(reference::StepIndex pending, Name queue);
-  void append(Op op);
+  void append(Op&& op);
   void contend_for_operands(const Op& op);
   void add_invalid(Op op);
   void add_failing(Op op);

@@ -159,6 +159,7 @@ void make_an_exchange(const Vocabulary::Range& range, Profile& profile) {
   stress(&Move::exchange_weight,
          {permuted, strided, negative_strides, zero_strides, misaligned, may_alias, alias}, range,
          profile);
+  // These replace the weights drawn, so that the ops of an exchange are never left out.
   for (std::size_t i = 0; i < op_kind_count; ++i) {
     if (move_at(i).exchange_weight > 0) profile.weights[i] = move_at(i).exchange_weight;
   }
