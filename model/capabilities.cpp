@@ -2,69 +2,31 @@
 
 #include <algorithm>
 
+#include "model/ops/spec.h"
+#include "topology/support/every.h"
+
 namespace memspace {
 namespace {
 
 static_assert(index_of(Feature::counts_bytes) + 1 == feature_count);
 
-constexpr std::array<std::string_view, feature_count> feature_names{"basic",
-                                                                    "may-alias",
-                                                                    "alias",
-                                                                    "donate",
-                                                                    "from-host",
-                                                                    "from-buffer",
-                                                                    "into-host",
-                                                                    "into-buffer",
-                                                                    "write-shared",
-                                                                    "same-space",
-                                                                    "cross-space",
-                                                                    "cross-context",
-                                                                    "other-host",
-                                                                    "permuted",
-                                                                    "strided",
-                                                                    "negative-strides",
-                                                                    "zero-strides",
-                                                                    "odd-strides",
-                                                                    "tiles",
-                                                                    "packed",
-                                                                    "misaligned",
-                                                                    "empty",
-                                                                    "scalar",
-                                                                    "huge",
-                                                                    "layout",
-                                                                    "window",
-                                                                    "clamp",
-                                                                    "no-relayout",
-                                                                    "overlap",
-                                                                    "queued",
-                                                                    "host-until-done",
-                                                                    "fail",
-                                                                    "widen",
-                                                                    "byte-offset",
-                                                                    "null-pointer",
-                                                                    "select",
-                                                                    "transpose",
-                                                                    "reshape",
-                                                                    "broadcast",
-                                                                    "retype",
-                                                                    "bitcast",
-                                                                    "refuse-dead",
-                                                                    "refuse-shape",
-                                                                    "refuse-type",
-                                                                    "refuse-window",
-                                                                    "refuse-view",
-                                                                    "refuse-overflow",
-                                                                    "refuse-self-overlap",
-                                                                    "refuse-access",
-                                                                    "refuse-space",
-                                                                    "refuse-relayout",
-                                                                    "refuse-capacity",
-                                                                    "consume",
-                                                                    "one-address-space",
-                                                                    "releases",
-                                                                    "export-order",
-                                                                    "destination-order",
-                                                                    "counts-bytes"};
+// From level 0. A level that has been released never changes, so a new word needs a new row.
+constexpr std::array vocabularies{Vocabulary{}, Vocabulary{22, 58, 32}};
+static_assert(vocabularies.back() == Vocabulary{op_kind_count, feature_count, type_count});
+
+// clang-format off
+constexpr std::array<std::string_view, feature_count> feature_names{
+    "basic", "may-alias", "alias", "donate", "from-host", "from-buffer", "into-host", "into-buffer",
+    "write-shared", "same-space", "cross-space", "cross-context", "other-host", "permuted",
+    "strided", "negative-strides", "zero-strides", "odd-strides", "tiles", "packed", "misaligned",
+    "empty", "scalar", "huge", "layout", "window", "clamp", "no-relayout", "overlap", "queued",
+    "host-until-done", "fail", "widen", "byte-offset", "null-pointer", "select", "transpose",
+    "reshape", "broadcast", "retype", "bitcast", "refuse-dead", "refuse-shape", "refuse-type",
+    "refuse-window", "refuse-view", "refuse-overflow", "refuse-self-overlap", "refuse-access",
+    "refuse-space", "refuse-relayout", "refuse-capacity", "consume", "one-address-space",
+    "releases", "export-order", "destination-order", "counts-bytes"};
+// clang-format on
+static_assert(!feature_names.back().empty());
 
 template <typename Bits>
 void assign(Bits& declared, Bits& undefined, std::size_t bit, Support support) {
@@ -87,30 +49,41 @@ std::optional<Feature> find_feature(std::string_view name) {
   return static_cast<Feature>(found - feature_names.begin());
 }
 
-Capabilities Capabilities::core(Type type) {
-  Capabilities core;
-  for (const OpKind op : {OpKind::host, OpKind::put, OpKind::read, OpKind::free}) {
-    core.set(Feature::basic, Support::declared, op);
+int latest_level() { return static_cast<int>(vocabularies.size()) - 1; }
+
+Vocabulary vocabulary_of(int level) { return vocabularies[std::clamp(level, 0, latest_level())]; }
+
+Capabilities::Capabilities(int level) : level_{std::min(level, latest_level())} {
+  const Vocabulary known = vocabulary_of(level);
+  for (std::size_t i = 0; i < op_kind_count; ++i) {
+    ops_[i].undefined.set() <<= i < known.ops ? known.features : 0;
+    ops_[i].undefined_types.set() <<= known.types;
   }
-  core.set(type, Support::declared);
-  core.set(Feature::from_host, Support::declared, OpKind::put);
-  core.set(Feature::from_buffer, Support::declared, OpKind::read);
-  // Trying these on a backend that does not expect them could exhaust a real device.
-  core.set(Feature::huge, Support::undefined);
-  return core;
 }
 
-Capabilities Capabilities::all() {
-  Capabilities all;
+Capabilities Capabilities::core(Type type, int level) {
+  Capabilities core{level};
+  for (const OpKind op : every<OpKind>(op_kind_count)) {
+    const std::optional<Feature> feature = spec_of(op).core;
+    if (feature)
+      core.set(Feature::basic, Support::declared, op).set(*feature, Support::declared, op);
+  }
+  // Trying huge arrays on a backend that does not expect them could exhaust a real device.
+  return core.set(type, Support::declared).set(Feature::huge, Support::undefined);
+}
+
+Capabilities Capabilities::all(int level) {
+  Capabilities all{level};
   for (PerOp& op : all.ops_) {
-    op.declared.set();
-    op.declared_types.set();
+    op.declared = ~op.undefined;
+    op.declared_types = ~op.undefined_types;
   }
   return all;
 }
 
 Capabilities& Capabilities::set(Feature feature, Support support, std::optional<OpKind> op) {
-  for (std::size_t i = 0; i < op_kind_count; ++i) {
+  const Vocabulary known = vocabulary_of(level_);
+  for (std::size_t i = 0; i < known.ops && index_of(feature) < known.features; ++i) {
     if (op && index_of(*op) != i) continue;
     assign(ops_[i].declared, ops_[i].undefined, index_of(feature), support);
   }
@@ -118,7 +91,8 @@ Capabilities& Capabilities::set(Feature feature, Support support, std::optional<
 }
 
 Capabilities& Capabilities::set(Type type, Support support, std::optional<OpKind> op) {
-  for (std::size_t i = 0; i < op_kind_count; ++i) {
+  const Vocabulary known = vocabulary_of(level_);
+  for (std::size_t i = 0; i < known.ops && index_of(type) < known.types; ++i) {
     if (op && index_of(*op) != i) continue;
     assign(ops_[i].declared_types, ops_[i].undefined_types, index_of(type), support);
   }

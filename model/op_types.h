@@ -11,18 +11,44 @@
 
 namespace memspace {
 
-// Calls `visit` with the op's body. `AnOp` is Op or const Op.
+// Makes one visitor for std::visit out of several lambdas.
+template <typename... Lambdas>
+struct Overloaded : Lambdas... {
+  using Lambdas::operator()...;
+};
+template <typename... Lambdas>
+Overloaded(Lambdas...) -> Overloaded<Lambdas...>;
+
+// Calls `visit` with the op's body, of whatever level. `AnOp` is Op or const Op.
 template <typename AnOp, typename Visit>
 decltype(auto) visit_op(AnOp& op, Visit&& visit) {
-  return std::visit(visit, op.body);
+  return std::visit(
+      [&]<typename Later>(Later& later) -> decltype(auto) {
+        if constexpr (std::is_same_v<const Later, const std::monostate>) {
+          return std::visit(visit, op.body);
+        } else {
+          return visit(later);
+        }
+      },
+      op.later);
+}
+
+template <typename Body>
+Op op_with(Body body) {
+  if constexpr (std::is_constructible_v<Op::Later, std::in_place_type_t<Body>>) {
+    return {.later = std::move(body)};
+  } else {
+    return {std::move(body)};
+  }
 }
 
 // An array, by OpKind, of make(std::type_identity<Body>{}).
 template <typename Make>
 auto table_by_op(const Make& make) {
-  return [&]<typename... Bodies>(std::type_identity<std::variant<Bodies...>>) {
-    return std::array{make(std::type_identity<Bodies>{})...};
-  }(std::type_identity<Op::Body>{});
+  return [&]<typename... First, typename... Later>(std::variant<First...>*,
+                                                   std::variant<std::monostate, Later...>*) {
+    return std::array{make(std::type_identity<First>{})..., make(std::type_identity<Later>{})...};
+  }(static_cast<Op::Body*>(nullptr), static_cast<Op::Later*>(nullptr));
 }
 
 }  // namespace memspace

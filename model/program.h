@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "model/ops/spec.h"
+
 namespace memspace {
 
 // What a program's author expects of one step's outcome, beyond the rules.
@@ -47,57 +49,5 @@ struct Program {
 
 // A word for each Name: the author's, or h1, x1, d1, q1, e1 and so on, by what it names.
 std::vector<std::string> labels_of(const Program& program);
-
-bool makes_a_result(OpKind kind);
-bool takes_a_queue(OpKind kind);
-
-// Calls `visit` on each name that the op uses, its queue last. `AnOp` is Op or const Op.
-template <typename AnOp, typename Visit>
-void for_each_operand(AnOp& op, Visit visit) {
-  std::visit(
-      [&](auto& body) {
-        if constexpr (requires { body.source; }) visit(body.source);
-        if constexpr (requires { body.target; }) visit(body.target);
-        if constexpr (requires { body.owner; }) visit(body.owner);
-        if constexpr (requires { body.base; }) visit(body.base);
-        if constexpr (requires { body.patch; }) visit(body.patch);
-        if constexpr (requires { body.descriptor; }) visit(body.descriptor);
-        if constexpr (requires { body.event; }) visit(body.event);
-        if constexpr (requires { body.holds; }) {
-          for (auto& held : body.holds) visit(held);
-        }
-        if constexpr (requires { *body.name; }) {
-          if (body.name) visit(*body.name);
-        } else if constexpr (requires { body.name; }) {
-          visit(body.name);
-        }
-      },
-      op.body);
-  if (op.queue) visit(*op.queue);
-}
-
-// Calls `visit` on each SpaceId and DeviceId that the op names.
-template <typename AnOp, typename Visit>
-void for_each_place(AnOp& op, Visit visit) {
-  std::visit(
-      [&](auto& body) {
-        if constexpr (requires { body.space; }) visit(body.space);
-        if constexpr (requires { body.device; }) visit(body.device);
-        if constexpr (requires { *body.place; }) {
-          if (body.place) std::visit(visit, *body.place);
-        } else if constexpr (requires { body.place; }) {
-          std::visit(visit, body.place);
-        }
-      },
-      op.body);
-}
-
-// Makes one visitor for std::visit out of several lambdas.
-template <typename... Lambdas>
-struct Overloaded : Lambdas... {
-  using Lambdas::operator()...;
-};
-template <typename... Lambdas>
-Overloaded(Lambdas...) -> Overloaded<Lambdas...>;
 
 }  // namespace memspace

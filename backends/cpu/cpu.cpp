@@ -87,6 +87,7 @@ class CpuDriver final : public Driver {
     return is_host(topology_.space(from).kind) &&
            std::ranges::any_of(topology_.space(to).devices, is_cpu);
   }
+  int vocabulary_level() const override { return latest_level(); }
   std::uint64_t headroom(SpaceId) const override { return Pool::address_room(); }
 
   void reset(std::uint64_t schedule) override {

@@ -87,6 +87,7 @@ class CudaDriver final : public Driver {
   std::uint64_t headroom(SpaceId space) const override {
     return gpus_.api().simulated ? Driver::headroom(space) : real_headroom;
   }
+  int vocabulary_level() const override { return latest_level(); }
   // A GPU commits all that it is asked for.
   void withdraw(Capabilities& capabilities) const override {
     if (!gpus_.api().simulated) capabilities.set(Feature::huge, Support::undefined);

@@ -7,6 +7,7 @@
 
 #include "backends/remote/remote.h"
 #include "backends/remote/wire.h"
+#include "model/ops/spec.h"
 #include "topology/support/files.h"
 #include "topology/support/process.h"
 
@@ -41,7 +42,24 @@ class Assumptions {
   explicit Assumptions(const Topology& topology) : topology_{topology} {}
 
   std::optional<Description> about(const Op& op) const {
-    return std::visit([this](const auto& body) { return of(body); }, op.body);
+    using enum reference::Action;
+    const OpSpec& spec = spec_of(op.kind());
+    if (spec.action != show_description &&
+        (!spec.makes || *spec.makes > reference::Role::descriptor))
+      return std::nullopt;
+    Description made;
+    if (!spec.operands.empty()) {
+      const auto found =
+          arrays_.find(*std::get<Name*>(spec.operands.front().in(const_cast<Op&>(op))));
+      if (found != arrays_.end()) made = found->second;
+    }
+    if (spec.action != borrow && spec.action != lend && spec.action != show_description)
+      made.shape.layout = {};
+    // The protocol has a view state its own extents.
+    if (spec.action == view) return made;
+    for_each_field(op, [&](const Field& field, auto value) { outline(made.shape, field, value); });
+    for_each_place(op, [&](auto id) { made.space = space_of(id, topology_); });
+    return made;
   }
   void remember(Name name, const Description& description) {
     arrays_[name] = {description.shape, description.space};
@@ -49,47 +67,6 @@ class Assumptions {
   void forget() { arrays_.clear(); }
 
  private:
-  using Assumed = std::optional<Description>;
-
-  Description same_as(Name name) const {
-    const auto found = arrays_.find(name);
-    return found == arrays_.end() ? Description{} : found->second;
-  }
-  Description made_from(Name name, const std::optional<Place>& place,
-                        const std::optional<Layout>& layout) const {
-    Description made = same_as(name);
-    made.shape.layout = layout.value_or(Layout{});
-    if (place) made.space = space_of(*place, topology_);
-    return made;
-  }
-
-  Assumed of(const op::Host& host) const { return Description{host.shape, host.space}; }
-  Assumed of(const op::Alloc& alloc) const {
-    return Description{alloc.shape, space_of(alloc.place, topology_)};
-  }
-  Assumed of(const op::Put& put) const { return made_from(put.source, put.place, put.layout); }
-  Assumed of(const op::Wrap& wrap) const {
-    return Description{same_as(wrap.owner).shape, space_of(wrap.place, topology_)};
-  }
-  Assumed of(const op::View& view) const { return made_from(view.source, {}, {}); }
-  Assumed of(const op::Slice& slice) const {
-    Description made = made_from(slice.source, slice.place, slice.layout);
-    made.shape.dims = slice.window.size;
-    return made;
-  }
-  Assumed of(const op::Update& update) const {
-    return made_from(update.base, update.place, update.layout);
-  }
-  Assumed of(const op::Compute& compute) const {
-    Description made = made_from(compute.source, compute.device, {});
-    made.shape.type = compute.widen.value_or(made.shape.type);
-    return made;
-  }
-  Assumed of(const op::Export& exported) const { return same_as(exported.source); }
-  Assumed of(const op::Import& imported) const { return made_from(imported.descriptor, {}, {}); }
-  Assumed of(const op::Describe& describe) const { return same_as(describe.source); }
-  static Assumed of(const auto& /*makes_no_array*/) { return std::nullopt; }
-
   const Topology& topology_;
   std::unordered_map<Name, Description> arrays_;
 };

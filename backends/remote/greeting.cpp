@@ -5,6 +5,7 @@
 
 #include "backends/remote/fields.h"
 #include "backends/remote/wire.h"
+#include "model/ops/spec.h"
 #include "topology/support/every.h"
 #include "topology/support/words.h"
 
@@ -33,24 +34,25 @@ void add_words(std::vector<std::string>& words, std::size_t count) {
   for (const Enum value : every<Enum>(count)) words.emplace_back(to_string(value));
 }
 
-Capabilities core_for(const std::vector<Type>& types) {
-  Capabilities core = Capabilities::core(Type::f32).set(Type::f32, Support::undeclared);
+Capabilities core_for(const std::vector<Type>& types, int level) {
+  Capabilities core = Capabilities::core(Type::f32, level).set(Type::f32, Support::undeclared);
   for (const Type type : types) core.set(type, Support::declared);
   return core;
 }
 
 void set_word(Capabilities& capabilities, const std::string& word, Support support,
               std::optional<OpKind> op) {
-  if (const auto feature = find_feature(word)) {
+  const Vocabulary known = vocabulary_of(capabilities.level());
+  if (const auto feature = find_feature(word); feature && index_of(*feature) < known.features) {
     capabilities.set(*feature, support, op);
-  } else if (const auto type = find_type(word)) {
+  } else if (const auto type = find_type(word); type && index_of(*type) < known.types) {
     capabilities.set(*type, support, op);
   } else {
-    std::vector<std::string> known;
-    add_words<Feature>(known, feature_count);
-    add_words<Type>(known, type_count);
-    throw InputError{
-        fmt::format("no feature or type is named '{}'; {}", word, suggest(word, known))};
+    std::vector<std::string> words;
+    add_words<Feature>(words, known.features);
+    add_words<Type>(words, known.types);
+    throw InputError{fmt::format("no feature or type is named '{}' at level {}; {}", word,
+                                 capabilities.level(), suggest(word, words))};
   }
 }
 
@@ -59,7 +61,7 @@ void read_table(Json& table, Support support, Capabilities& capabilities) {
   std::vector<std::string> common;
   fields.optional("*", common);
   for (const std::string& word : common) set_word(capabilities, word, support, {});
-  for (const OpKind op : every<OpKind>(op_kind_count)) {
+  for (const OpKind op : every<OpKind>(vocabulary_of(capabilities.level()).ops)) {
     std::optional<std::vector<std::string>> words;
     fields.optional(to_string(op).data(), words);
     if (!words) continue;
@@ -71,7 +73,7 @@ void read_table(Json& table, Support support, Capabilities& capabilities) {
 
 // The words that take `so_far` to `wanted`, of those that have this support.
 Json write_table(const Capabilities& wanted, Support support, Capabilities& so_far) {
-  const std::vector<OpKind> ops = every<OpKind>(op_kind_count);
+  const std::vector<OpKind> ops = every<OpKind>(vocabulary_of(wanted.level()).ops);
   Json table = Json::object();
   const auto add = [&](auto trait) {
     const auto has = [&](OpKind op) { return wanted.support(op, trait) == support; };
@@ -114,7 +116,10 @@ Capabilities capabilities_from(Json& json, const Topology& topology) {
   Fields fields{json, Fields::Direction::read, &topology};
   std::vector<Type> types{Type::f32};
   fields.optional("types", types);
-  Capabilities capabilities = core_for(types);
+  int level = 1;
+  fields.optional("level", level);
+  if (level < 1) throw InputError{"\"level\" must be 1 or more"};
+  Capabilities capabilities = core_for(types, level);
   for (const auto& [key, support] : support_tables) {
     Json table = Json::object();
     fields.optional(key, table);
@@ -133,10 +138,14 @@ Json json_of(const Capabilities& capabilities, const Topology& topology) {
   Fields fields{json, Fields::Direction::write, &topology};
   std::vector<Type> types = every<Type>(type_count);
   std::erase_if(types, [&](Type type) {
-    return capabilities.support(OpKind::put, type) != Support::declared;
+    return std::ranges::any_of(every<OpKind>(op_kind_count), [&](OpKind op) {
+      return spec_of(op).core && capabilities.support(op, type) != Support::declared;
+    });
   });
+  int level = capabilities.level();
+  fields.optional("level", level, 1);
   fields.required("types", types);
-  Capabilities so_far = core_for(types);
+  Capabilities so_far = core_for(types, level);
   for (const auto& [key, support] : support_tables) {
     Json table = write_table(capabilities, support, so_far);
     fields.optional(key, table, Json::object());

@@ -2,23 +2,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "backends/remote/fields.h"
 #include "backends/remote/wire.h"
+#include "model/ops/spec.h"
 
 namespace memspace::remote {
 namespace {
 
 constexpr std::size_t huge_bytes = std::size_t{16} << 20;
-
-template <typename Variant, std::size_t first = 0>
-void choose(Variant& variant, std::size_t index) {
-  if constexpr (first < std::variant_size_v<Variant>) {
-    if (index != first) return choose<Variant, first + 1>(variant, index);
-    variant.template emplace<first>();
-  }
-}
 
 class RequestFields : Fields {
  public:
@@ -44,50 +36,82 @@ class RequestFields : Fields {
   void message(Op& op) {
     OpKind kind = op.kind();
     required("op", kind);
-    if (reading()) choose(op.body, index_of(kind));
+    const OpSpec& spec = spec_of(kind);
+    if (reading()) op = spec.blank;
     queued_ = op.queue.has_value();
-    if (binds(kind)) required("result", op.result);
-    std::visit([this](auto& body) { of(body); }, op.body);
-    if (kind == OpKind::record || kind == OpKind::wait || kind == OpKind::busy) {
-      required("queue", op.queue);
-    } else {
-      optional("queue", op.queue);
-    }
+    if (spec.makes) required("result", op.result);
+    for_each_field(op, [&](const Field& field, auto value) {
+      key_ = field.wire_key;
+      meaning_ = field.kind;
+      carry(value);
+    });
+    spec.queue == OpSpec::Queue::required ? required("queue", op.queue)
+                                          : optional("queue", op.queue);
     optional("fail", op.fail);
   }
 
-  static bool binds(OpKind kind) {
-    using enum OpKind;
-    constexpr std::array makers{host,   alloc,   put,     wrap,    view,  slice,
-                                update, compute, export_, import_, queue, record};
-    return std::ranges::find(makers, kind) != makers.end();
+  template <typename T>
+  void carry(T* value) {
+    required(key_, *value);
+  }
+  template <typename T>
+  void carry(std::optional<T>* value) {
+    optional(key_, *value);
+  }
+  void carry(std::vector<Name>* names) { optional(key_, *names); }
+  void carry(std::uint32_t* number) { optional(key_, *number); }
+  void carry(Dims* list) {
+    meaning_ == Field::Kind::order ? optional(key_, *list) : required(key_, *list);
+  }
+  void carry(Mode* mode) {
+    meaning_ == Field::Kind::plain ? optional(key_, *mode) : required(key_, *mode);
+  }
+  void carry(bool* flag) { optional(key_, *flag, meaning_ == Field::Kind::on); }
+  void carry(Shape* given) { shape(*given); }
+  // It asks for nothing more of an op that has no queue.
+  void carry(HostUntil* until) {
+    if (reading() || queued_) optional(key_, *until);
   }
 
   // A device comes with its default space, for the backends that know only spaces.
-  void place(std::optional<Place>& place) {
+  void carry(std::optional<Place>* place) {
     std::optional<SpaceId> space;
     std::optional<DeviceId> device;
-    if (place) space = space_of(*place, topology_);
-    if (place && std::holds_alternative<DeviceId>(*place)) device = std::get<DeviceId>(*place);
-    optional("space", space);
+    if (*place) space = space_of(**place, topology_);
+    if (*place && std::holds_alternative<DeviceId>(**place)) device = std::get<DeviceId>(**place);
+    optional(key_, space);
     optional("device", device);
-    if (space) place = *space;
-    if (device) place = *device;
+    if (space) *place = *space;
+    if (device) *place = *device;
   }
-  void place(Place& where) {
+  void carry(Place* place) {
     std::optional<Place> given;
-    if (!reading()) given = where;
-    place(given);
-    if (!given) throw InputError{"\"space\" is missing"};
-    where = *given;
+    if (!reading()) given = *place;
+    carry(&given);
+    if (!given) throw InputError{fmt::format("\"{}\" is missing", key_)};
+    *place = *given;
   }
 
-  // It asks for nothing more of an op that has no queue.
-  void host_until(HostUntil& until) {
-    if (reading() || queued_) optional("host_until", until);
+  void carry(WindowPair boxes) {
+    optional("source_window", *boxes.first);
+    optional("target_window", *boxes.second);
+    if (boxes.first->has_value() != boxes.second->has_value())
+      throw InputError{"a copy has both windows or neither"};
   }
 
-  void data(const Shape& shape, Data& data) {
+  void carry(TypedValue typed) {
+    required("type", *typed.first);
+    const auto width = static_cast<std::size_t>(byte_width(*typed.first));
+    Bytes value(typed.second->begin(), typed.second->begin() + width);
+    required(key_, value);
+    if (value.size() != width)
+      throw InputError{fmt::format("\"{}\" must be {} bytes", key_, width)};
+    std::ranges::copy(value, typed.second->begin());
+  }
+
+  void carry(ShapedData shaped) {
+    const Shape& shape = *shaped.first;
+    Data& data = *shaped.second;
     const std::int64_t count = size_fits(shape) ? element_count(shape.dims) : 0;
     const auto width = static_cast<std::size_t>(byte_width(shape.type));
     if (data.kind != Data::Kind::none && std::cmp_greater(count, max_line_bytes / 4 / width)) {
@@ -102,7 +126,7 @@ class RequestFields : Fields {
       // Undefined contents may be zeros, and a new backend then has one case fewer.
       bytes.emplace(static_cast<std::size_t>(count) * width);
     }
-    optional("data", bytes);
+    optional(key_, bytes);
     if (!reading() || !bytes) return;
     if (bytes->size() % width != 0 || std::cmp_not_equal(bytes->size() / width, count)) {
       throw InputError{fmt::format("\"data\" must have {} elements of {} bytes", count, width)};
@@ -110,118 +134,18 @@ class RequestFields : Fields {
     data = {.kind = Data::Kind::values, .values = std::move(*bytes)};
   }
 
-  void of(op::Host& host) {
-    shape(host.shape);
-    required("space", host.space);
-    optional("misalign", host.misalign);
-    data(host.shape, host.data);
+  void carry(ViewKind* how) {
+    std::string name{view_specs()[how->index()].name};
+    required(key_, name);
+    const auto found = std::ranges::find(view_specs(), name, &ViewSpec::name);
+    if (found == view_specs().end()) throw InputError{fmt::format("no view is named '{}'", name)};
+    if (reading()) *how = found->blank;
   }
-  void of(op::Alloc& alloc) {
-    shape(alloc.shape);
-    place(alloc.place);
-  }
-  void of(op::Put& put) {
-    required("source", put.source);
-    place(put.place);
-    optional("mode", put.mode, Mode::copy);
-    optional("layout", put.layout);
-    host_until(put.host_until);
-  }
-  void of(op::Wrap& wrap) {
-    required("owner", wrap.owner);
-    place(wrap.place);
-  }
-  void of(op::View& view) {
-    constexpr std::array<std::string_view, 6> kinds{"select",    "transpose", "reshape",
-                                                    "broadcast", "retype",    "bitcast"};
-    required("source", view.source);
-    std::string how{kinds[view.how.index()]};
-    required("how", how);
-    const auto* found = std::ranges::find(kinds, how);
-    if (found == kinds.end()) throw InputError{fmt::format("no view is named '{}'", how)};
-    if (reading()) choose(view.how, static_cast<std::size_t>(found - kinds.begin()));
-    std::visit([this](auto& kind) { of(kind); }, view.how);
-  }
-  void of(op::Select& select) {
-    required("start", select.start);
-    required("size", select.size);
-    required("step", select.step);
-  }
-  void of(op::Transpose& transpose) { required("axes", transpose.axes); }
-  void of(op::Reshape& reshape) { required("dims", reshape.dims); }
-  void of(op::Broadcast& broadcast) { required("dims", broadcast.dims); }
-  void of(op::Retype& retype) { required("type", retype.type); }
-  void of(op::Bitcast& bitcast) { shape(bitcast.shape); }
-  void of(op::Copy& copy) {
-    required("source", copy.source);
-    required("target", copy.target);
-    optional("source_window", copy.from);
-    optional("target_window", copy.to);
-    if (copy.from.has_value() != copy.to.has_value()) {
-      throw InputError{"a copy has both windows or neither"};
-    }
-    optional("relayout", copy.relayout, true);
-    host_until(copy.host_until);
-  }
-  void of(op::Fill& fill) {
-    required("target", fill.target);
-    required("type", fill.type);
-    const auto width = static_cast<std::size_t>(byte_width(fill.type));
-    Bytes value(fill.value.begin(), fill.value.begin() + width);
-    required("value", value);
-    if (value.size() != width) throw InputError{fmt::format("\"value\" must be {} bytes", width)};
-    std::ranges::copy(value, fill.value.begin());
-    optional("window", fill.window);
-  }
-  void of(op::Slice& slice) {
-    required("source", slice.source);
-    required("window", slice.window);
-    place(slice.place);
-    optional("layout", slice.layout);
-    optional("relayout", slice.relayout, true);
-  }
-  void of(op::Update& update) {
-    required("base", update.base);
-    required("patch", update.patch);
-    required("start", update.start);
-    place(update.place);
-    optional("layout", update.layout);
-    optional("donate", update.donate);
-    optional("relayout", update.relayout, true);
-  }
-  void of(op::Compute& compute) {
-    required("source", compute.source);
-    required("device", compute.device);
-    optional("widen", compute.widen);
-  }
-  void of(op::Export& exported) {
-    required("source", exported.source);
-    optional("byte_offset", exported.byte_offset);
-    optional("null_pointer", exported.null_pointer);
-  }
-  void of(op::Import& imported) {
-    required("descriptor", imported.descriptor);
-    required("mode", imported.mode);
-  }
-  void of(op::Free& free) { required("name", free.name); }
-  void of(op::Queue& queue) { required("device", queue.device); }
-  void of(op::Record& /*record*/) {}
-  void of(op::Wait& wait) { required("event", wait.event); }
-  void of(op::Sync& sync) { optional("name", sync.name); }
-  void of(op::Busy& busy) {
-    required("seconds", busy.seconds);
-    optional("holds", busy.holds);
-  }
-  void of(op::Read& read) {
-    required("source", read.source);
-    optional("minor_to_major", read.minor_to_major);
-  }
-  void of(op::Raw& raw) { required("source", raw.source); }
-  void of(op::Describe& describe) { required("source", describe.source); }
-  void of(op::Usage& /*usage*/) {}
 
   const Topology& topology_;
   bool queued_ = false;
+  const char* key_ = "";  // of the field in hand
+  Field::Kind meaning_{};
 };
 
 void status_field(Fields& fields, const char* key, Status status, Outcome& outcome) {

@@ -41,6 +41,7 @@ void Driver::finish(Event) {}
 
 bool Driver::can_share(SpaceId, SpaceId) const { return false; }
 std::uint64_t Driver::headroom(SpaceId) const { return std::uint64_t{64} << 20; }
+int Driver::vocabulary_level() const { return 1; }
 void Driver::withdraw(Capabilities&) const {}
 Remarks Driver::remarks() const { return {}; }
 void Driver::reset(std::uint64_t) {}

@@ -1,21 +1,24 @@
-#include "backends/runtime/runtime.h"
-
-#include <fmt/core.h>
-
+// The backend that make_runtime gives, over any driver.
 #include <algorithm>
-#include <array>
 #include <new>
-#include <utility>
 
-#include "backends/runtime/geometry.h"
-#include "backends/runtime/refusal.h"
+#include "backends/runtime/state.h"
+#include "model/ops/spec.h"
 
 namespace memspace {
 namespace runtime {
+
+// An op that has no function in ops/ leaves this undefined, and the build fails.
+template <typename Body>
+void dispatch(State& state, const Body& body, Outcome& outcome) {
+  void run(State&, const Body&, Outcome&);
+  run(state, body, outcome);
+}
+
 namespace {
 
 Capabilities capabilities_of(const Topology& topology, const std::shared_ptr<Driver>& driver) {
-  Capabilities capabilities = Capabilities::all();
+  Capabilities capabilities = Capabilities::all(driver->vocabulary_level());
   const auto& spaces = topology.spaces();
   for (std::size_t i = 0; i < spaces.size(); ++i) {
     const std::uint64_t most = driver->headroom(static_cast<SpaceId>(i));
@@ -30,209 +33,89 @@ Capabilities capabilities_of(const Topology& topology, const std::shared_ptr<Dri
   return capabilities;
 }
 
-bool makes_something(OpKind kind) {
-  using enum OpKind;
-  constexpr std::array makers{host,   alloc,   put,     wrap,    view,  slice,
-                              update, compute, export_, import_, queue, record};
-  return std::ranges::find(makers, kind) != makers.end();
-}
+class Runtime final : public Backend {
+ public:
+  Runtime(const Topology& topology, const std::shared_ptr<Driver>& driver)
+      : state_{topology, driver, capabilities_of(topology, driver)} {
+    start_anew(0);
+  }
+  ~Runtime() override { forget_everything(0); }
 
-}  // namespace
+  const Topology& topology() const override { return state_.topology; }
+  const Capabilities& capabilities() const override { return state_.capabilities; }
+  Remarks remarks() const override { return state_.driver->remarks(); }
 
-Habits Habits::of(std::uint64_t schedule) {
-  if (schedule == 0) return {};
-  constexpr std::array<std::uint64_t, 8> chunks{1,  7,   16,   24,
-                                                64, 256, 4096, Job::default_chunk_bytes};
-  Dice dice{~schedule};
-  return {.order = static_cast<Order>(dice.below(4)),
-          .shares = !dice.one_in(4),
-          .takes_over = !dice.one_in(4),
-          .chunk_bytes = chunks[dice.below(chunks.size())]};
-}
+  void reset(std::uint64_t schedule) override {
+    start_anew(schedule);
+    if (reports_a_fault()) throw DriverError{state_.heap.fault};
+  }
 
-Runtime::Runtime(Topology topology, std::unique_ptr<Driver> driver)
-    : topology_{std::move(topology)},
-      driver_{std::move(driver)},
-      capabilities_{capabilities_of(topology_, driver_)},
-      heap_{topology_, *driver_},
-      queues_{*driver_},
-      job_{topology_, *driver_, heap_, queues_} {
-  start_anew(0);
-}
+  Outcome apply(const Op& op) override {
+    Outcome outcome;
+    keeping_first_error([&] {
+      if (!state_.heap.fault.empty()) return;
+      attempt(op, outcome);
+      state_.queues.retire();
+    });
+    if (reports_a_fault()) {
+      state_.job.discard();
+      return {Status::broken, state_.heap.fault};
+    }
+    outcome.released.swap(state_.heap.released);
+    return outcome;
+  }
 
-Runtime::~Runtime() { forget_everything(0); }
-
-// A driver that has failed may fail again at each step. The first error is kept, and the steps go
-// on.
-void Runtime::forget_everything(std::uint64_t seed) {
-  const auto regardless = [&](const auto& step) {
+ private:
+  // A driver that has failed may fail again at each step, and the steps go on.
+  void keeping_first_error(const auto& step) {
     try {
       step();
     } catch (const DriverError& error) {
-      if (heap_.fault.empty()) heap_.fault = error.what();
+      if (state_.heap.fault.empty()) state_.heap.fault = error.what();
     }
-  };
-  regardless([&] { queues_.finish_all(); });
-  regardless([&] {
-    for (const auto& [name, binding] : names_) {
-      if (const auto* event = std::get_if<Event>(&binding)) driver_->destroy_event(*event);
+  }
+  bool reports_a_fault() { return fault_was_reported_ = !state_.heap.fault.empty(); }
+
+  void attempt(const Op& op, Outcome& outcome) {
+    try {
+      require(!makes_a_result(op.kind()) || (op.result && !state_.names.contains(*op.result)),
+              "the op needs a new name for its result");
+      state_.result = op.result.value_or(Name{});
+      state_.job.start(op.queue ? state_.find<Lane*>(*op.queue, "a queue") : nullptr, op.fail);
+      visit_op(op, [&](const auto& body) { dispatch(state_, body, outcome); });
+    } catch (Refusal& refusal) {
+      outcome = {refusal.status, std::move(refusal.why)};
+    } catch (const std::bad_alloc&) {
+      outcome = {Status::out_of_memory, "the host has no room for the op's own bytes"};
     }
-  });
-  names_.clear();
-  regardless([&] { queues_.clear(seed); });
-}
-
-void Runtime::start_anew(std::uint64_t schedule) {
-  forget_everything(schedule);
-  heap_.released.clear();
-  if (std::exchange(fault_was_reported_, false)) heap_.fault.clear();
-  habits_ = Habits::of(schedule);
-  job_.set_chunk_bytes(habits_.chunk_bytes);
-  try {
-    driver_->reset(schedule);
-  } catch (const DriverError& error) {
-    if (heap_.fault.empty()) heap_.fault = error.what();
+    state_.job.discard();
   }
-}
 
-void Runtime::reset(std::uint64_t schedule) {
-  start_anew(schedule);
-  fault_was_reported_ = !heap_.fault.empty();
-  if (fault_was_reported_) throw DriverError{heap_.fault};
-}
-
-Outcome Runtime::apply(const Op& op) {
-  Outcome outcome;
-  try {
-    if (heap_.fault.empty()) {
-      attempt(op, outcome);
-      queues_.retire();
-    }
-  } catch (const DriverError& error) {
-    heap_.fault = error.what();
-    job_.discard();
+  void forget_everything(std::uint64_t seed) {
+    keeping_first_error([&] { state_.queues.finish_all(); });
+    keeping_first_error([&] {
+      for (const auto& [name, binding] : state_.names) {
+        if (const auto* event = std::get_if<Event>(&binding)) state_.driver->destroy_event(*event);
+      }
+    });
+    state_.names.clear();
+    keeping_first_error([&] { state_.queues.clear(seed); });
   }
-  fault_was_reported_ = !heap_.fault.empty();
-  if (fault_was_reported_) return {Status::broken, heap_.fault};
-  outcome.released.swap(heap_.released);
-  return outcome;
-}
 
-void Runtime::attempt(const Op& op, Outcome& outcome) {
-  try {
-    require(!makes_something(op.kind()) || (op.result && !names_.contains(*op.result)),
-            "the op needs a new name for its result");
-    result_ = op.result.value_or(Name{});
-    job_.start(op.queue ? find<Lane*>(*op.queue, "a queue") : nullptr, op.fail);
-    std::visit([&](const auto& body) { run(body, outcome); }, op.body);
-  } catch (Refusal& refusal) {
-    outcome = {refusal.status, std::move(refusal.why)};
-  } catch (const std::bad_alloc&) {
-    outcome = {Status::out_of_memory, "the host has no room for the op's own bytes"};
+  void start_anew(std::uint64_t schedule) {
+    forget_everything(schedule);
+    state_.heap.released.clear();
+    if (std::exchange(fault_was_reported_, false)) state_.heap.fault.clear();
+    state_.choices = Choices::of(schedule);
+    state_.job.set_chunk_bytes(state_.choices.chunk_bytes);
+    keeping_first_error([&] { state_.driver->reset(schedule); });
   }
-  job_.discard();
-}
 
-template <typename T>
-T& Runtime::find(Name name, const char* what) {
-  const auto found = names_.find(name);
-  require(found != names_.end(), "the name has been freed or consumed");
-  T* bound = std::get_if<T>(&found->second);
-  if (bound == nullptr) throw Refusal{fmt::format("the name is not that of {}", what)};
-  return *bound;
-}
+  State state_;
+  bool fault_was_reported_ = false;
+};
 
-Array& Runtime::array(Name name) { return find<Array>(name, "an array"); }
-
-Descriptor& Runtime::descriptor(Name name) { return find<Descriptor>(name, "a descriptor"); }
-
-Lane& Runtime::own_lane() const {
-  require(job_.lane() != nullptr, "the op needs a queue");
-  return *job_.lane();
-}
-
-SpaceId Runtime::space_at(const Place& place) const {
-  const auto* space = std::get_if<SpaceId>(&place);
-  require(space != nullptr ? index_of(*space) < topology_.spaces().size()
-                           : index_of(std::get<DeviceId>(place)) < topology_.devices().size(),
-          "the topology has no such space or device");
-  return space_of(place, topology_);
-}
-
-void Runtime::describe(const Array& array, Outcome& outcome) const {
-  Description& description = outcome.description.emplace();
-  const auto& devices = topology_.space(array.space).devices;
-  description.shape = array.shape;
-  description.space = array.space;
-  description.devices.assign(devices.begin(), devices.end());
-  description.address = reinterpret_cast<std::uintptr_t>(array.origin);
-}
-
-void Runtime::deliver(Array&& result, Outcome& outcome) {
-  job_.touch(result, true);
-  job_.commit();
-  describe(result, outcome);
-  names_.emplace(result_, std::move(result));
-}
-
-void Runtime::run(const op::Free& op, Outcome&) {
-  const auto node = names_.extract(op.name);
-  require(!node.empty(), "the name has been freed or consumed");
-  if (const auto* lane = std::get_if<Lane*>(&node.mapped())) queues_.close(**lane);
-  if (const auto* event = std::get_if<Event>(&node.mapped())) driver_->destroy_event(*event);
-}
-
-void Runtime::run(const op::Queue& op, Outcome&) {
-  require(index_of(op.device) < topology_.devices().size(), "the topology has no such device");
-  names_.emplace(result_, &queues_.open(op.device));
-}
-
-void Runtime::run(const op::Record&, Outcome&) {
-  names_.emplace(result_, queues_.record(own_lane()));
-}
-
-void Runtime::run(const op::Wait& op, Outcome&) {
-  queues_.wait(own_lane(), find<Event>(op.event, "an event"));
-}
-
-void Runtime::run(const op::Sync& op, Outcome&) {
-  if (!op.name) return queues_.finish_all();
-  const auto found = names_.find(*op.name);
-  if (found != names_.end() && std::holds_alternative<Event>(found->second)) {
-    return driver_->finish(std::get<Event>(found->second));
-  }
-  queues_.finish(*find<Lane*>(*op.name, "a queue or an event"));
-}
-
-void Runtime::run(const op::Busy& op, Outcome&) {
-  own_lane();
-  require(op.seconds >= 0, "a time is never negative");
-  for (const Name name : op.holds) job_.touch(array(name), false);
-  job_.busy(op.seconds);
-  job_.commit();
-}
-
-void Runtime::run(const op::Read& op, Outcome& outcome) {
-  outcome.bytes = job_.read_elements(array(op.source), op.minor_to_major);
-}
-
-void Runtime::run(const op::Raw& op, Outcome& outcome) {
-  outcome.bytes = job_.read_span(array(op.source));
-}
-
-void Runtime::run(const op::Describe& op, Outcome& outcome) {
-  const auto found = names_.find(op.source);
-  if (found != names_.end() && std::holds_alternative<Descriptor>(found->second)) {
-    return describe(described_array(std::get<Descriptor>(found->second)), outcome);
-  }
-  describe(array(op.source), outcome);
-}
-
-void Runtime::run(const op::Usage&, Outcome& outcome) {
-  queues_.finish_all();
-  outcome.usage = heap_.usage();
-}
-
+}  // namespace
 }  // namespace runtime
 
 std::unique_ptr<Backend> make_runtime(const Topology& topology, std::unique_ptr<Driver> driver) {

@@ -63,7 +63,9 @@ Rules Counter::held_by_view(const Entry& array) const {
 void Counter::refused(StepIndex step, const Plan& plan) {
   if (!counting()) return;
   const Rules clean = held(Aspect::cleanup, step);
-  for (const Entry* operand : {plan.source.array, plan.patch.array, plan.target.array}) {
+  for (const Entry* operand :
+       {plan.source().array, plan.sources.size() > 1 ? plan.sources.back().array : nullptr,
+        plan.target().array}) {
     if (operand != nullptr && operand->role != Role::host) waiting_on(*operand).any |= clean;
   }
   if (history_[step].makes_buffer && !plan.objection) waiting_for_usage_ |= clean;
@@ -95,7 +97,7 @@ void Counter::wrote(StepIndex step, const Plan& plan, const Region& region, bool
     const Waiting& source = waiting_on(*record.source);
     has_data = source.defined;
     any = source.any;
-    if (sees_last_write(plan.source))
+    if (sees_last_write(plan.source()))
       std::tie(values, transfers) = std::tie(source.values, source.transfers);
     if (has_data) values |= held_by_view(*record.source);
   }
@@ -112,7 +114,7 @@ void Counter::wrote(StepIndex step, const Plan& plan, const Region& region, bool
   waiting.bounds = whole || !has_data ? Rules{} : held(Aspect::bounds, step);
   waiting.any = whole ? any : waiting.any | any;
   waiting.defined = has_data || (waiting.defined && !whole);
-  if (plan.target && whole && has_data && waiting.twin) {
+  if (plan.target() && whole && has_data && waiting.twin) {
     waiting_[index_of(*waiting.twin)].any |= waiting.independence;
   }
 }
@@ -134,9 +136,9 @@ void Counter::done(StepIndex step, const Plan& plan, bool has_data) {
   if (!counting()) return;
   const History::Record& record = history_[step];
   waiting_.resize(machine_.ledger().storages().size());
-  if (plan.target && plan.target.count() > 0) {
-    wrote(step, plan, plan.target, has_data);
-  } else if (plan.result && machine_.ledger().storage(record.result->storage).made_at == step) {
+  if (plan.target() && plan.target().count() > 0) {
+    wrote(step, plan, plan.target(), has_data);
+  } else if (plan.result() && machine_.ledger().storage(record.result->storage).made_at == step) {
     wrote(step, plan, {record.result}, has_data);
   }
   if (record.makes_buffer) made(step);

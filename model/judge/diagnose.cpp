@@ -33,6 +33,7 @@ StepIndex last_where(StepIndex low, StepIndex high, Holds holds) {
 // op that ran too late, and the last op before which it had to be done. The rule that promised
 // that order is the one broken.
 void Runner::blame_ordering(const Program& program, Failure& failure) {
+  using reference::Action;
   using Kind = reference::Reliance::Kind;
   bool fatal = false;
   const auto run_with = [&](StepIndex until, StepIndex from) {
@@ -53,8 +54,8 @@ void Runner::blame_ordering(const Program& program, Failure& failure) {
 
   const Verdict verdict = run_with(late, never);
   const auto weight = [&](const reference::Reliance& reliance) {
-    const OpKind kind = program.steps[reliance.at].op.kind();
-    const bool waits_for_all = kind == OpKind::sync || kind == OpKind::usage;
+    const Action action = spec_of(program.steps[reliance.at].op.kind()).action;
+    const bool waits_for_all = action == Action::schedule || action == Action::show_usage;
     return std::tuple{reliance.late == late && reliance.at <= needed, !waits_for_all, reliance.at,
                       reliance.kind != Kind::queue_order};
   };

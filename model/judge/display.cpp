@@ -53,12 +53,12 @@ std::string what_was_shown(const Step& step, const Plan& plan, const Outcome& ou
   if (step.expectation) return "";
   switch (plan.action) {
     case Action::show_values:
-      return values_text(plan.source.array->shape.type, outcome.bytes);
+      return values_text(plan.source().array->shape.type, outcome.bytes);
     case Action::show_bytes:
       return values_text(Type::u8, outcome.bytes);
     case Action::show_description:
-      return fmt::format("{} in {}", shape_text(plan.source.array->shape),
-                         topology.space(plan.source.array->space).name);
+      return fmt::format("{} in {}", shape_text(plan.source().array->shape),
+                         topology.space(plan.source().array->space).name);
     case Action::show_usage:
       return usage_text(outcome.usage, topology);
     default:

@@ -60,9 +60,10 @@ Shortfall unmet(const Step& step, const Outcome& outcome, const Judge& judge) {
     return outcome.ok() ? Shortfall{"expected a refusal, but it was done"} : std::nullopt;
   }
   if (!outcome.ok()) return "the backend would not show it: " + outcome.message;
+  Name name{};
+  for_each_operand(step.op, [&](Name shown) { name = shown; });
   if (expected.kind == Kind::values) {
-    if (judge.is_defined(step.op.as<op::Read>()->source))
-      return unmet_values(expected, outcome.bytes);
+    if (judge.is_defined(name)) return unmet_values(expected, outcome.bytes);
     return "no op has given every element a value; fill the array, or give it data=";
   }
   if (expected.kind == Kind::released) {
@@ -72,7 +73,6 @@ Shortfall unmet(const Step& step, const Outcome& outcome, const Judge& judge) {
     if (index_of(expected.space) >= outcome.usage.size()) return "the backend reports no usage";
     return unmet_count(expected.number, outcome.usage[index_of(expected.space)]);
   }
-  const Name name = step.op.as<op::Describe>()->source;
   return unmet_description(expected, *judge.machine().ledger().find(name), judge);
 }
 

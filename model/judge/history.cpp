@@ -7,13 +7,13 @@ namespace memspace::judging {
 Cause cause_of(const Op& op, const Plan& plan) {
   Cause cause{rule_broken(Aspect::values, {plan.action, plan.mode, plan.features}), op.kind(),
               plan.mode};
-  const Entry* source = plan.source.array;
+  const Entry* source = plan.source().array;
   if (source == nullptr) return cause;
   cause.from = source->role == Role::host         ? Cause::From::host
                : source->role == Role::descriptor ? Cause::From::descriptor
                                                   : Cause::From::buffer;
-  if (plan.action == Action::transfer && (plan.target || plan.result)) {
-    const SpaceId to = plan.target ? plan.target.array->space : plan.result->space;
+  if (plan.action == Action::transfer && (plan.target() || plan.result())) {
+    const SpaceId to = plan.target() ? plan.target().array->space : plan.result()->space;
     cause.span = to == source->space ? Cause::Span::same_space : Cause::Span::cross_space;
   }
   return cause;
@@ -31,9 +31,12 @@ Aspect aspect_of(reference::Reliance::Kind kind) {
 bool History::has_idle_strides(const reference::Region& region) const {
   if (!region || has(region.array->traits, Feature::strided)) return false;
   const Shape& shape = region.array->shape;
-  const auto* host = steps_[ledger_.storage(region.array->storage).made_at].op.as<op::Host>();
-  return (!shape.layout.strides.empty() || (host && !host->shape.layout.strides.empty())) &&
-         std::find(shape.dims.begin(), shape.dims.end(), 1) != shape.dims.end();
+  bool strides = !shape.layout.strides.empty();
+  for_each_field(
+      steps_[ledger_.storage(region.array->storage).made_at].op,
+      Overloaded{[&](const Field&, Shape* asked) { strides |= !asked->layout.strides.empty(); },
+                 [](const Field&, auto) {}});
+  return strides && std::find(shape.dims.begin(), shape.dims.end(), 1) != shape.dims.end();
 }
 
 History::Record& History::begin(StepIndex step, const Op& op, const Plan& plan) {
@@ -44,19 +47,19 @@ History::Record& History::begin(StepIndex step, const Op& op, const Plan& plan) 
   record.features = plan.features;
   record.cause = cause_of(op, plan);
   if (plan.objection) record.invalid = plan.objection->refusal;
-  if (plan.source) record.from = &topology.space(plan.source.array->space);
-  if (plan.result) record.to = &topology.space(plan.result->space);
-  record.makes_buffer = plan.result && plan.result->role == Role::buffer;
-  record.idle_strides = has_idle_strides(plan.source) || has_idle_strides(plan.target);
-  if (has(plan.features, Feature::no_relayout) && plan.target && !plan.source.window) {
-    const Entry& target = *plan.target.array;
-    Layout layout = plan.source.array->shape.layout;
+  if (plan.source()) record.from = &topology.space(plan.source().array->space);
+  if (plan.result()) record.to = &topology.space(plan.result()->space);
+  record.makes_buffer = plan.result() && plan.result()->role == Role::buffer;
+  record.idle_strides = has_idle_strides(plan.source()) || has_idle_strides(plan.target());
+  if (has(plan.features, Feature::no_relayout) && plan.target() && !plan.source().window) {
+    const Entry& target = *plan.target().array;
+    Layout layout = plan.source().array->shape.layout;
     layout.color = target.shape.layout.color;
     record.respelled =
         record.from->color == topology.space(target.space).color && layout != target.shape.layout;
   }
 
-  bool any_array = plan.result.has_value();
+  bool any_array = (plan.result() != nullptr);
   bool any_buffer = record.makes_buffer;
   for_each_operand(op, [&](Name name) {
     const Entry& operand = *ledger_.find(name);

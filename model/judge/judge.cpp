@@ -13,16 +13,15 @@ constexpr std::uint64_t usual_headroom = std::uint64_t{64} << 20;
 
 }  // namespace
 
-std::int64_t elements_touched(const Op& op, const Plan& plan) {
-  if (const auto* host = op.as<op::Host>()) {
-    return host->data.kind == Data::Kind::none ? 0 : element_count(host->shape.dims);
-  }
+std::int64_t elements_touched(const Plan& plan) {
+  if (plan.result() && plan.result()->has_first_values)
+    return element_count(plan.result()->shape.dims);
   if (plan.action == Action::show_bytes) {
-    const Shape& shape = plan.source.array->shape;
-    return std::max(plan.source.count(), byte_size(shape) / byte_width(shape.type));
+    const Shape& shape = plan.source().array->shape;
+    return std::max(plan.source().count(), byte_size(shape) / byte_width(shape.type));
   }
-  if (plan.target) return plan.target.count();
-  return plan.reads ? plan.source.count() : 0;
+  if (plan.target()) return plan.target().count();
+  return plan.reads ? plan.source().count() : 0;
 }
 
 Judge::Judge(const Topology& topology, const Capabilities& capabilities)
@@ -50,7 +49,7 @@ const std::string& Judge::label(Name name) const {
 
 Plan Judge::plan(const Op& op) const {
   Plan plan = machine_.plan(op);
-  if (!plan.objection && elements_touched(op, plan) > most_elements_an_op) {
+  if (!plan.objection && elements_touched(plan) > most_elements_an_op) {
     plan.objection = reference::undefined("it touches more than 2^23 elements; use a window");
   }
   return plan;
@@ -104,14 +103,14 @@ void Judge::fail(Blame blame, std::string message, Evidence evidence, std::optio
 }
 
 bool Judge::may_run_out(const Plan& plan) {
-  if (!plan.result || !plan.result->may_be_fresh) return false;
-  const SpaceId space = plan.result->space;
+  if (!plan.result() || !plan.result()->may_be_fresh) return false;
+  const SpaceId space = plan.result()->space;
   const std::uint64_t capacity = topology().space(space).capacity.value_or(UINT64_MAX);
   const std::uint64_t headroom =
       machine_.capabilities().headroom(space).value_or(std::min(usual_headroom, capacity / 2));
-  std::uint64_t asked = byte_size(plan.result->shape);
-  if (plan.result->layout_open && !is_plain(plan.source.array->shape)) {
-    asked = std::max<std::uint64_t>(asked, byte_size(plan.source.array->shape));
+  std::uint64_t asked = byte_size(plan.result()->shape);
+  if (plan.result()->layout_open && !is_plain(plan.source().array->shape)) {
+    asked = std::max<std::uint64_t>(asked, byte_size(plan.source().array->shape));
   }
   // Until a usage settles them, freed blocks may linger.
   for (; holds_summed_ < ledger().ended().size(); ++holds_summed_) {
@@ -165,27 +164,27 @@ void Judge::judge_acceptance(const Op& op, const Plan& plan, const Outcome& outc
     counter_.matched(Aspect::acceptance, step_);
   }
   std::optional<reference::Choice> choice{std::in_place};
-  if (plan.result) choice = judge_result(plan, outcome);
+  if (plan.result()) choice = judge_result(plan, outcome);
   if (!choice) return;
 
   record.result = machine_.commit(op, plan, *choice, step_);
   contents_.execute(op, plan, record.result);
-  record.source = plan.source.array;
+  record.source = plan.source().array;
   record.dropped = plan.dropped;
-  if (plan.target) record.target = plan.target;
-  counter_.done(step_, plan, plan.reads || elements_touched(op, plan) > 0);
+  if (plan.target()) record.target = plan.target();
+  counter_.done(step_, plan, plan.reads || elements_touched(plan) > 0);
 
-  if (plan.result && choice->sharing == reference::Sharing::fresh && failures_.empty() &&
-      machine_.exceeds_capacity(plan.result->space, 0) &&
+  if (plan.result() && choice->sharing == reference::Sharing::fresh && failures_.empty() &&
+      machine_.exceeds_capacity(plan.result()->space, 0) &&
       ledger().least_usage() == ledger().usage()) {
     fail({Aspect::capacity, step_},
          fmt::format("'{}' now holds {} bytes, and its capacity is {}", record.to->name,
-                     machine_.in_use(plan.result->space), *record.to->capacity));
+                     machine_.in_use(plan.result()->space), *record.to->capacity));
   }
   if (plan.action == Action::show_values || plan.action == Action::show_bytes) {
-    judge_bytes(op, *plan.source.array, outcome.bytes, false);
+    judge_bytes(plan, outcome.bytes, false);
   }
-  if (plan.action == Action::show_description) judge_describe(*plan.source.array, outcome);
+  if (plan.action == Action::show_description) judge_describe(*plan.source().array, outcome);
 }
 
 void Judge::judge(StepIndex step, const Op& op, const Plan& plan, const Outcome& outcome) {
@@ -200,7 +199,7 @@ void Judge::judge(StepIndex step, const Op& op, const Plan& plan, const Outcome&
   if (!outcome.ok()) {
     judge_refusal(op, plan, outcome);
   } else if (const std::optional<Plan> moved = replan_import(plan, outcome)) {
-    record.to = &topology().space(moved->result->space);
+    record.to = &topology().space(moved->result()->space);
     judge_acceptance(op, *moved, outcome);
   } else {
     judge_acceptance(op, plan, outcome);
@@ -219,16 +218,16 @@ void Judge::judge_probe(StepIndex step, const Op& op, const Plan& plan, const Ou
   const std::size_t failures_before = failures_.size();
   if (outcome.ok()) {
     machine_.commit(op, plan, {}, step);
-    if (plan.source) judge_bytes(op, *plan.source.array, outcome.bytes, true);
-  } else if (!plan.source) {
+    if (plan.source()) judge_bytes(plan, outcome.bytes, true);
+  } else if (!plan.source()) {
     fail({Aspect::acceptance, step},
          fmt::format("the {} that memspace sent after this op was refused: {}",
                      to_string(op.kind()), outcome.message),
          Evidence::probe);
     failures_.back().cause = {rule_broken(Aspect::acceptance, {plan.action}), op.kind()};
-  } else if (plan.source.array->made_at != step) {
-    const Name name = plan.source.array->name;
-    fail(history_.for_change(step, plan.source),
+  } else if (plan.source().array->made_at != step) {
+    const Name name = plan.source().array->name;
+    fail(history_.for_change(step, plan.source()),
          fmt::format("{} can no longer be read: {}", label(name), outcome.message),
          Evidence::refusal, name);
   }

@@ -18,7 +18,7 @@ namespace memspace::judging {
 // The model visits each element, so an op may touch no more than this many.
 inline constexpr std::int64_t most_elements_an_op = std::int64_t{1} << 23;
 
-std::int64_t elements_touched(const Op& op, const Plan& plan);
+std::int64_t elements_touched(const Plan& plan);
 
 class Judge {
  public:
@@ -73,7 +73,7 @@ class Judge {
   void judge_describe(const Entry& array, const Outcome& outcome);
 
   // observations.cpp: are the values, the usage and the releases right?
-  void judge_bytes(const Op& op, const Entry& array, const Bytes& bytes, bool probe);
+  void judge_bytes(const Plan& plan, const Bytes& bytes, bool probe);
   void judge_usage(const Outcome& outcome, bool probe);
   void judge_releases(const Outcome& outcome);
 

@@ -25,13 +25,12 @@ std::string subscript(const Dims& index) {
 
 }  // namespace
 
-void Judge::judge_bytes(const Op& op, const Entry& array, const Bytes& bytes, bool probe) {
-  const auto* read = op.as<op::Read>();
+void Judge::judge_bytes(const Plan& plan, const Bytes& bytes, bool probe) {
+  const Entry& array = *plan.source().array;
+  const bool read = plan.action == Action::show_values;
   const Shape& shape = array.shape;
-  const Entry laid_out{
-      .shape = read != nullptr ? Shape{shape.type, shape.dims, {read->minor_to_major}} : shape};
-  const Blame own =
-      read != nullptr ? Blame{Aspect::readback, step_} : Blame{Aspect::layout, array.made_at};
+  const Entry laid_out{.shape = read ? Shape{shape.type, shape.dims, {plan.read_order}} : shape};
+  const Blame own = read ? Blame{Aspect::readback, step_} : Blame{Aspect::layout, array.made_at};
   if (static_cast<std::int64_t>(bytes.size()) != byte_size(laid_out.shape)) {
     fail(own, fmt::format("expected {} bytes of {}, got {}", byte_size(laid_out.shape),
                           label(array.name), bytes.size()));
@@ -63,9 +62,9 @@ void Judge::judge_bytes(const Op& op, const Entry& array, const Bytes& bytes, bo
 
   const Dims index = index_at(first_wrong, shape.dims);
   Blame blame = own;
-  if (probe && read != nullptr) {
+  if (probe && read) {
     blame = history_.for_change(step_, {&array, Window{index, Dims(index.size(), 1)}});
-  } else if (read != nullptr && read->minor_to_major.empty()) {
+  } else if (read && plan.read_order.empty()) {
     blame = history_.for_last_write(step_, array);
   }
   fail(blame,

@@ -82,20 +82,20 @@ bool points_at(const Outcome& outcome, const Entry* source, const reference::Led
 
 std::optional<Plan> Judge::replan_import(const Plan& plan, const Outcome& outcome) const {
   const auto& got = outcome.description;
-  if (!plan.result || !plan.source || plan.source.array->role != Role::descriptor || !got ||
-      got->space == plan.result->space ||
-      !dlpack_confuses(plan.result->space, got->space, machine_)) {
+  if (!plan.result() || !plan.source() || plan.source().array->role != Role::descriptor || !got ||
+      got->space == plan.result()->space ||
+      !dlpack_confuses(plan.result()->space, got->space, machine_)) {
     return std::nullopt;
   }
   Plan moved = plan;
-  moved.result->space = got->space;
+  moved.results.front().space = got->space;
   return moved;
 }
 
 bool Judge::comparable(SpaceId a, SpaceId b) const {
   const Capabilities& capabilities = machine_.capabilities();
-  return capabilities.declares(OpKind::put, Feature::one_address_space) ||
-         capabilities.can_share(a, b) || capabilities.can_share(b, a);
+  return has_one_address_space(capabilities) || capabilities.can_share(a, b) ||
+         capabilities.can_share(b, a);
 }
 
 bool Judge::check_description(const Description& got, const Shape& shape, SpaceId space,
@@ -129,11 +129,11 @@ bool Judge::check_description(const Description& got, const Shape& shape, SpaceI
 }
 
 std::optional<Sharing> Judge::judge_sharing(const Plan& plan, const Outcome& outcome) {
-  const reference::Result& result = *plan.result;
-  const Entry* source = plan.source.array;
+  const reference::Result& result = *plan.result();
+  const Entry* source = plan.source().array;
   // A donation that leaves its source alive has become a may-alias.
   const bool may_share =
-      result.may_share || (outcome.source_kept && !plan.patch &&
+      result.may_share || (outcome.source_kept && plan.sources.size() == 1 &&
                            machine_.capabilities().can_share(source->space, result.space));
   const bool empty = element_count(result.shape.dims) == 0;
   if (!may_share && !result.may_take) {
@@ -162,22 +162,24 @@ std::optional<Sharing> Judge::judge_sharing(const Plan& plan, const Outcome& out
 }
 
 bool Judge::check_fresh_layout(const Plan& plan, const Shape& got) {
-  if (!plan.result->layout_open) return true;
+  if (!plan.result()->layout_open) return true;
   if (!got.layout.strides.empty()) {
     // Where buffers are never written, nothing can tell a copy of a broadcast from a broadcast.
-    const bool may_repeat = plan.source && !plan.patch && !writes_buffers(machine_.capabilities());
-    const Entry array{.shape = may_repeat ? without_broadcast(got, plan.source.array->shape) : got};
+    const bool may_repeat =
+        plan.source() && plan.sources.size() == 1 && !writes_buffers(machine_.capabilities());
+    const Entry array{.shape =
+                          may_repeat ? without_broadcast(got, plan.source().array->shape) : got};
     if (reference::self_overlap({&array}) == reference::SelfOverlap::certain) {
       fail({Aspect::layout, step_},
            fmt::format("the elements of a new buffer overlap each other: {}", shape_text(got)));
       return false;
     }
   }
-  if (plan.result->keeps_order &&
-      reference::same_order_and_size(plan.source.array->shape, got) == reference::Agreement::no) {
+  if (plan.result()->keeps_order &&
+      reference::same_order_and_size(plan.source().array->shape, got) == reference::Agreement::no) {
     fail({Aspect::kept_order, step_},
          fmt::format("expected the order and element size of {}, got {}",
-                     shape_text(plan.source.array->shape), shape_text(got)));
+                     shape_text(plan.source().array->shape), shape_text(got)));
     return false;
   }
   return true;
@@ -205,7 +207,7 @@ bool Judge::may_overlap_live_storage(const Plan& plan, SpaceId space, std::uint6
       const reference::Storage& storage = ledger().storage(id);
       const bool gone = storage.users == 0 || quarantined_.contains(id);
       const bool held = lifetimes_known_ || !storage.last_drop ||
-                        (plan.source && plan.source.array->storage == id);
+                        (plan.source() && plan.source().array->storage == id);
       if (!gone && held && first < *storage.address + storage.bytes &&
           (storage.lent || comparable(space, storage.space))) {
         return true;
@@ -231,7 +233,7 @@ bool Judge::check_fresh_address(const Plan& plan, const Description& got) {
         quarantined_.contains(other->storage)) {
       continue;
     }
-    const bool own_source = plan.source && plan.source.array->storage == other->storage;
+    const bool own_source = plan.source() && plan.source().array->storage == other->storage;
     // A name that was only assumed to share this storage may not be holding it.
     if (!own_source && !lifetimes_known_ && storage.last_drop) continue;
     const Blame sharing{Aspect::sharing, step_};
@@ -258,7 +260,7 @@ bool Judge::check_fresh_address(const Plan& plan, const Description& got) {
 }
 
 std::optional<Choice> Judge::judge_result(const Plan& plan, const Outcome& outcome) {
-  const reference::Result& result = *plan.result;
+  const reference::Result& result = *plan.result();
   const auto& got = outcome.description;
   History::Record& record = history_[step_];
   if (outcome.source_kept &&
@@ -272,7 +274,7 @@ std::optional<Choice> Judge::judge_result(const Plan& plan, const Outcome& outco
   if (!sharing) return std::nullopt;
 
   const bool fresh = *sharing == Sharing::fresh;
-  const Shape& expected = result.layout_open && !fresh ? plan.source.array->shape : result.shape;
+  const Shape& expected = result.layout_open && !fresh ? plan.source().array->shape : result.shape;
   if (!got) return Choice{&expected, *sharing, std::nullopt, outcome.source_kept};
   if ((!fresh || !result.layout_open) && !equivalent(expected, got->shape)) {
     fail({Aspect::shape, step_},
@@ -286,7 +288,7 @@ std::optional<Choice> Judge::judge_result(const Plan& plan, const Outcome& outco
   record.shown[index_of(Detail::space)] = got->space_known;
   record.shown[index_of(Detail::layout)] = got->layout_known;
   record.shown[index_of(Detail::address)] = got->address.has_value();
-  const Entry* source = plan.source.array;
+  const Entry* source = plan.source().array;
   record.sharing_shown = got->address && source != nullptr && has_elements(record) &&
                          ledger().storage(source->storage).address &&
                          comparable(source->space, got->space);

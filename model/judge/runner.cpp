@@ -28,11 +28,12 @@ std::string why_skipped(const Plan& plan) {
 
 // What a backend chose, in words that two backends can be compared by.
 std::string choice_note(const Plan& plan, const Entry* result) {
-  if (!plan.result || result == nullptr || !plan.result->may_be_fresh || !plan.source) return "";
+  if (!plan.result() || result == nullptr || !plan.result()->may_be_fresh || !plan.source())
+    return "";
   if (element_count(result->shape.dims) == 0) return "";
-  if (result->storage == plan.source.array->storage) return "shared its source";
+  if (result->storage == plan.source().array->storage) return "shared its source";
   const bool row_major = equivalent(result->shape, {result->shape.type, result->shape.dims});
-  if (!plan.result->layout_open || row_major) return "made a copy";
+  if (!plan.result()->layout_open || row_major) return "made a copy";
   return "made a copy that is not row-major";
 }
 
@@ -53,7 +54,7 @@ Outcome Runner::apply(const Op& op, const Plan& plan) {
   tell_failures();
   // It never shrinks, since a later op may have to wait for this one.
   if (!plan.objection) {
-    const auto elements = static_cast<double>(judging::elements_touched(op, plan));
+    const auto elements = static_cast<double>(judging::elements_touched(plan));
     pulse_.allowance = std::max(pulse_.allowance, elements / elements_a_time_limit);
   }
   Outcome outcome;
@@ -143,7 +144,7 @@ void Runner::probe(StepIndex step, const Op& op) {
 void Runner::probe_after(StepIndex step, const RunOptions& options) {
   const bool serial = options.probe != RunOptions::Probe::nothing || step < options.serial_until ||
                       step + 1 >= options.serial_from;
-  if (serial && !judge_.machine().order().idle()) probe(step, {op::Sync{}});
+  if (serial && !judge_.machine().order().idle()) probe(step, sync_of_everything());
   if (options.probe == RunOptions::Probe::usage) probe(step, {op::Usage{}});
   if (options.probe != RunOptions::Probe::values) return;
 
@@ -159,7 +160,7 @@ void Runner::probe_after(StepIndex step, const RunOptions& options) {
   std::vector<const Entry*> arrays = judge_.machine().ledger().live();
   std::stable_partition(arrays.begin(), arrays.end(), [&](const Entry* e) { return e == written; });
   for (const Entry* array : arrays) {
-    if (worth_reading(*array)) probe(step, {op::Read{array->name}});
+    if (worth_reading(*array)) probe(step, read_of(array->name));
   }
   // A buffer that lies about its layout reads back well, and spoils only what is made from it.
   const Entry* made = record.result;
@@ -185,7 +186,7 @@ Verdict Runner::run(const Program& program, const RunOptions& options) {
     probe_after(index, options);
   }
   // What is left over must not go wrong at the next program's expense.
-  if (last_run && !judge_.machine().order().idle()) probe(*last_run, {op::Sync{}});
+  if (last_run && !judge_.machine().order().idle()) probe(*last_run, sync_of_everything());
   if (!ended_fatally()) reset_backend(0, last_run.value_or(0));
   needs_restart_ = ended_fatally();
   tell_failures();

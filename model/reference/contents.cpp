@@ -1,8 +1,8 @@
 #include "model/reference/contents.h"
 
 #include <algorithm>
-#include <cstring>
 
+#include "model/ops/spec.h"
 #include "model/values.h"
 
 namespace memspace::reference {
@@ -12,27 +12,8 @@ std::byte low_bits(int count) {
   return static_cast<std::byte>(count >= 8 ? 0xff : (1 << count) - 1);
 }
 
-template <typename Number>
-Value plus_one(Value value) {
-  Number number{};
-  std::memcpy(&number, value.data(), sizeof number);
-  number += 1;
-  std::memcpy(value.data(), &number, sizeof number);
-  return value;
-}
+}  // namespace
 
-Value computed(const Value& value, Type from, Type to) {
-  if (from == Type::f32) return plus_one<float>(value);
-  if (from == Type::f64) return plus_one<double>(value);
-  std::uint64_t number = 0;
-  std::memcpy(&number, value.data(), sizeof number);
-  const int bits = value_bits(from);
-  const bool negative = is_signed_integer(from) && (number >> (bits - 1)) != 0;
-  if (negative && bits < 64) number |= ~std::uint64_t{0} << bits;
-  return value_from(to, number + 1);
-}
-
-// A NaN's payload is held only through put, copy and read.
 Elements without_nans(Elements elements, Type type) {
   if (is_integer(type)) return elements;
   for (Element& element : elements) {
@@ -40,19 +21,6 @@ Elements without_nans(Elements elements, Type type) {
   }
   return elements;
 }
-
-Elements first_contents(const op::Host& host) {
-  const std::int64_t count = element_count(host.shape.dims);
-  const Bytes bytes = elements_of(host.data, host.shape.type, count);
-  const int width = byte_width(host.shape.type);
-  Elements elements(count);
-  for (std::int64_t i = 0; i < count; ++i) {
-    elements[i] = value_at(bytes.data(), {i * width}, significant_bits(host.shape));
-  }
-  return elements;
-}
-
-}  // namespace
 
 int significant_bits(const Shape& shape) {
   return shape.type == Type::pred ? element_bits(shape) : value_bits(shape.type);
@@ -121,43 +89,7 @@ void Contents::store(const Region& region, const Elements& elements) {
 }
 
 void Contents::execute(const Op& op, const Plan& plan, const Entry* result) {
-  const Region whole{result};
-  switch (op.kind()) {
-    case OpKind::host:
-      if (op.as<op::Host>()->data.kind != Data::Kind::none) {
-        store(whole, first_contents(*op.as<op::Host>()));
-      }
-      break;
-    case OpKind::put:
-    case OpKind::import_:
-      if (result->storage != plan.source.array->storage) store(whole, load(plan.source));
-      break;
-    case OpKind::copy:
-      store(plan.target, load(plan.source));
-      break;
-    case OpKind::fill:
-      store(plan.target,
-            without_nans(Elements(plan.target.count(), op.as<op::Fill>()->value), *plan.type));
-      break;
-    case OpKind::slice:
-      store(whole, without_nans(load(plan.source), *plan.type));
-      break;
-    case OpKind::update:
-      store(whole, without_nans(load(plan.source), *plan.type));
-      store({result, Window{plan.patch_start, plan.patch.dims()}},
-            without_nans(load(plan.patch), *plan.type));
-      break;
-    case OpKind::compute: {
-      Elements elements = without_nans(load(plan.source), *plan.type);
-      for (Element& element : elements) {
-        if (element) element = computed(*element, *plan.type, result->shape.type);
-      }
-      store(whole, elements);
-      break;
-    }
-    default:
-      break;
-  }
+  if (const auto values = spec_of(op.kind()).values) values(*this, op, plan, result);
 }
 
 }  // namespace memspace::reference

@@ -25,6 +25,9 @@ int significant_bits(const Shape& shape);
 // The element of `bits` bits at a position in plain bytes.
 Value value_at(const std::byte* bytes, Position position, int bits);
 
+// A NaN's payload is held only through put, copy and read.
+Elements without_nans(Elements elements, Type type);
+
 class Contents {
  public:
   void clear();

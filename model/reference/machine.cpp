@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/ops/spec.h"
 #include "model/reference/traits.h"
 
 namespace memspace::reference {
@@ -9,13 +10,19 @@ namespace {
 
 Accesses accesses_of(const Plan& plan) {
   Accesses accesses;
-  if (plan.reads) {
-    accesses.push_back(
-        {plan.source, plan.reads_at_once ? Access::Kind::snapshot : Access::Kind::read});
+  for (const Region& source : plan.sources) {
+    const bool at_once = plan.reads_at_once && accesses.empty();
+    if (plan.reads)
+      accesses.push_back({source, at_once ? Access::Kind::snapshot : Access::Kind::read});
   }
-  if (plan.patch) accesses.push_back({plan.patch, Access::Kind::read});
-  if (plan.target) accesses.push_back({plan.target, Access::Kind::write});
+  for (const Region& target : plan.targets) accesses.push_back({target, Access::Kind::write});
   return accesses;
+}
+
+std::optional<Access> followed_access(const Plan& plan) {
+  if (!plan.follows_pending_work) return std::nullopt;
+  return plan.target() ? Access{plan.target(), Access::Kind::write}
+                       : Access{plan.source(), Access::Kind::read};
 }
 
 // `raw` reads the gaps of an array too.
@@ -68,21 +75,6 @@ bool Machine::is_wrapped(const Entry& owner) const {
          });
 }
 
-std::optional<Access> Machine::followed_access(const Op& op, const Plan& plan) const {
-  if (!op.queue) return std::nullopt;
-  if (op.kind() == OpKind::export_ && capabilities_.declares(op.kind(), Feature::export_order)) {
-    return Access{plan.source, Access::Kind::read};
-  }
-  if (op.kind() == OpKind::copy && capabilities_.declares(op.kind(), Feature::destination_order)) {
-    const SpaceId from = plan.source.array->space;
-    const SpaceId to = plan.target.array->space;
-    if (from != to && !is_host(topology_.space(from).kind) && !is_host(topology_.space(to).kind)) {
-      return Access{plan.target, Access::Kind::write};
-    }
-  }
-  return std::nullopt;
-}
-
 Plan Machine::plan(const Op& op) const {
   Plan plan = plan_placement(op, ledger_, topology_, capabilities_);
   if (plan.objection) return plan;
@@ -90,20 +82,21 @@ Plan Machine::plan(const Op& op) const {
     plan.objection = undefined("a wrap still uses its memory, and holds nothing alive");
     return plan;
   }
-  if (plan.result && !plan.result->may_share && !plan.result->may_take &&
-      op.kind() != OpKind::host) {
+  for (const Result& result : plan.results) {
     add(plan.features, Feature::refuse_capacity,
-        exceeds_capacity(plan.result->space, byte_size(plan.result->shape)));
+        !result.may_share && !result.may_take && result.role != Role::host &&
+            exceeds_capacity(result.space, byte_size(result.shape)));
   }
   if (order_.idle()) return plan;
 
   if (has(plan.features, Feature::donate)) {
-    plan.may_refuse |= !order_.pending_users(plan.source.array->storage).empty();
+    plan.may_refuse |= !order_.pending_users(plan.source().array->storage).empty();
   }
   Accesses accesses = accesses_of(plan);
   std::optional<Entry> span;
-  if (op.kind() == OpKind::raw) accesses[0].region = {&span.emplace(span_of(*plan.source.array))};
-  const std::optional<Access> followed = followed_access(op, plan);
+  if (plan.action == Action::show_bytes)
+    accesses[0].region = {&span.emplace(span_of(*plan.source().array))};
+  const std::optional<Access> followed = followed_access(plan);
   if (const auto other = order_.race(op.queue, accesses, followed ? &*followed : nullptr)) {
     plan.objection = {Objection::Kind::race, "it races with a pending op"};
     plan.objection->other_step = other;
@@ -124,26 +117,26 @@ Support Machine::support(const Op& op, const Plan& plan) const {
     if (least != Support::undefined && support != Support::declared) least = support;
   };
   if (plan.type) include(*plan.type);
-  if (plan.result) include(plan.result->shape.type);
+  for (const Result& result : plan.results) include(result.shape.type);
   return least;
 }
 
 const Entry& Machine::bind_array(const Op& op, const Plan& plan, const Choice& choice,
                                  StepIndex step) {
-  const Entry* source = plan.source.array;
+  const Entry* source = plan.source().array;
   Entry entry{.name = *op.result,
-              .role = plan.result->role,
+              .role = plan.result()->role,
               .made_at = step,
               .shape = *choice.shape,
-              .space = plan.result->space,
-              .traits = traits_of(*choice.shape)};
+              .space = plan.result()->space,
+              .traits = traits_of(*choice.shape) | plan.result()->traits};
   if (choice.sharing == Sharing::shared) {
     entry.storage = source->storage;
-    entry.offset = source->offset + plan.result->offset;
+    entry.offset = source->offset + plan.result()->offset;
     entry.hold = source->hold;
     Storage& storage = ledger_.storage(entry.storage);
-    storage.lent |= op.kind() != OpKind::view;
-    storage.frozen |= plan.result->may_be_fresh && !(choice.address && storage.address);
+    storage.lent |= plan.action != Action::view;
+    storage.frozen |= plan.result()->may_be_fresh && !(choice.address && storage.address);
   } else {
     entry.offset = -lowest_offset(entry.shape) * byte_width(entry.shape.type);
     Storage storage{.bytes = byte_size(entry.shape), .space = entry.space, .made_at = step};
@@ -152,8 +145,8 @@ const Entry& Machine::bind_array(const Op& op, const Plan& plan, const Choice& c
       // Nothing else can see the old bytes, so they count as new storage, on the old lease.
       storage.skew = (ledger_.storage(source->storage).skew + first_byte(*source)) % 256;
       entry.hold = source->hold;
-    } else if (const auto* host = op.as<op::Host>()) {
-      storage.skew = host->misalign;
+    } else if (entry.role == Role::host) {
+      storage.skew = plan.result()->skew;
       entry.hold = ledger_.add(Hold{.reported_as = entry.name});
     } else {
       const auto bytes = static_cast<std::uint64_t>(storage.bytes);
@@ -162,12 +155,10 @@ const Entry& Machine::bind_array(const Op& op, const Plan& plan, const Choice& c
     entry.storage = ledger_.add(storage);
   }
 
-  if (op.kind() == OpKind::wrap) {
+  if (plan.action == Action::borrow) {
     entry.hold = ledger_.add(Hold{.reported_as = entry.name, .owner = source->name});
-  } else if (const auto* request = op.as<op::Export>()) {
+  } else if (plan.action == Action::lend) {
     entry.hold = ledger_.add(Hold{.parent = source->hold, .reported_as = entry.name});
-    add(entry.traits, Feature::byte_offset, request->byte_offset);
-    add(entry.traits, Feature::null_pointer, has(plan.features, Feature::null_pointer));
   }
   const Storage& storage = ledger_.storage(entry.storage);
   add(entry.traits, Feature::huge, storage.bytes > huge_bytes);
@@ -178,39 +169,34 @@ const Entry& Machine::bind_array(const Op& op, const Plan& plan, const Choice& c
   return ledger_.bind(std::move(entry));
 }
 
-const Entry* Machine::commit_ordering(const Op& op, StepIndex step) {
-  if (op.kind() == OpKind::queue) {
-    order_.add_queue(*op.result);
-    return &ledger_.bind({.name = *op.result, .role = Role::queue, .made_at = step});
+const Entry* Machine::commit_ordering(const Op& op, const Plan& plan, StepIndex step) {
+  if (const std::optional<Role> role = spec_of(op.kind()).makes) {
+    *role == Role::queue ? order_.add_queue(*op.result) : order_.record(*op.queue, *op.result);
+    return &ledger_.bind({.name = *op.result, .role = *role, .made_at = step});
   }
-  if (op.kind() == OpKind::record) {
-    order_.record(*op.queue, *op.result);
-    return &ledger_.bind({.name = *op.result, .role = Role::event, .made_at = step});
+  if (!plan.wait) return nullptr;
+  const auto& [queue, awaited] = *plan.wait;
+  if (queue) {
+    order_.wait(*queue, *awaited, step);
+  } else {
+    const bool event = awaited && ledger_.find(*awaited)->role == Role::event;
+    order_.sync(awaited, event ? Reliance::Kind::event : Reliance::Kind::queue_order, step);
   }
-  if (const auto* wait = op.as<op::Wait>()) order_.wait(*op.queue, wait->event, step);
-  if (const auto* sync = op.as<op::Sync>()) {
-    const bool event = sync->name && ledger_.find(*sync->name)->role == Role::event;
-    order_.sync(sync->name, event ? Reliance::Kind::event : Reliance::Kind::queue_order, step);
-  }
-  if (op.kind() == OpKind::usage) order_.sync(std::nullopt, Reliance::Kind::queue_order, step);
   return nullptr;
 }
 
 const Entry* Machine::commit(const Op& op, const Plan& plan, const Choice& choice, StepIndex step) {
   const Entry* bound =
-      plan.result ? &bind_array(op, plan, choice, step) : commit_ordering(op, step);
+      plan.result() ? &bind_array(op, plan, choice, step) : commit_ordering(op, plan, step);
   if (op.queue || !order_.idle()) {
-    if (const auto followed = followed_access(op, plan)) order_.follow(*op.queue, *followed, step);
+    if (const auto followed = followed_access(plan)) order_.follow(*op.queue, *followed, step);
     Accesses accesses = accesses_of(plan);
-    if (plan.result && choice.sharing != Sharing::shared) {
+    if (plan.result() && choice.sharing != Sharing::shared) {
       accesses.push_back({{bound}, Access::Kind::write});
-    } else if (plan.result && op.queue) {
+    } else if (plan.result() && op.queue) {
       accesses.push_back({{bound}, Access::Kind::hold});
-    } else if (const auto* busy = op.as<op::Busy>()) {
-      for (const Name held : busy->holds) {
-        accesses.push_back({{ledger_.find(held)}, Access::Kind::hold});
-      }
     }
+    for (const Entry* held : plan.held) accesses.push_back({{held}, Access::Kind::hold});
     if (plan.dropped != nullptr && plan.dropped->has_storage()) {
       const bool donated = has(plan.features, Feature::donate);
       if (donated || ledger_.storage(plan.dropped->storage).names == 1) {

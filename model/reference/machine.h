@@ -35,9 +35,8 @@ class Machine {
 
  private:
   bool is_wrapped(const Entry& owner) const;
-  std::optional<Access> followed_access(const Op& op, const Plan& plan) const;
   const Entry& bind_array(const Op& op, const Plan& plan, const Choice& choice, StepIndex step);
-  const Entry* commit_ordering(const Op& op, StepIndex step);
+  const Entry* commit_ordering(const Op& op, const Plan& plan, StepIndex step);
 
   Topology topology_;
   Capabilities capabilities_;

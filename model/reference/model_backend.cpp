@@ -13,7 +13,7 @@ namespace {
 constexpr std::uint64_t slot_bytes = std::uint64_t{1} << 42;
 
 Capabilities model_capabilities(const Topology& topology) {
-  Capabilities capabilities = Capabilities::all();
+  Capabilities capabilities = Capabilities::all(latest_level());
   for (std::size_t i = 0; i < topology.spaces().size(); ++i) {
     const std::uint64_t capacity = topology.spaces()[i].capacity.value_or(slot_bytes);
     capabilities.set_headroom(static_cast<SpaceId>(i), std::min(capacity, slot_bytes / 2));
@@ -42,29 +42,31 @@ class ModelBackend final : public Backend {
       return Outcome::refusal(plan.objection->why);
     }
     Choice choice = most_sharing(plan);
-    const bool allocates = plan.result && choice.sharing == Sharing::fresh;
-    if (op.fail == 1 && (allocates || plan.target)) return Outcome::refusal("failed as asked");
+    const bool allocates = plan.result() && choice.sharing == Sharing::fresh;
+    if (op.fail == 1 && (allocates || plan.target())) return Outcome::refusal("failed as asked");
     if (allocates) {
       const std::uint64_t bytes = byte_size(*choice.shape);
-      const bool charged = op.kind() != OpKind::host;
+      const bool charged = plan.result()->role != Role::host;
       if (bytes > slot_bytes / 2 ||
-          (charged && machine_.exceeds_capacity(plan.result->space, bytes))) {
+          (charged && machine_.exceeds_capacity(plan.result()->space, bytes))) {
         return {Status::out_of_memory, "the space is full"};
       }
     }
-    if (plan.result) choice.address = address_for(op, plan, choice);
+    if (plan.result()) choice.address = address_for(plan, choice);
 
     const Entry* result = machine_.commit(op, plan, choice, step_++);
     contents_.execute(op, plan, result);
     Outcome outcome;
-    if (plan.result) outcome.description = describe(*result);
-    if (op.kind() == OpKind::describe) outcome.description = describe(*plan.source.array);
-    if (op.kind() == OpKind::raw) outcome.bytes = bytes_of(*plan.source.array, *plan.source.array);
-    if (op.kind() == OpKind::usage) outcome.usage = ledger().usage();
-    if (const auto* read = op.as<op::Read>()) {
-      const Shape& shape = plan.source.array->shape;
-      const Entry dense{.shape = {shape.type, shape.dims, {read->minor_to_major}}};
-      outcome.bytes = bytes_of(*plan.source.array, dense);
+    if (plan.result()) outcome.description = describe(*result);
+    if (plan.action == Action::show_description)
+      outcome.description = describe(*plan.source().array);
+    if (plan.action == Action::show_bytes)
+      outcome.bytes = bytes_of(*plan.source().array, *plan.source().array);
+    if (plan.action == Action::show_usage) outcome.usage = ledger().usage();
+    if (plan.action == Action::show_values) {
+      const Shape& shape = plan.source().array->shape;
+      const Entry dense{.shape = {shape.type, shape.dims, {plan.read_order}}};
+      outcome.bytes = bytes_of(*plan.source().array, dense);
     }
     for (; reported_ < ledger().ended().size(); ++reported_) {
       const auto name = ledger().hold(ledger().ended()[reported_]).reported_as;
@@ -80,12 +82,11 @@ class ModelBackend final : public Backend {
     return ledger().storage(array.storage).address.value_or(0) + array.offset;
   }
 
-  std::uint64_t address_for(const Op& op, const Plan& plan, const Choice& choice) const {
+  std::uint64_t address_for(const Plan& plan, const Choice& choice) const {
     if (choice.sharing == Sharing::shared) {
-      return address_of(*plan.source.array) + plan.result->offset;
+      return address_of(*plan.source().array) + plan.result()->offset;
     }
-    const auto* host = op.as<op::Host>();
-    return (ledger().storages().size() + 1) * slot_bytes + (host != nullptr ? host->misalign : 0) -
+    return (ledger().storages().size() + 1) * slot_bytes + plan.result()->skew -
            lowest_offset(*choice.shape) * byte_width(choice.shape->type);
   }
 

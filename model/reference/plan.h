@@ -51,7 +51,10 @@ struct Result {
   bool may_be_fresh = true;
   bool may_share = false;
   bool may_take = false;
-  std::int64_t offset = 0;  // if shared: in bytes, from the source's first element to its own
+  std::int64_t offset = 0;        // if shared: in bytes, from the source's first element to its own
+  std::uint32_t skew = 0;         // of new storage, from an aligned address
+  bool has_first_values = false;  // which come with the request
+  Features traits;                // that it has beyond those of its shape
 };
 
 // What kind of thing an op does. The rules go by this, and not by the op's name.
@@ -72,6 +75,9 @@ enum class Action : std::uint8_t {
   show_usage,
 };
 
+using Regions = boost::container::small_vector<Region, 2>;
+inline const Region no_region;
+
 struct Plan {
   Action action{};
   std::optional<Mode> mode;  // for an op that can be asked to share or to consume its source
@@ -80,14 +86,30 @@ struct Plan {
   Features features;
   std::optional<Type> type;
 
-  Region source;  // what it reads, shares or describes
-  Region patch;   // what update reads besides
-  Region target;  // what it writes, in an array that exists
-  bool reads = false;
-  bool reads_at_once = false;  // though queued, it reads the source before it returns
-  Dims patch_start;            // clamped
-  std::optional<Result> result;
+  Regions sources;  // what it reads, shares or describes; a result is like the first
+  Regions targets;  // what it writes, in arrays that exist
+  boost::container::small_vector<Result, 1> results;
   const Entry* dropped = nullptr;  // the name that it frees or consumes
+  bool reads = false;
+  bool reads_at_once = false;  // though queued, it reads the first source before it returns
+  Dims patch_start;            // where the second source goes in the result, once clamped
+  Dims read_order;             // in which it shows values; empty means row-major
+
+  // A queue, or else the caller, waits for a queue or an event, or else for everything.
+  struct Wait {
+    std::optional<Name> queue, awaited;
+  };
+  std::optional<Wait> wait;
+  // By an ordering that the backend declares, it follows the pending ops that conflict with its
+  // write or, if it has none, with a read of its source.
+  bool follows_pending_work = false;
+  double busy_seconds = 0;
+  boost::container::small_vector<const Entry*, 1> held;  // kept alive meanwhile, and not touched
+
+  // The first of each list; with none, a region that is false, or null.
+  const Region& source() const { return sources.empty() ? no_region : sources.front(); }
+  const Region& target() const { return targets.empty() ? no_region : targets.front(); }
+  const Result* result() const { return results.empty() ? nullptr : &results.front(); }
 };
 
 // What a backend did where the plan leaves it a choice.

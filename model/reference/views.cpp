@@ -156,11 +156,11 @@ ViewOrNot view_by(const Shape& source, const op::Bitcast& bitcast) {
 
 }  // namespace
 
-ViewOrNot view_of(const Shape& source, const op::View& view) {
-  if (!is_plain(source) && !std::holds_alternative<op::Bitcast>(view.how)) {
+ViewOrNot view_of(const Shape& source, const decltype(op::View::how)& kind) {
+  if (!is_plain(source) && !std::holds_alternative<op::Bitcast>(kind)) {
     return bad_view("a tiled or packed buffer takes only a bitcast to a whole shape");
   }
-  return std::visit([&](const auto& how) { return view_by(source, how); }, view.how);
+  return std::visit([&](const auto& how) { return view_by(source, how); }, kind);
 }
 
 }  // namespace memspace::reference

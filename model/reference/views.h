@@ -15,6 +15,6 @@ struct Viewed {
   std::int64_t offset = 0;  // in bytes, from the source's first element to the view's
 };
 
-std::variant<Viewed, Objection> view_of(const Shape& source, const op::View& view);
+std::variant<Viewed, Objection> view_of(const Shape& source, const decltype(op::View::how)& kind);
 
 }  // namespace memspace::reference

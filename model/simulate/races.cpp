@@ -28,10 +28,11 @@ bool RaceCheck::check(const Step& step) {
 reference::Choice cheapest_choice(const reference::Plan& plan) {
   reference::Choice choice = reference::most_sharing(plan);
   // A change of layout is charged as a copy, though a backend may make it in place.
-  if (plan.result && plan.result->may_take &&
-      (plan.result->layout_open || equivalent(plan.result->shape, plan.source.array->shape))) {
+  if (plan.result() && plan.result()->may_take &&
+      (plan.result()->layout_open ||
+       equivalent(plan.result()->shape, plan.source().array->shape))) {
     choice.sharing = reference::Sharing::taken;
-    if (plan.result->layout_open) choice.shape = &plan.source.array->shape;
+    if (plan.result()->layout_open) choice.shape = &plan.source().array->shape;
   }
   return choice;
 }

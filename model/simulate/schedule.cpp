@@ -23,7 +23,7 @@ constexpr std::size_t max_simulated_names = 1 << 20;  // each can take 700 bytes
 // Everything but the orderings that no op spells out. Faces of one memory share storage.
 Capabilities simulated_capabilities(const Topology& topology) {
   constexpr std::size_t most_faces = 32;
-  Capabilities capabilities = Capabilities::all();
+  Capabilities capabilities = Capabilities::all(latest_level());
   capabilities.set(Feature::export_order, Support::undefined);
   capabilities.set(Feature::destination_order, Support::undefined);
   std::map<SpaceId, std::vector<SpaceId>> faces;
@@ -56,7 +56,7 @@ class Lowering {
     if (step.expectation) {
       ++schedule_.expectations;
       // `expect usage` waits for everything.
-      if (step.op.kind() != OpKind::usage) return;
+      if (spec_of(step.op.kind()).action != reference::Action::show_usage) return;
     }
     if (step.op.fail != 0) throw InputError{"no failure is simulated; remove fail="};
     if (program.labels.size() > max_simulated_names) {
@@ -68,7 +68,7 @@ class Lowering {
     const Plan plan = plan_of(step.op);
     ++schedule_.ops;
     if (races_.check(step)) ++schedule_.ops_checked_for_races;
-    if (!add_ordering(step.op, program)) add_work(step.op, plan);
+    if (!add_ordering(step.op, plan, program)) add_work(step.op, plan);
   }
 
   Schedule finish() && { return std::move(schedule_); }
@@ -138,20 +138,18 @@ class Lowering {
     if (other) new_task(lane).waits_for = other;
   }
 
-  bool add_ordering(const Op& op, const Program& program) {
-    const auto* sync = op.as<op::Sync>();
-    if (op.kind() == OpKind::queue) {
+  bool add_ordering(const Op& op, const Plan& plan, const Program& program) {
+    const std::optional<Role> makes = spec_of(op.kind()).makes;
+    if (makes == Role::queue) {
       live_[*op.result] = {.role = Role::queue,
                            .lane = static_cast<LaneId>(schedule_.lanes.size())};
       schedule_.lanes.push_back({program.labels[index_of(*op.result)]});
-    } else if (op.kind() == OpKind::record) {
+    } else if (makes == Role::event) {
       live_[*op.result] = {.role = Role::event, .after = last_on(lane_of(op))};
-    } else if (const auto* request = op.as<op::Wait>()) {
-      wait(lane_of(op), live_.at(request->event).after);
-    } else if (sync != nullptr && sync->name) {
-      const Live& awaited = live_.at(*sync->name);
-      wait(caller, awaited.role == Role::queue ? last_on(awaited.lane) : awaited.after);
-    } else if (sync != nullptr || op.kind() == OpKind::usage) {
+    } else if (plan.wait && plan.wait->awaited) {
+      const Live& awaited = live_.at(*plan.wait->awaited);
+      wait(lane_of(op), awaited.role == Role::queue ? last_on(awaited.lane) : awaited.after);
+    } else if (plan.wait) {
       for (const LaneId lane : std::exchange(unsynced_, {})) wait(caller, last_on(lane));
     } else {
       return false;
@@ -170,41 +168,41 @@ class Lowering {
           {&schedule_.topology.graph().router->fastest(from, to, bytes), bytes});
   }
 
-  void add_transfers(Task& task, const Op& op, const Plan& plan, Sharing sharing) const {
+  void add_transfers(Task& task, const Plan& plan, Sharing sharing) const {
     const auto move = [&](const reference::Region& region, SpaceId to) {
       transfer(task, region.array->space, to, bytes_in(region));
     };
-    if (op.kind() == OpKind::fill) {
+    if (plan.action == reference::Action::fill) {
       // It writes and does not read, which is half the traffic of a copy within the space.
-      const SpaceId space = plan.target.array->space;
-      transfer(task, space, space, (bytes_in(plan.target) + 1) / 2);
-    } else if (plan.target) {
-      move(plan.source, plan.target.array->space);
-    } else if (plan.result) {
-      if (plan.source && sharing == Sharing::fresh) move(plan.source, plan.result->space);
-      if (plan.patch) move(plan.patch, plan.result->space);
-    } else if (plan.reads && plan.source.array->space != schedule_.topology.host_space()) {
-      move(plan.source, schedule_.topology.host_space());
+      const SpaceId space = plan.target().array->space;
+      transfer(task, space, space, (bytes_in(plan.target()) + 1) / 2);
+    } else if (plan.target()) {
+      move(plan.source(), plan.target().array->space);
+    } else if (plan.result()) {
+      for (const reference::Region& source : plan.sources) {
+        if (sharing == Sharing::fresh || &source != &plan.source())
+          move(source, plan.result()->space);
+      }
+    } else if (plan.reads && plan.source().array->space != schedule_.topology.host_space()) {
+      move(plan.source(), schedule_.topology.host_space());
     }
   }
 
   void bind_result(Task& task, const Op& op, const Plan& plan, const reference::Choice& choice) {
     if (!last_shape_ || *last_shape_ != *choice.shape)
       last_shape_ = std::make_shared<Shape>(*choice.shape);
-    Role role = op.kind() == OpKind::host ? Role::host : Role::buffer;
-    if (op.kind() == OpKind::export_) role = Role::descriptor;
-    if (op.kind() == OpKind::view) role = plan.source.array->role;
-    Live made{.role = role, .space = plan.result->space, .shape = last_shape_};
+    const Role role = plan.result()->role;
+    Live made{.role = role, .space = plan.result()->space, .shape = last_shape_};
     if (choice.sharing == Sharing::fresh) {
       // The caller's own memory is charged to no space.
-      const std::int64_t bytes = op.kind() == OpKind::host ? 0 : byte_size(*choice.shape);
+      const std::int64_t bytes = role == Role::host ? 0 : byte_size(*choice.shape);
       task.makes = made.block = static_cast<BlockId>(schedule_.blocks.size());
       schedule_.blocks.push_back({.space = made.space, .bytes = static_cast<std::uint64_t>(bytes)});
       names_.push_back(0);
       hold(task, made.block);
     } else {
-      made.block = live_.at(plan.source.array->name).block;
-      made.offset = plan.source.array->offset + plan.result->offset;
+      made.block = live_.at(plan.source().array->name).block;
+      made.offset = plan.source().array->offset + plan.result()->offset;
     }
     ++names_[index_of(made.block)];
     ++schedule_.blocks[index_of(made.block)].holders;
@@ -216,10 +214,10 @@ class Lowering {
     for_each_operand(op, [&](Name name) {
       if (live_.at(name).shape) hold(task, live_.at(name).block);
     });
-    if (const auto* busy = op.as<op::Busy>()) task.busy_seconds = busy->seconds;
+    task.busy_seconds = plan.busy_seconds;
     const reference::Choice choice = cheapest_choice(plan);
-    add_transfers(task, op, plan, choice.sharing);
-    if (plan.result) bind_result(task, op, plan, choice);
+    add_transfers(task, plan, choice.sharing);
+    if (plan.result()) bind_result(task, op, plan, choice);
     if (plan.dropped == nullptr) return;
     const Live dropped = std::move(live_.extract(plan.dropped->name).mapped());
     if (!dropped.shape) return;

@@ -32,6 +32,8 @@ class Line {
   std::optional<std::size_t> choice(std::string_view key, const std::vector<std::string>& choices);
   std::optional<bool> flag(std::string_view key);
 
+  // The options asked for so far no longer count as asked for.
+  void forget_keys() { known_keys_.clear(); }
   // Refuses whatever has not been asked for.
   void finish() const;
 

@@ -7,6 +7,7 @@
 
 #include "model/text/text.h"
 #include "model/values.h"
+#include "topology/support/every.h"
 #include "topology/support/words.h"
 
 namespace memspace::text {
@@ -45,293 +46,195 @@ Shape parse_array_shape(const std::string& text) {
 }
 
 Type parse_type(const std::string& text) {
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < type_count; ++i) names.emplace_back(to_string(static_cast<Type>(i)));
-  return static_cast<Type>(parse_choice(text, names, "type"));
+  return static_cast<Type>(parse_choice(text, words_for<Type>(type_count), "type"));
 }
 
+// Reads each field of an op's table, as its type and kind say.
 class OpParser {
  public:
   OpParser(Line& line, Scope& scope) : line_{line}, scope_{scope} {}
 
   Op parse() {
     static const std::vector<std::string> verbs = [] {
-      std::vector<std::string> names;
-      for (std::size_t i = 0; i < op_kind_count; ++i) {
-        names.emplace_back(to_string(static_cast<OpKind>(i)));
-      }
+      std::vector<std::string> names = words_for<OpKind>(op_kind_count);
       names.emplace_back("expect");
       return names;
     }();
-    const auto kind = static_cast<OpKind>(parse_choice(line_.verb(), verbs, "op"));
-    op_.body = body(kind);
-    if (takes_a_queue(kind)) {
-      if (const auto name = line_.option("queue")) op_.queue = scope_.find(*name, Kind::queue).name;
+    const std::size_t verb = parse_choice(line_.verb(), verbs, "op");
+    if (verb == op_kind_count) throw InputError{"'expect' makes nothing; remove the name"};
+    const OpSpec& spec = spec_of(static_cast<OpKind>(verb));
+    Op op = spec.blank;
+    if (spec.queue == OpSpec::Queue::required)
+      op.queue = scope_.find(line_.word("a queue"), Kind::queue).name;
+    for_each_field(op, [&](const Field& field, auto value) {
+      field_ = &field;
+      read(value);
+      outline(made_, field, value);
+    });
+    for (const auto& [list, usual] : left_out_) list->assign(made_.rank(), usual);
+    if (spec.queue == OpSpec::Queue::optional) {
+      if (const auto name = line_.option("queue")) op.queue = scope_.find(*name, Kind::queue).name;
     }
-    if (const auto nth = line_.option("fail")) op_.fail = parse_count(*nth, UINT32_MAX);
+    if (const auto nth = line_.option("fail")) op.fail = parse_count(*nth, UINT32_MAX);
     line_.finish();
-    if (makes_a_result(kind) != line_.result().has_value()) {
+    if (spec.makes.has_value() != line_.result().has_value()) {
       throw InputError{
-          makes_a_result(kind)
-              ? fmt::format("'{0}' makes something; write NAME = {0} ...", line_.verb())
-              : fmt::format("'{}' makes nothing; remove the name", line_.verb())};
+          spec.makes ? fmt::format("'{0}' makes something; write NAME = {0} ...", line_.verb())
+                     : fmt::format("'{}' makes nothing; remove the name", line_.verb())};
     }
-    if (line_.result()) op_.result = scope_.bind(*line_.result(), made_);
-    return op_;
+    // By reference::Role.
+    constexpr std::array kinds{Kind::array, Kind::array, Kind::descriptor, Kind::queue,
+                               Kind::event};
+    if (spec.makes)
+      op.result =
+          scope_.bind(*line_.result(), {kinds[index_of(*spec.makes)], made_.type, made_.dims});
+    return op;
   }
 
  private:
-  const Binding& operand(Kind kind, std::string_view what) {
-    return scope_.find(line_.word(what), kind);
-  }
-  // The array that the result is like, unless the op says otherwise.
-  Name source() {
-    made_ = operand(Kind::array, "its source");
-    return made_.name;
-  }
-  Place place() { return scope_.place(line_.word("a space or device")); }
-  std::optional<Place> optional_place() {
-    return line_.has_word() ? std::optional{place()} : std::nullopt;
-  }
-  DeviceId device() { return scope_.device(line_.word("a device")); }
-  void queue_operand() { op_.queue = operand(Kind::queue, "a queue").name; }
+  using Meaning = Field::Kind;
 
-  Shape shape() {
-    Shape shape = parse_array_shape(line_.word("a shape, such as f32[4,4]"));
-    made_ = {Kind::array, shape.type, shape.dims};
-    return shape;
+  std::string required() {
+    return field_->is_option ? line_.required_option(field_->text) : line_.word(field_->text);
   }
-  std::optional<Layout> layout() {
-    const auto text = line_.option("layout");
-    return text ? std::optional{parse_layout(*text, made_.dims.size())} : std::nullopt;
+  std::optional<std::string> given() {
+    if (field_->is_option) return line_.option(field_->text);
+    return line_.has_word() ? std::optional{required()} : std::nullopt;
   }
-  Dims offsets(std::string_view key, std::size_t rank, std::int64_t otherwise = 0) {
-    const auto text = line_.option(key);
-    return text ? parse_offsets(*text) : Dims(rank, otherwise);
-  }
-  Mode mode(const std::vector<std::string>& allowed = {"copy", "may-alias", "alias", "donate"}) {
-    return static_cast<Mode>(line_.choice("mode", allowed).value_or(0));
-  }
-  HostUntil host_until() {
-    return static_cast<HostUntil>(line_.choice("host_until", {"return", "done"}).value_or(0));
-  }
-  bool relayout() { return line_.flag("relayout").value_or(true); }
-
-  op::Host host() {
-    op::Host host{shape(), scope_.topology().host_space()};
-    if (line_.has_word()) host.space = scope_.host_space(line_.word(""));
-    if (const auto data = line_.option("data")) host.data = parse_data(*data, host.shape);
-    if (const auto bytes = line_.option("misalign")) host.misalign = parse_count(*bytes, 255);
-    if (const auto strides = line_.option("strides")) {
-      if (host.shape.layout != Layout{}) {
-        throw InputError{"both a layout and strides are given; keep one"};
-      }
-      host.shape.layout.strides = parse_offsets(*strides);
-      if (host.shape.layout.strides.size() != host.shape.rank()) {
-        throw InputError{"the strides do not fit the shape; give one for each axis"};
-      }
-    }
-    return host;
+  Window window(std::string_view start_key, const Dims& size) {
+    const auto start = line_.option(start_key);
+    return {start ? parse_offsets(*start) : Dims(size.size(), 0), size};
   }
 
-  op::Transpose transpose(const std::string& text) {
-    const Dims axes = parse_offsets(text);
-    Dims dims;
-    for (const std::size_t axis : axes)
-      dims.push_back(axis < made_.dims.size() ? made_.dims[axis] : 0);
-    made_.dims = dims;
-    return {axes};
+  void read(Name* name) {
+    const std::string word = required();
+    const Kind is = scope_.find(word).kind;
+    const Meaning meant = field_->kind;
+    const Kind wanted =
+        meant == Meaning::any_name ? is
+        : meant == Meaning::descriptor ||
+                (meant == Meaning::array_or_descriptor && is == Kind::descriptor)
+            ? Kind::descriptor
+        : meant == Meaning::event || (meant == Meaning::queue_or_event && is == Kind::event)
+            ? Kind::event
+        : meant == Meaning::queue_or_event ? Kind::queue
+                                           : Kind::array;
+    const Binding& binding = scope_.find(word, wanted);
+    if (!std::exchange(has_operand_, true)) made_ = {binding.type, binding.dims};
+    *name = binding.name;
   }
-
-  op::View bitcast(Name source, const std::string& text) {
-    if (text.find('[') != std::string::npos) {
-      const Shape shape = parse_array_shape(text);
-      made_ = {Kind::array, shape.type, shape.dims};
-      return {source, op::Bitcast{shape}};
-    }
-    const Type type = parse_type(text);
-    if (!made_.dims.empty() && size_fits({made_.type, {made_.dims.back()}})) {
-      made_.dims.back() = made_.dims.back() * byte_width(made_.type) / byte_width(type);
-    }
-    made_.type = type;
-    return {source, op::Retype{type}};
+  void read(std::optional<Name>* name) {
+    if (line_.has_word()) read(&name->emplace());
   }
-
-  op::View view() {
-    const Name from = source();
-    if (const auto axes = line_.option("transpose")) return {from, transpose(*axes)};
-    if (const auto text = line_.option("bitcast")) return bitcast(from, *text);
-    if (const auto dims = line_.option("reshape")) {
-      return {from, op::Reshape{made_.dims = parse_extents(*dims)}};
-    }
-    if (const auto dims = line_.option("broadcast")) {
-      return {from, op::Broadcast{made_.dims = parse_extents(*dims)}};
-    }
-    const auto size = line_.option("size");
-    if (!size) {
-      throw InputError{
-          "the view selects nothing; add size=, transpose=, reshape=, broadcast= or bitcast="};
-    }
-    made_.dims = parse_extents(*size);
-    const std::size_t rank = made_.dims.size();
-    return {from, op::Select{offsets("start", rank), made_.dims, offsets("step", rank, 1)}};
+  void read(std::vector<Name>* names) {
+    while (line_.has_word()) read(&names->emplace_back());
   }
+  void read(Place* place) { *place = scope_.place(required()); }
+  void read(std::optional<Place>* place) {
+    if (line_.has_word()) read(&place->emplace());
+  }
+  void read(SpaceId* space) {
+    *space = line_.has_word() ? scope_.host_space(required()) : scope_.topology().host_space();
+  }
+  void read(DeviceId* device) { *device = scope_.device(required()); }
 
-  op::Copy copy() {
-    op::Copy copy{source(), operand(Kind::array, "its target").name};
+  void read(Shape* shape) {
+    *shape = parse_array_shape(required());
+    const auto strides =
+        field_->kind == Meaning::shape_with_strides ? line_.option("strides") : std::nullopt;
+    if (!strides) return;
+    if (shape->layout != Layout{})
+      throw InputError{"both a layout and strides are given; keep one"};
+    shape->layout.strides = parse_offsets(*strides);
+    if (shape->layout.strides.size() != shape->rank()) {
+      throw InputError{"the strides do not fit the shape; give one for each axis"};
+    }
+  }
+  void read(std::optional<Layout>* layout) {
+    if (const auto text = given()) *layout = parse_layout(*text, made_.rank());
+  }
+  void read(Type* type) { *type = parse_type(required()); }
+  void read(std::optional<Type>* type) {
+    if (const auto text = given()) *type = parse_type(*text);
+  }
+  void read(Dims* list) {
+    const auto text = given();
+    if (field_->kind == Meaning::order) {
+      const Layout order = text ? parse_layout(*text, made_.rank()) : Layout{};
+      *list = order.minor_to_major;
+      if (order != Layout{*list})
+        throw InputError{"a read takes only a dimension order; write it like layout={0,1}"};
+    } else if (text) {
+      *list = field_->kind == Meaning::extents ? parse_extents(*text) : parse_offsets(*text);
+    } else {
+      left_out_.emplace_back(list, field_->kind == Meaning::steps ? 1 : 0);
+    }
+  }
+  void read(Window* box) {
+    *box = window(field_->text, parse_extents(line_.required_option("size")));
+  }
+  void read(std::optional<Window>* box) {
+    if (line_.option("size") || given()) read(&box->emplace());
+  }
+  void read(WindowPair boxes) {
     // The whole source can start nowhere but at 0.
     if (line_.option("from")) line_.required_option("size");
     const auto size = line_.option("size");
-    if (size || line_.option("to")) {
-      const Dims dims = size ? parse_extents(*size) : made_.dims;
-      copy.from = {offsets("from", dims.size()), dims};
-      copy.to = {offsets("to", dims.size()), dims};
-    }
-    copy.relayout = relayout();
-    copy.host_until = host_until();
-    return copy;
+    if (!size && !line_.option("to")) return;
+    *boxes.first = window("from", size ? parse_extents(*size) : made_.dims);
+    *boxes.second = window("to", (*boxes.first)->size);
   }
 
-  Window window() {
-    const Dims size = parse_extents(line_.required_option("size"));
-    return {offsets("start", size.size()), size};
+  void read(TypedValue typed) {
+    *typed.second = parse_value(*typed.first = made_.type, required());
   }
-
-  op::Fill fill() {
-    const Binding& target = operand(Kind::array, "its target");
-    op::Fill fill{target.name, target.type, parse_value(target.type, line_.word("a value"))};
-    if (line_.option("size") || line_.option("start")) fill.window = window();
-    return fill;
+  void read(ShapedData shaped) {
+    if (const auto text = given()) *shaped.second = parse_data(*text, *shaped.first);
   }
-
-  op::Slice slice() {
-    op::Slice slice{source(), window(), optional_place()};
-    made_.dims = slice.window.size;
-    slice.layout = layout();
-    slice.relayout = relayout();
-    return slice;
-  }
-
-  op::Update update() {
-    op::Update update{source(), operand(Kind::array, "its patch").name};
-    update.start = offsets("start", made_.dims.size());
-    update.place = optional_place();
-    update.layout = layout();
-    update.donate = line_.choice("mode", {"copy", "donate"}) == 1;
-    update.relayout = relayout();
-    return update;
-  }
-
-  op::Compute compute() {
-    op::Compute compute{source(), device()};
-    if (const auto type = line_.option("widen")) compute.widen = made_.type = parse_type(*type);
-    return compute;
-  }
-
-  op::Export export_array() {
-    const op::Export request{source(), line_.flag("byte_offset").value_or(false),
-                             line_.flag("null_pointer").value_or(false)};
-    made_.kind = Kind::descriptor;
-    return request;
-  }
-
-  op::Import import_array() {
-    made_ = operand(Kind::descriptor, "a descriptor");
-    made_.kind = Kind::array;
-    return {made_.name, mode({"copy", "may-alias", "alias"})};
-  }
-
-  op::Sync sync() {
-    if (!line_.has_word()) return {};
-    const std::string word = line_.word("");
-    const bool event = scope_.find(word).kind == Kind::event;
-    return {scope_.find(word, event ? Kind::event : Kind::queue).name};
-  }
-
-  op::Busy busy() {
-    queue_operand();
-    std::string time = line_.word("a time, such as 5us");
+  void read(std::uint32_t* bytes) { *bytes = parse_count(given().value_or("0"), 255); }
+  void read(double* seconds) {
+    std::string time = required();
     const bool bare_number = time.find_first_not_of("0123456789.e-+") == std::string::npos;
     if (bare_number && line_.has_word()) time += " " + line_.word("");
-    op::Busy busy{parse_seconds(time)};
-    while (line_.has_word()) busy.holds.push_back(operand(Kind::array, "").name);
-    return busy;
+    *seconds = parse_seconds(time);
+  }
+  void read(Mode* mode) {
+    const std::size_t count =
+        index_of(Mode::donate) + (field_->kind == Meaning::mode_without_donation ? 0 : 1);
+    *mode = static_cast<Mode>(line_.choice(field_->text, words_for<Mode>(count)).value_or(0));
+  }
+  void read(HostUntil* until) {
+    *until = static_cast<HostUntil>(line_.choice(field_->text, {"return", "done"}).value_or(0));
+  }
+  void read(bool* flag) {
+    *flag = field_->kind == Meaning::donation
+                ? line_.choice(field_->text, {"copy", "donate"}) == 1
+                : line_.flag(field_->text).value_or(field_->kind == Meaning::on);
   }
 
-  op::Read read() {
-    const Name from = source();
-    const Layout order = layout().value_or(Layout{});
-    if (order != Layout{order.minor_to_major}) {
-      throw InputError{"a read takes only a dimension order; write it like layout={0,1}"};
+  // The kind of view is the one whose key is given. Two share a key, and only a shape has brackets.
+  void read(ViewKind* how) {
+    for (const ViewSpec& view : view_specs()) {
+      const auto key = std::ranges::find_if(
+          view.fields, [](const Field& field) { return field.kind != Meaning::starts; });
+      const auto text = line_.option(key->text);
+      if (!text ||
+          (std::holds_alternative<op::Retype>(view.blank) && text->find('[') != std::string::npos))
+        continue;
+      *how = view.blank;
+      line_.forget_keys();
+      return;
     }
-    return {from, order.minor_to_major};
-  }
-
-  op::Describe describe() {
-    const std::string word = line_.word("an array");
-    const bool descriptor = scope_.find(word).kind == Kind::descriptor;
-    return {scope_.find(word, descriptor ? Kind::descriptor : Kind::array).name};
-  }
-
-  // Braces evaluate from left to right, which is the order of the words.
-  Op::Body body(OpKind kind) {
-    switch (kind) {
-      case OpKind::host:
-        return host();
-      case OpKind::alloc:
-        return op::Alloc{shape(), place()};
-      case OpKind::put:
-        return op::Put{source(), place(), mode(), layout(), host_until()};
-      case OpKind::wrap:
-        return op::Wrap{source(), place()};
-      case OpKind::view:
-        return view();
-      case OpKind::copy:
-        return copy();
-      case OpKind::fill:
-        return fill();
-      case OpKind::slice:
-        return slice();
-      case OpKind::update:
-        return update();
-      case OpKind::compute:
-        return compute();
-      case OpKind::export_:
-        return export_array();
-      case OpKind::import_:
-        return import_array();
-      case OpKind::free:
-        return op::Free{scope_.find(line_.word("a name")).name};
-      case OpKind::queue:
-        made_.kind = Kind::queue;
-        return op::Queue{device()};
-      case OpKind::record:
-        made_.kind = Kind::event;
-        queue_operand();
-        return op::Record{};
-      case OpKind::wait:
-        queue_operand();
-        return op::Wait{operand(Kind::event, "an event").name};
-      case OpKind::sync:
-        return sync();
-      case OpKind::busy:
-        return busy();
-      case OpKind::read:
-        return read();
-      case OpKind::raw:
-        return op::Raw{source()};
-      case OpKind::describe:
-        return describe();
-      case OpKind::usage:
-        return op::Usage{};
-    }
-    throw InputError{"'expect' makes nothing; remove the name"};
+    throw InputError{
+        "the view selects nothing; add size=, transpose=, reshape=, broadcast= or bitcast="};
   }
 
   Line& line_;
   Scope& scope_;
-  Op op_;
-  Binding made_;
+  const Field* field_ = nullptr;
+  Shape made_;  // what the result is like, by the fields so far
+  bool has_operand_ = false;
+  std::vector<std::pair<Dims*, std::int64_t>> left_out_;  // lists whose rank shows only at the end
 };
 
 Op observation(Line& line, const Scope& scope, Expectation& expected) {
@@ -356,7 +259,7 @@ Op observation(Line& line, const Scope& scope, Expectation& expected) {
       for (std::string& item : split_list(line.word(""))) items.push_back(std::move(item));
     }
     expected.values = parse_values(items, array.type, array.dims);
-    return {op::Read{array.name}};
+    return read_of(array.name);
   }
   if (expected.kind == Expectation::Kind::space) {
     expected.space = scope.space(line.word("a space"));

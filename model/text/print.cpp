@@ -35,194 +35,138 @@ class StepPrinter {
 
   std::string line(const Step& step) {
     const Op& op = step.op;
-    text_.clear();
+    words_.clear();
+    options_.clear();
     if (step.expectation && step.expectation->kind != Expectation::Kind::refused) {
       print(*step.expectation, op);
-      return text_;
+      return words_ + options_;
     }
-    if (op.result) text_ = label(*op.result) + " = ";
-    text_ += to_string(op.kind());
-    rank_ = 0;
-    bool first = true;
-    for_each_operand(op, [&](Name name) {
-      if (std::exchange(first, false) && index_of(name) < ranks_.size()) {
-        rank_ = ranks_[index_of(name)];
-      }
-    });
+    if (op.result) words_ = label(*op.result) + " = ";
+    words_ += to_string(op.kind());
+    note_rank(op);
     if (op.queue && !takes_a_queue(op.kind())) word(*op.queue);
-    std::visit([&](const auto& body) { print(body); }, op.body);
+    for_each_field(op, [&](const Field& field, auto value) {
+      field_ = &field;
+      print(value);
+    });
     if (op.queue && takes_a_queue(op.kind())) option("queue", label(*op.queue));
     if (op.fail != 0) option("fail", std::to_string(op.fail));
-    if (op.result) {
-      ranks_.resize(std::max(ranks_.size(), index_of(*op.result) + 1));
-      ranks_[index_of(*op.result)] = rank_;
-    }
-    return step.expectation ? text_ + "\nexpect refused" : text_;
+    return words_ + options_ + (step.expectation ? "\nexpect refused" : "");
   }
 
  private:
+  using Meaning = Field::Kind;
+
+  void note_rank(const Op& op) {
+    Shape made;
+    bool first = true;
+    for_each_operand(op, [&](Name name) {
+      if (std::exchange(first, false) && index_of(name) < ranks_.size())
+        made.dims.resize(ranks_[index_of(name)]);
+    });
+    for_each_field(op, [&](const Field& field, auto value) { outline(made, field, value); });
+    rank_ = made.rank();
+    if (!op.result) return;
+    ranks_.resize(std::max(ranks_.size(), index_of(*op.result) + 1));
+    ranks_[index_of(*op.result)] = rank_;
+  }
+
   std::string label(Name name) const {
     return index_of(name) < labels_.size() ? labels_[index_of(name)] : "?";
   }
-  void word(std::string_view text) { text_.append(" ").append(text); }
+  void word(std::string_view text) { words_.append(" ").append(text); }
   void word(Name name) { word(label(name)); }
   void word(SpaceId space) { word(topology_.space(space).name); }
   void word(DeviceId device) { word(topology_.device(device).name); }
-  void place(const std::optional<Place>& where) {
-    if (where) std::visit([&](auto id) { word(id); }, *where);
-  }
   void option(std::string_view key, std::string_view value) {
-    text_ += fmt::format(" {}={}", key, value);
+    options_ += fmt::format(" {}={}", key, value);
   }
+  void value(std::string_view text) { field_->is_option ? option(field_->text, text) : word(text); }
   void offsets(std::string_view key, const Dims& numbers, std::size_t rank, int usual = 0) {
     if (numbers != Dims(rank, usual)) option(key, list_of(numbers));
   }
-  void extents(std::string_view key, const Dims& dims) {
-    option(key, list_of(dims));
-    rank_ = dims.size();
-  }
-  void window(const Window& box) {
-    offsets("start", box.start, box.size.size());
-    option("size", list_of(box.size));
-  }
-  void layout(const std::optional<Layout>& asked, std::string_view key = "layout") {
-    if (!asked) return;
-    std::string braces = to_string(*asked, rank_);
+  void layout(std::string_view key, const Layout& asked) {
+    std::string braces = to_string(asked, rank_);
     if (braces.empty()) {  // the default layout, asked for by name
       const Dims order = reference::dimension_order({Type::u8, Dims(rank_, 1)});
       braces = "{" + (order.empty() ? "" : list_of(order)) + "}";
     }
     option(key, braces);
   }
-  void relayout(bool allowed) {
-    if (!allowed) option("relayout", "no");
-  }
-  void host_until(HostUntil until) {
-    if (until == HostUntil::done) option("host_until", "done");
-  }
 
-  void print(const op::Host& host) {
-    Shape shape = host.shape;
-    shape.layout.strides.clear();
-    word(to_string(shape));
-    rank_ = shape.rank();
-    if (host.space != topology_.host_space()) word(host.space);
-    if (!host.shape.layout.strides.empty()) option("strides", list_of(host.shape.layout.strides));
-    if (host.misalign != 0) option("misalign", std::to_string(host.misalign));
-    const Data& data = host.data;
+  template <typename T>
+  void print(std::optional<T>* given) {
+    if (*given) print(&**given);
+  }
+  void print(Name* name) { word(*name); }
+  void print(std::vector<Name>* names) {
+    for (const Name name : *names) word(name);
+  }
+  void print(Place* place) {
+    std::visit([&](auto id) { word(id); }, *place);
+  }
+  void print(SpaceId* space) {
+    if (*space != topology_.host_space()) word(*space);
+  }
+  void print(DeviceId* device) { word(*device); }
+  void print(Shape* given) {
+    Shape shape = *given;
+    const Dims strides = std::exchange(shape.layout.strides, {});
+    value(to_string(shape));
+    if (!strides.empty() && field_->kind == Meaning::shape_with_strides)
+      option("strides", list_of(strides));
+  }
+  void print(Layout* asked) { layout(field_->text, *asked); }
+  void print(Type* type) { value(to_string(*type)); }
+  void print(Dims* list) {
+    if (field_->kind == Meaning::extents || field_->kind == Meaning::axes)
+      return value(list_of(*list));
+    if (field_->kind != Meaning::order)
+      return offsets(field_->text, *list, rank_, field_->kind == Meaning::steps ? 1 : 0);
+    if (!list->empty()) layout(field_->text, Layout{*list});
+  }
+  void print(Window* box) {
+    offsets(field_->text, box->start, box->size.size());
+    option("size", list_of(box->size));
+  }
+  void print(WindowPair boxes) {
+    if (!*boxes.first || !*boxes.second) return;
+    const Dims& size = (*boxes.first)->size;
+    offsets("from", (*boxes.first)->start, size.size());
+    offsets("to", (*boxes.second)->start, size.size());
+    option("size", list_of(size));
+  }
+  void print(TypedValue typed) { value(format_value(*typed.first, *typed.second)); }
+  void print(ShapedData shaped) {
+    const Data& data = *shaped.second;
     const std::string seed = data.seed == 0 ? "" : fmt::format(":{}", data.seed);
-    if (data.kind == Data::Kind::iota) option("data", "iota" + seed);
-    if (data.kind == Data::Kind::noise) option("data", "noise" + seed);
-    if (!data.values.empty()) option("data", values_of(data.values, shape.type, ','));
+    if (data.kind == Data::Kind::iota) value("iota" + seed);
+    if (data.kind == Data::Kind::noise) value("noise" + seed);
+    if (!data.values.empty()) value(values_of(data.values, shaped.first->type, ','));
   }
-  void print(const op::Alloc& alloc) {
-    word(to_string(alloc.shape));
-    rank_ = alloc.shape.rank();
-    place(alloc.place);
+  void print(std::uint32_t* number) {
+    if (*number != 0) value(std::to_string(*number));
   }
-  void print(const op::Put& put) {
-    word(put.source);
-    place(put.place);
-    option("mode", to_string(put.mode));
-    layout(put.layout);
-    host_until(put.host_until);
+  void print(double* seconds) { value(fmt::format("{:.12g}us", *seconds * 1e6)); }
+  void print(Mode* mode) { value(to_string(*mode)); }
+  void print(HostUntil* until) {
+    if (*until == HostUntil::done) value("done");
   }
-  void print(const op::Wrap& wrap) {
-    word(wrap.owner);
-    place(wrap.place);
+  void print(bool* flag) {
+    if (*flag == (field_->kind == Meaning::on)) return;
+    value(field_->kind == Meaning::donation ? "donate" : *flag ? "yes" : "no");
   }
-  void print(const op::View& view) {
-    word(view.source);
-    std::visit(Overloaded{[&](const op::Select& how) {
-                            offsets("start", how.start, how.size.size());
-                            extents("size", how.size);
-                            offsets("step", how.step, how.size.size(), 1);
-                          },
-                          [&](const op::Transpose& how) { extents("transpose", how.axes); },
-                          [&](const op::Reshape& how) { extents("reshape", how.dims); },
-                          [&](const op::Broadcast& how) { extents("broadcast", how.dims); },
-                          [&](const op::Retype& how) { option("bitcast", to_string(how.type)); },
-                          [&](const op::Bitcast& how) {
-                            option("bitcast", to_string(how.shape));
-                            rank_ = how.shape.rank();
-                          }},
-               view.how);
-  }
-  void print(const op::Copy& copy) {
-    word(copy.source);
-    word(copy.target);
-    if (copy.from && copy.to) {
-      offsets("from", copy.from->start, copy.from->size.size());
-      offsets("to", copy.to->start, copy.from->size.size());
-      option("size", list_of(copy.from->size));
-    }
-    relayout(copy.relayout);
-    host_until(copy.host_until);
-  }
-  void print(const op::Fill& fill) {
-    word(fill.target);
-    word(format_value(fill.type, fill.value));
-    if (fill.window) window(*fill.window);
-  }
-  void print(const op::Slice& slice) {
-    word(slice.source);
-    place(slice.place);
-    window(slice.window);
-    rank_ = slice.window.size.size();
-    layout(slice.layout);
-    relayout(slice.relayout);
-  }
-  void print(const op::Update& update) {
-    word(update.base);
-    word(update.patch);
-    place(update.place);
-    offsets("start", update.start, rank_);
-    if (update.donate) option("mode", "donate");
-    layout(update.layout);
-    relayout(update.relayout);
-  }
-  void print(const op::Compute& compute) {
-    word(compute.source);
-    word(compute.device);
-    if (compute.widen) option("widen", to_string(*compute.widen));
-  }
-  void print(const op::Export& request) {
-    word(request.source);
-    if (request.byte_offset) option("byte_offset", "yes");
-    if (request.null_pointer) option("null_pointer", "yes");
-  }
-  void print(const op::Import& request) {
-    word(request.descriptor);
-    option("mode", to_string(request.mode));
-  }
-  void print(const op::Free& request) { word(request.name); }
-  void print(const op::Queue& queue) { word(queue.device); }
-  void print(const op::Record& /*record*/) {}
-  void print(const op::Wait& wait) { word(wait.event); }
-  void print(const op::Sync& sync) {
-    if (sync.name) word(*sync.name);
-  }
-  void print(const op::Busy& busy) {
-    word(fmt::format("{:.12g}us", busy.seconds * 1e6));
-    for (const Name held : busy.holds) word(held);
-  }
-  void print(const op::Read& read) {
-    word(read.source);
-    if (!read.minor_to_major.empty()) layout(Layout{read.minor_to_major});
-  }
-  void print(const op::Raw& raw) { word(raw.source); }
-  void print(const op::Describe& describe) { word(describe.source); }
-  void print(const op::Usage& /*usage*/) {}
+  void print(ViewKind* /*its_fields_follow*/) {}
 
   void print(const Expectation& expected, const Op& op) {
     using Kind = Expectation::Kind;
     const Kind kind = expected.kind;
-    text_ = "expect";
+    words_ = "expect";
     word(expectation_words()[index_of(kind)]);
     for_each_operand(op, [&](Name name) { word(name); });
     rank_ = expected.shape.rank();
     if (kind == Kind::values) word(values_of(expected.values, expected.shape.type, ' '));
-    if (kind == Kind::layout) layout(expected.shape.layout, "is");
+    if (kind == Kind::layout) layout("is", expected.shape.layout);
     if (kind == Kind::space || kind == Kind::usage) word(expected.space);
     if (kind == Kind::distinct || kind == Kind::shared || kind == Kind::released) {
       word(expected.other);
@@ -233,8 +177,9 @@ class StepPrinter {
   const Topology& topology_;
   std::vector<std::string> labels_;
   std::vector<std::size_t> ranks_;  // by Name
-  std::size_t rank_ = 0;            // of the op's source, and then of its result
-  std::string text_;
+  std::size_t rank_ = 0;            // of the op's result, or else of its first operand
+  const Field* field_ = nullptr;
+  std::string words_, options_;
 };
 
 }  // namespace

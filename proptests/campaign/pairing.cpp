@@ -57,9 +57,7 @@ Program translated(const Program& program, const Topology& topology) {
                                          id = static_cast<DeviceId>(counterpart(
                                              index_of(id), ours.devices(), topology.devices()));
                                        }});
-    auto* host = step.op.as<op::Host>();
-    if (host != nullptr && !is_host(topology.space(host->space).kind))
-      host->space = topology.host_space();
+    keep_host_arrays_on_the_host(step.op, topology);
   }
   return moved;
 }

@@ -81,8 +81,8 @@ bool ProgramBuilder::wanted(const Op& op, const Plan& plan) const {
       (plan.objection->kind != Objection::Kind::invalid || !profile.invalid_requests)) {
     return false;
   }
-  const reference::Region& touched = plan.target ? plan.target : plan.source;
-  if ((plan.target || plan.reads) && !plan.objection && !is_small(touched.count())) return false;
+  const reference::Region& touched = plan.target() ? plan.target() : plan.source();
+  if ((plan.target() || plan.reads) && !plan.objection && !is_small(touched.count())) return false;
   if (machine_.capabilities().compiled(op.kind()) && !profile.fixed_shapes) return false;
   const Support support = machine_.support(op, plan);
   return support == Support::declared || (support == Support::undeclared && profile.explores);
@@ -165,7 +165,7 @@ bool ProgramBuilder::add(Op op, const Entry** made) {
     if (op.queue) last_queue_ = op.queue;
     // If the backend copies where the model shares, the copy is pending and must be waited for.
     const bool unsure =
-        op.queue && has(plan.features, Feature::may_alias) && plan.result->may_share;
+        op.queue && has(plan.features, Feature::may_alias) && plan.result()->may_share;
     const std::optional<Name> queue = op.queue;
     append(std::move(op));
     if (unsure) sync(queue);
@@ -185,7 +185,7 @@ void ProgramBuilder::add_failing(Op op) {
   append(std::move(op));
   if (queue) sync(queue);
   if (result) append({op::Free{*result}});
-  if (plan.target && is_small(*plan.target.array)) read_back(*this, *plan.target.array);
+  if (plan.target() && is_small(*plan.target().array)) read_back(*this, *plan.target().array);
 }
 
 // Leaves work on the op's operands pending on another queue, so that the op has to follow it.
@@ -193,10 +193,11 @@ void ProgramBuilder::contend_for_operands(const Op& op) {
   const Plan plan = machine_.plan(op);
   if (plan.objection && plan.objection->kind != Objection::Kind::race) return;
   // What the op writes or consumes has to wait for readers too.
-  for (const Entry* array : {plan.target.array, plan.patch.array, plan.source.array}) {
+  const Entry* patch = plan.sources.size() > 1 ? plan.sources.back().array : nullptr;
+  for (const Entry* array : {plan.target().array, patch, plan.source().array}) {
     if (array == nullptr || !is_small(*array) || !chance(profile.contended)) continue;
-    const bool changed = array == plan.target.array || array == plan.dropped;
-    if (!changed && plan.target && coin()) continue;
+    const bool changed = array == plan.target().array || array == plan.dropped;
+    if (!changed && plan.target() && coin()) continue;
     Op earlier = whole_fill(*this, *array);
     if (changed && chance(pending_reader)) earlier = put_in(dice.pick(profile.spaces), *array);
     for (int tries = 3; tries > 0 && (!earlier.queue || earlier.queue == op.queue); --tries) {
@@ -210,7 +211,7 @@ void ProgramBuilder::contend_for_operands(const Op& op) {
 void ProgramBuilder::add_invalid(Op op) {
   make_invalid(*this, op);
   const Plan plan = machine_.plan(op);
-  if (plan.objection && add(std::move(op)) && plan.target) read_back(*this, *plan.target.array);
+  if (plan.objection && add(std::move(op)) && plan.target()) read_back(*this, *plan.target().array);
 }
 
 const Entry* ProgramBuilder::propose(Op op) {

@@ -48,7 +48,8 @@ void add_repetition(ProgramBuilder& b) {
     b.add(std::move(op));
     return;
   }
-  if (plan.source && b.is_small(*plan.source.array) && b.coin()) overwrite(b, *plan.source.array);
+  if (plan.source() && b.is_small(*plan.source().array) && b.coin())
+    overwrite(b, *plan.source().array);
   if (takes_a_queue(op.kind()) && b.chance(repeated_without_its_queue)) op.queue.reset();
   b.propose(std::move(op));
 }

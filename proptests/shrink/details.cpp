@@ -8,51 +8,51 @@
 namespace memspace::shrinking {
 namespace {
 
-// What a list with a number for each axis means.
-enum class List : std::uint8_t { extents, starts, steps, axes };
-using ListVisitor = std::function<void(List, Dims&)>;
+using Meaning = Field::Kind;
+using ListVisitor = std::function<void(Meaning, Dims&)>;
 
-// Calls `visit` with the op's body, or for a view with its kind.
-template <typename Visit>
-void visit_body(Op& op, Visit visit) {
-  if (auto* view = op.as<op::View>()) return std::visit(visit, view->how);
-  std::visit(visit, op.body);
+// Calls whichever of `visitors` takes each field of the op.
+template <typename... Visitors>
+void visit_fields(Op& op, Visitors... visitors) {
+  for_each_field(op, [&](const Field&, auto value) {
+    Overloaded{visitors..., [](auto /*other*/) {}}(value);
+  });
 }
 
 Layout* layout_in(Op& op) {
-  Layout* layout = nullptr;
-  visit_body(op, [&](auto& body) {
-    if constexpr (requires { body.shape; }) layout = &body.shape.layout;
-    if constexpr (requires { *body.layout; }) layout = body.layout ? &*body.layout : nullptr;
-  });
-  return layout;
+  Layout* found = nullptr;
+  visit_fields(
+      op, [&](Shape* shape) { found = &shape->layout; },
+      [&](std::optional<Layout>* layout) { found = *layout ? &**layout : nullptr; });
+  return found;
 }
 
+// Each list with a number for each axis, as extents, starts, steps or axes.
 void for_each_list(Op& op, const ListVisitor& visit) {
-  const auto visit_window = [&](Window& window) {
-    visit(List::extents, window.size);
-    visit(List::starts, window.start);
+  const auto visit_window = [&](Window* window) {
+    visit(Meaning::extents, window->size);
+    visit(Meaning::starts, window->start);
   };
-  visit_body(op, [&](auto& body) {
-    if constexpr (requires { body.shape; }) visit(List::extents, body.shape.dims);
-    if constexpr (requires { body.dims; }) visit(List::extents, body.dims);
-    if constexpr (requires { body.size; }) visit(List::extents, body.size);
-    if constexpr (requires { body.start; }) visit(List::starts, body.start);
-    if constexpr (requires { body.step; }) visit(List::steps, body.step);
-    if constexpr (requires { body.axes; }) visit(List::axes, body.axes);
-    if constexpr (requires { body.minor_to_major; }) visit(List::axes, body.minor_to_major);
-    if constexpr (requires { body.window.size; }) visit_window(body.window);
-    if constexpr (requires { *body.window; }) {
-      if (body.window) visit_window(*body.window);
-    }
-    if constexpr (requires { *body.from; }) {
-      if (body.from) visit_window(*body.from);
-      if (body.to) visit_window(*body.to);
-    }
-  });
+  const auto visit_optional = [&](std::optional<Window>* window) {
+    if (*window) visit_window(&**window);
+  };
+  for (const bool extents : {true, false}) {
+    for_each_field(op, Overloaded{[&](const Field& field, Dims* list) {
+                                    if ((field.kind == Meaning::extents) != extents) return;
+                                    visit(field.kind == Meaning::order ? Meaning::axes : field.kind,
+                                          *list);
+                                  },
+                                  [](const Field&, auto /*other*/) {}});
+  }
+  visit_fields(
+      op, [&](Shape* shape) { visit(Meaning::extents, shape->dims); }, visit_window, visit_optional,
+      [&](WindowPair windows) {
+        visit_optional(windows.first);
+        visit_optional(windows.second);
+      });
   if (Layout* layout = layout_in(op)) {
-    visit(List::axes, layout->minor_to_major);
-    visit(List::steps, layout->strides);
+    visit(Meaning::axes, layout->minor_to_major);
+    visit(Meaning::steps, layout->strides);
   }
 }
 
@@ -62,15 +62,14 @@ void for_each_list(Program& program, const ListVisitor& visit) {
 
 void for_each_type(Program& program, const std::function<void(Type&)>& visit) {
   for (Step& step : program.steps) {
-    visit_body(step.op, [&](auto& body) {
-      if constexpr (requires { body.shape; }) visit(body.shape.type);
-      if constexpr (requires { body.type; }) visit(body.type);
-    });
+    visit_fields(
+        step.op, [&](Shape* shape) { visit(shape->type); }, [&](Type* type) { visit(*type); },
+        [&](TypedValue typed) { visit(*typed.first); });
   }
 }
 
-void drop_axis(List list, Dims& numbers, std::int64_t axis) {
-  if (list != List::axes) {
+void drop_axis(Meaning list, Dims& numbers, std::int64_t axis) {
+  if (list != Meaning::axes) {
     numbers.erase(numbers.begin() + axis);
     return;
   }
@@ -88,15 +87,15 @@ std::set<std::int64_t> smaller_than(std::int64_t number) {
 void add_shape_edits(Program program, Edits& edits) {
   std::set<std::size_t> ranks;
   std::set<std::tuple<std::size_t, std::size_t, std::int64_t>> extents;
-  for_each_list(program, [&](List list, const Dims& numbers) {
-    if (list != List::extents) return;
+  for_each_list(program, [&](Meaning list, const Dims& numbers) {
+    if (list != Meaning::extents) return;
     ranks.insert(numbers.size());
     for (std::size_t i = 0; i < numbers.size(); ++i) extents.emplace(numbers.size(), i, numbers[i]);
   });
   for (const std::size_t rank : ranks) {
     for (std::int64_t axis = 0; rank > 1 && axis < static_cast<std::int64_t>(rank); ++axis) {
       edits.emplace_back([=](Program& p) {
-        for_each_list(p, [&](List list, Dims& numbers) {
+        for_each_list(p, [&](Meaning list, Dims& numbers) {
           if (numbers.size() == rank) drop_axis(list, numbers, axis);
         });
       });
@@ -106,8 +105,8 @@ void add_shape_edits(Program program, Edits& edits) {
     for (const std::int64_t smaller : smaller_than(extent)) {
       for (const bool everywhere : {false, true}) {
         edits.emplace_back([=, rank = rank, axis = axis, extent = extent](Program& p) {
-          for_each_list(p, [&](List list, Dims& numbers) {
-            for (std::size_t i = 0; list == List::extents && i < numbers.size(); ++i) {
+          for_each_list(p, [&](Meaning list, Dims& numbers) {
+            for (std::size_t i = 0; list == Meaning::extents && i < numbers.size(); ++i) {
               const bool here = everywhere || (numbers.size() == rank && i == axis);
               if (here && numbers[i] == extent) numbers[i] = std::max<std::int64_t>(smaller, 1);
             }
@@ -122,14 +121,14 @@ void add_shape_edits(Program program, Edits& edits) {
 void add_scale_edits(Program program, Edits& edits) {
   constexpr std::int64_t big = 1 << 20;
   std::int64_t least = INT64_MAX;
-  for_each_list(program, [&](List /*list*/, const Dims& numbers) {
+  for_each_list(program, [&](Meaning /*list*/, const Dims& numbers) {
     for (const std::int64_t number : numbers)
       least = number > big ? std::min(least, number) : least;
   });
   if (least == INT64_MAX) return;
   const auto change = [&](auto smaller) {
     edits.emplace_back([=](Program& p) {
-      for_each_list(p, [&](List /*list*/, Dims& numbers) {
+      for_each_list(p, [&](Meaning /*list*/, Dims& numbers) {
         for (std::int64_t& number : numbers) {
           if (number > big) number = smaller(number);
           if (number < -big) number = -smaller(-number);
@@ -154,9 +153,11 @@ void add_type_edits(Program program, Edits& edits) {
       edits.emplace_back([=](Program& p) {
         for_each_type(p, [&](Type& type) { type = type == from ? to : type; });
         for (Step& step : p.steps) {
-          if (auto* fill = step.op.as<op::Fill>()) fill->value = value_from(fill->type, 7);
-          auto* host = step.op.as<op::Host>();
-          if (host != nullptr && !host->data.values.empty()) host->data = {Data::Kind::noise};
+          visit_fields(
+              step.op, [](TypedValue typed) { *typed.second = value_from(*typed.first, 7); },
+              [](ShapedData shaped) {
+                if (!shaped.second->values.empty()) *shaped.second = {Data::Kind::noise};
+              });
         }
       });
     }
@@ -165,22 +166,41 @@ void add_type_edits(Program program, Edits& edits) {
 
 // Each number of each list in one op.
 void add_number_edits(Op op, const std::function<void(const Op&)>& offer) {
-  for_each_list(op, [&](List list, Dims& numbers) {
-    if (list == List::axes) return;
+  for_each_list(op, [&](Meaning list, Dims& numbers) {
+    if (list == Meaning::axes) return;
     for (std::int64_t& number : numbers) {
       const std::int64_t original = number;
       for (const std::int64_t smaller : smaller_than(original)) {
         number = smaller;
-        if (smaller == original || (list == List::extents && smaller == 0)) continue;
+        if (smaller == original || (list == Meaning::extents && smaller == 0)) continue;
         Op changed = op;
-        if (auto* copy = changed.as<op::Copy>(); copy != nullptr && copy->from) {
-          copy->to->size = copy->from->size;
-        }
+        visit_fields(changed, [](WindowPair windows) {
+          if (*windows.first) (*windows.second)->size = (*windows.first)->size;
+        });
         offer(changed);
       }
       number = original;
     }
   });
+}
+
+// Gives a field that may be left out the value that it then has.
+void leave_out(const Field& field, const FieldRef& ref) {
+  std::visit(Overloaded{[]<typename T>(std::optional<T>* value) {
+                          if (!std::is_same_v<T, Name>) value->reset();
+                        },
+                        [](Mode* mode) { *mode = Mode::copy; },
+                        [&](bool* flag) { *flag = field.kind == Meaning::on; },
+                        [](HostUntil* until) { *until = HostUntil::returned; },
+                        [](WindowPair windows) { *windows.first = *windows.second = std::nullopt; },
+                        [](double* seconds) { *seconds = 5e-6; },
+                        [](std::vector<Name>* names) { names->clear(); },
+                        [&](Dims* list) {
+                          if (field.kind == Meaning::order) list->clear();
+                        },
+                        [](std::uint32_t* number) { *number = 0; },
+                        [](ShapedData shaped) { *shaped.second = {}; }, [](auto /*required*/) {}},
+             ref);
 }
 
 void add_option_edits(const Op& op, const std::function<void(const Op&)>& offer) {
@@ -189,45 +209,31 @@ void add_option_edits(const Op& op, const std::function<void(const Op&)>& offer)
     change(changed);
     offer(changed);
   };
-  // Each lambda applies to the ops that have such a field.
-  const auto option = [&](auto change) {
-    with([&](Op& changed) {
-      std::visit(Overloaded{change, [](const auto&... /*other*/) {}}, changed.body);
-    });
+  const auto in_field = [&](auto change) {
+    with([&](Op& changed) { visit_fields(changed, change); });
   };
   with([](Op& o) { o.fail = 0; });
   with([](Op& o) { o.fail = std::min(o.fail, 1U); });
-  option([](auto& b) -> decltype(b.layout.reset()) { b.layout.reset(); });
-  option([](auto& b) -> decltype(b.place.reset()) { b.place.reset(); });
-  option([](auto& b) -> decltype(b.window.reset()) { b.window.reset(); });
-  option([](auto& b) -> decltype(void(b.mode)) { b.mode = Mode::copy; });
-  option([](auto& b) -> decltype(void(b.relayout)) { b.relayout = true; });
-  option([](auto& b) -> decltype(void(b.host_until)) { b.host_until = HostUntil::returned; });
-  option([](op::Copy& b) { b.from = b.to = std::nullopt; });
-  option([](op::Update& b) { b.donate = false; });
-  option([](op::Compute& b) { b.widen.reset(); });
-  option([](op::Export& b) { b.byte_offset = false; });
-  option([](op::Export& b) { b.null_pointer = false; });
-  option([](op::Busy& b) { b = {5e-6}; });
-  option([](op::Read& b) { b.minor_to_major.clear(); });
-  option([](op::Host& b) { b.misalign = 0; });
-  option([](op::Host& b) { b.data = {}; });
+  std::vector<Field> fields = spec_of(op.kind()).fields;
+  std::ranges::stable_sort(
+      fields, {}, [&](const Field& field) { return field.in(const_cast<Op&>(op)).index(); });
+  for (const Field& field : fields) with([&](Op& changed) { leave_out(field, field.in(changed)); });
   // Listed values leave from the end as the array shrinks, so others get a turn in front.
   for (const std::size_t parts : {2, 3, 64}) {
-    option([&](op::Host& b) {
-      Bytes& values = b.data.values;
-      const std::size_t width = byte_width(b.shape.type);
+    in_field([&](ShapedData shaped) {
+      Bytes& values = shaped.second->values;
+      const std::size_t width = byte_width(shaped.first->type);
       const std::size_t count = values.size() / width;
-      if (count < 2 || b.shape.rank() != 1) return;
+      if (count < 2 || shaped.first->rank() != 1) return;
       const std::size_t dropped = std::max<std::size_t>(count / parts, 1);
       values.erase(values.begin(), values.begin() + static_cast<int>(dropped * width));
-      b.shape.dims[0] = static_cast<std::int64_t>(count - dropped);
+      shaped.first->dims[0] = static_cast<std::int64_t>(count - dropped);
     });
   }
   for (const std::uint64_t first : {0, 1, 9}) {
-    option([&](op::Host& b) { b.data = {Data::Kind::iota, first}; });
-    option([&](op::Host& b) { b.data = {Data::Kind::noise, first}; });
-    option([&](op::Fill& b) { b.value = value_from(b.type, first); });
+    in_field([&](ShapedData shaped) { *shaped.second = {Data::Kind::iota, first}; });
+    in_field([&](ShapedData shaped) { *shaped.second = {Data::Kind::noise, first}; });
+    in_field([&](TypedValue typed) { *typed.second = value_from(*typed.first, first); });
   }
   const auto in_layout = [&](void (*change)(Layout&)) {
     with([&](Op& changed) {
@@ -257,11 +263,8 @@ void add_place_edits(const Program& program, Edits& edits) {
     for (const Id to : used) {
       edits.emplace_back([=](Program& p) {
         for (Step& step : p.steps) {
-          const auto* host = step.op.as<op::Host>();
           for_each_id(step.op, [&](Id& id) { id = id == from ? to : id; });
-          if (host != nullptr && !is_host(p.topology.space(host->space).kind)) {
-            step.op.as<op::Host>()->space = p.topology.host_space();
-          }
+          keep_host_arrays_on_the_host(step.op, p.topology);
         }
       });
     }
@@ -272,9 +275,11 @@ void add_place_edits(const Program& program, Edits& edits) {
 
 void refit_values(Program& program) {
   for (Step& step : program.steps) {
-    auto* host = step.op.as<op::Host>();
-    if (host == nullptr || host->data.values.empty()) continue;
-    host->data.values = elements_of(host->data, host->shape.type, element_count(host->shape.dims));
+    visit_fields(step.op, [](ShapedData shaped) {
+      const auto& [shape, data] = shaped;
+      if (!data->values.empty())
+        data->values = elements_of(*data, shape->type, element_count(shape->dims));
+    });
   }
 }
 

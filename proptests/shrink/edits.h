@@ -21,6 +21,7 @@ struct Survey {
   };
   bool sound = true;                       // no step races or is undefined
   std::vector<std::optional<Array>> made;  // by step
+  std::vector<bool> waits;                 // likewise
 };
 Survey survey(const Program& program);
 

@@ -42,8 +42,8 @@ Edits first_guesses(const Program& program, const ShrinkRequest& request) {
     const Name witness = *program.steps[*request.witness].op.result;
     edits.emplace_back([=, kept = only(prefix, {blamed, *request.witness})](Program& p) {
       keep_steps(p, kept);
-      p.steps.push_back({{op::Sync{}}});
-      p.steps.push_back({{op::Read{witness}}});
+      p.steps.push_back({sync_of_everything()});
+      p.steps.push_back({read_of(witness)});
     });
   }
   edits.emplace_back([kept = only(request.seen_at + 1, {})](Program& p) { keep_steps(p, kept); });

@@ -8,7 +8,9 @@
 namespace memspace::shrinking {
 namespace {
 
+using reference::Action;
 using reference::Objection;
+using reference::Role;
 
 std::vector<Name> operands_of(const Op& op) {
   std::vector<Name> names;
@@ -28,7 +30,8 @@ void sweep(Program& program, Name name) {
   for (std::size_t i = 0; i < program.steps.size(); ++i) {
     const Op& op = program.steps[i].op;
     const std::vector<Name> used = operands_of(op);
-    if (op.kind() != OpKind::free && std::count(used.begin(), used.end(), name) > 0) return;
+    if (spec_of(op.kind()).action != Action::drop && std::count(used.begin(), used.end(), name) > 0)
+      return;
     if (op.result == name) maker = i;
   }
   if (!maker) return;
@@ -44,12 +47,8 @@ void replace_step(Program& program, std::size_t index, Op op) {
 }
 
 bool same_sort(const Op& a, const Op& b) {
-  const auto sort = [](OpKind kind) {
-    return kind == OpKind::queue || kind == OpKind::record || kind == OpKind::export_
-               ? kind
-               : OpKind::alloc;
-  };
-  return a.result && b.result && sort(a.kind()) == sort(b.kind());
+  const auto sort = [](const Op& op) { return std::max(*spec_of(op.kind()).makes, Role::buffer); };
+  return a.result && b.result && sort(a) == sort(b);
 }
 
 // An earlier name takes the place of what step `index` makes.
@@ -69,7 +68,7 @@ void add_bypasses(const Program& program, std::size_t index, Edits& edits) {
 // An array is made directly, as it came out.
 void add_shortcuts(const Op& op, const Survey::Array& array, std::size_t index,
                    const Topology& topology, Edits& edits) {
-  if (op.kind() == OpKind::host || op.kind() == OpKind::alloc) return;
+  if (spec_of(op.kind()).action == Action::create) return;
   const auto add = [&](const Op::Body& body) {
     edits.emplace_back([=, result = op.result](Program& p) {
       replace_step(p, index, {body, result});
@@ -87,7 +86,7 @@ void add_shortcuts(const Op& op, const Survey::Array& array, std::size_t index,
 // The values that step `index` puts in a buffer come from a new host array instead.
 void add_reloading(const Op& op, const Survey::Array& array, std::size_t index,
                    const Program& program, Edits& edits) {
-  if (op.kind() == OpKind::host || op.kind() == OpKind::export_) return;
+  if (spec_of(op.kind()).makes != Role::buffer) return;
   Name fresh{};
   for (const Step& step : program.steps) {
     if (step.op.result) fresh = std::max(fresh, static_cast<Name>(index_of(*step.op.result) + 1));
@@ -124,19 +123,19 @@ void add_rewirings(const Program& program, std::size_t index, Edits& edits) {
 }
 
 // A step leaves its queue, or all do; `record` then `sync` of the event becomes a plain `sync`.
-void add_unqueueings(const Program& program, Edits& edits) {
+void add_unqueueings(const Program& program, const Survey& found, Edits& edits) {
   edits.emplace_back([](Program& p) {
     std::vector<bool> doomed;
     for (Step& step : p.steps) {
       if (takes_a_queue(step.op.kind())) step.op.queue.reset();
-      doomed.push_back(step.op.kind() == OpKind::queue || step.op.kind() == OpKind::sync);
+      doomed.push_back(spec_of(step.op.kind()).action == Action::schedule);
     }
     erase_steps(p, doomed);
   });
   for (std::size_t index = 0; index < program.steps.size(); ++index) {
     Op op = program.steps[index].op;
-    if (op.kind() == OpKind::sync || op.kind() == OpKind::wait || op.kind() == OpKind::usage) {
-      edits.emplace_back([=](Program& p) { replace_step(p, index, {op::Sync{}}); });
+    if (found.waits[index]) {
+      edits.emplace_back([=](Program& p) { replace_step(p, index, sync_of_everything()); });
     } else if (op.queue && takes_a_queue(op.kind())) {
       op.queue.reset();
       edits.emplace_back([=](Program& p) { replace_step(p, index, op); });
@@ -147,12 +146,13 @@ void add_unqueueings(const Program& program, Edits& edits) {
 }  // namespace
 
 Survey survey(const Program& program) {
-  reference::Machine machine{program.topology, Capabilities::all()};
+  reference::Machine machine{program.topology, Capabilities::all(latest_level())};
   Survey found;
   found.made.resize(program.steps.size());
   for (StepIndex index = 0; index < program.steps.size(); ++index) {
     const Op& op = program.steps[index].op;
     const reference::Plan plan = machine.plan(op);
+    found.waits.push_back(plan.wait.has_value());
     if (plan.objection) {
       const Objection::Kind kind = plan.objection->kind;
       found.sound =
@@ -210,10 +210,10 @@ void add_deletions(const Program& whole, Edits& edits) {
 void add_structural_edits(const Program& program, Edits& edits) {
   const std::size_t count = program.steps.size();
   add_deletions(program, edits);
-  add_unqueueings(program, edits);
+  const Survey found = survey(program);
+  add_unqueueings(program, found, edits);
   // The rest grow with the square of the length.
   if (count > 80) return;
-  const Survey found = survey(program);
   for (std::size_t index = count; index-- > 0;) {
     const Op& op = program.steps[index].op;
     if (found.made[index]) add_shortcuts(op, *found.made[index], index, program.topology, edits);

@@ -22,7 +22,7 @@ namespace {
 class SimulatedDriver final : public Driver {
  public:
   SimulatedDriver(const Api& api, const Topology& topology) : api_{api}, topology_{topology} {
-    start(0);
+    driver();
   }
   ~SimulatedDriver() override { stop(); }
 
@@ -55,11 +55,14 @@ class SimulatedDriver final : public Driver {
 
   std::optional<DeviceId> worker(const Topology& topology, DeviceId preferred, SpaceId from,
                                  SpaceId to) const override {
-    return driver_->worker(topology, preferred, from, to);
+    return driver().worker(topology, preferred, from, to);
   }
-  bool can_share(SpaceId from, SpaceId to) const override { return driver_->can_share(from, to); }
-  std::uint64_t headroom(SpaceId space) const override { return driver_->headroom(space); }
-  void withdraw(Capabilities& capabilities) const override { driver_->withdraw(capabilities); }
+  bool can_share(SpaceId from, SpaceId to) const override {
+    return spaces_can_share(topology_, from, to);
+  }
+  std::uint64_t headroom(SpaceId space) const override { return driver().headroom(space); }
+  int vocabulary_level() const override { return driver().vocabulary_level(); }
+  void withdraw(Capabilities& capabilities) const override { driver().withdraw(capabilities); }
 
   // Of the ordinary machine, whichever the last program had.
   Remarks remarks() const override {
@@ -73,30 +76,31 @@ class SimulatedDriver final : public Driver {
   }
 
   void reset(std::uint64_t schedule) override {
-    const bool was_sound = !failed_;
+    schedule_ = schedule;
+    const bool was_sound = driver_ && !std::exchange(failed_, false);
     stop();
-    std::string complaint;
     if (was_sound && machine_->violation()) {
-      complaint = "after the last op, " + machine_->violation()->what;
-    } else if (was_sound && !machine_->leaks().empty()) {
-      complaint = "the program leaked " + machine_->leaks();
+      throw DriverError{"simulated CUDA runtime: after the last op, " +
+                        machine_->violation()->what};
     }
-    try {
-      start(schedule);
-    } catch (const Unavailable& error) {
-      failed_ = true;
-      throw DriverError{error.what()};
+    if (was_sound && !machine_->leaks().empty()) {
+      throw DriverError{"simulated CUDA runtime: the program leaked " + machine_->leaks()};
     }
-    if (!complaint.empty()) throw DriverError{"simulated CUDA runtime: " + complaint};
   }
 
  private:
-  void start(std::uint64_t schedule) {
-    failed_ = false;
-    machine_.emplace(Hardware::of(schedule, gpus_wanted(topology_)), schedule);
+  // Made when it is first needed, since a program has a reset on either side.
+  Driver& driver() const {
+    if (driver_) return *driver_;
+    machine_.emplace(Hardware::of(schedule_, gpus_wanted(topology_)), schedule_);
     const Machine::Entered entered{*machine_};
-    driver_ = make_driver(api_, topology_);
-    driver_->reset(schedule);
+    try {
+      driver_ = make_driver(api_, topology_);
+    } catch (const Unavailable& error) {
+      throw DriverError{error.what()};
+    }
+    driver_->reset(schedule_);
+    return *driver_;
   }
 
   void stop() {
@@ -106,9 +110,10 @@ class SimulatedDriver final : public Driver {
 
   template <typename Result, typename... Parameters, typename... Arguments>
   Result entered(Result (Driver::*method)(Parameters...), const Arguments&... arguments) {
+    Driver& real = driver();
     const Machine::Entered entered{*machine_};
     machine_->scramble_current_gpu();
-    return (*driver_.*method)(arguments...);
+    return (real.*method)(arguments...);
   }
 
   // Calls that give something back are not checked, as they may not throw. A fault is left for the
@@ -116,6 +121,7 @@ class SimulatedDriver final : public Driver {
   template <typename Result, typename... Parameters, typename... Arguments>
   Result checked(Result (Driver::*method)(Parameters...), const Arguments&... arguments) {
     try {
+      driver();
       if (machine_->last_error != cudaSuccess && !machine_->violation()) {
         throw DriverError{fmt::format("CUDA error {} was left for cudaGetLastError",
                                       static_cast<int>(machine_->last_error))};
@@ -130,8 +136,9 @@ class SimulatedDriver final : public Driver {
 
   const Api& api_;
   Topology topology_;
-  std::optional<Machine> machine_;
-  std::unique_ptr<Driver> driver_;
+  std::uint64_t schedule_ = 0;
+  mutable std::optional<Machine> machine_;
+  mutable std::unique_ptr<Driver> driver_;
   bool failed_ = false;
 };
 

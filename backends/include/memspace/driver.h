@@ -109,7 +109,9 @@ class Driver {
   virtual bool can_share(SpaceId from, SpaceId to) const;
   // The bytes of buffers that the space can surely hold, whatever its capacity. By default 64 MiB.
   virtual std::uint64_t headroom(SpaceId space) const;
-  // Withdraws what the driver cannot do from capabilities that declare everything.
+  // The level of the vocabulary that the driver was written for. By default 1.
+  virtual int vocabulary_level() const;
+  // Withdraws what the driver cannot do from capabilities that declare everything of that level.
   virtual void withdraw(Capabilities& capabilities) const;
   virtual Remarks remarks() const;
   // Called before the first op and between programs, when no block, stream or event exists. As in

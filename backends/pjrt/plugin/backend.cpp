@@ -46,17 +46,6 @@ Outcome PluginBackend::apply(const Op& op) {
   return outcome;
 }
 
-Outcome PluginBackend::attempt(const Op& op) {
-  try {
-    if (op.queue || op.fail != 0) throw Refusal{"PJRT has no queues, and injects no failures"};
-    return std::visit([this](const auto& body) { return this->run(body); }, op.body);
-  } catch (const Refusal& refusal) {
-    last_refusal_ = refusal.code;
-    const bool full = refusal.code == PJRT_Error_Code_RESOURCE_EXHAUSTED;
-    return {full ? Status::out_of_memory : Status::refused, refusal.what()};
-  }
-}
-
 void PluginBackend::release_all() {
   for (const auto& entry : named_) {
     if (entry.second.buffer) client_.api().clean_up([&] { entry.second.buffer->wait(); });
@@ -104,13 +93,15 @@ Outcome PluginBackend::bind(std::shared_ptr<Buffer> buffer) {
   return {.description = seen};
 }
 
+template <>
 Outcome PluginBackend::run(const op::Host& host) {
   if (host.space != topology().host_space()) throw Refusal{"PJRT allocates no host arrays"};
-  HostArray array{host};
+  HostArray array{host.shape, host.space, host.data, host.misalign};
   named_[result_] = {array, loans_.hold_for(result_)};
   return {.description = array.describe()};
 }
 
+template <>
 Outcome PluginBackend::run(const op::Alloc& alloc) {
   const Shape& shape = alloc.shape;
   LayoutArgument layout{shape};
@@ -123,6 +114,7 @@ Outcome PluginBackend::run(const op::Alloc& alloc) {
   return bind(adopt(made.buffer, shape, alloc.place));
 }
 
+template <>
 Outcome PluginBackend::run(const op::Put& put) {
   if (put.mode == Mode::alias || put.mode == Mode::donate) {
     throw Refusal{"no PJRT transfer must alias, or donates"};
@@ -196,6 +188,7 @@ Outcome PluginBackend::transfer(const op::Put& put, const Buffer& source) {
   return bind(adopt(made, seen.shape, put.place));
 }
 
+template <>
 Outcome PluginBackend::run(const op::Wrap& wrap) {
   const Named& owner = named(wrap.owner);
   if (owner.host && !on_cpu()) throw Refusal{"a host array is not device memory"};
@@ -221,6 +214,7 @@ Outcome PluginBackend::run(const op::Wrap& wrap) {
   return bind(view);
 }
 
+template <>
 Outcome PluginBackend::run(const op::Fill& fill) {
   Named& target = named(fill.target);
   if (!target.host || fill.window) throw Refusal{"PJRT writes into no buffer"};
@@ -228,6 +222,7 @@ Outcome PluginBackend::run(const op::Fill& fill) {
   return {};
 }
 
+template <>
 Outcome PluginBackend::run(const op::Compute& compute) {
   const Buffer& source = buffer_named(compute.source);
   const Shape from = source.describe().shape;
@@ -235,35 +230,52 @@ Outcome PluginBackend::run(const op::Compute& compute) {
   return bind(adopt(adder_.add_one(source, shape.type, compute.device), shape, compute.device));
 }
 
+template <>
 Outcome PluginBackend::run(const op::Free& free) {
   if (const auto& buffer = named(free.name).buffer) buffer->drop();
   named_.erase(free.name);
   return {};
 }
 
+template <>
 Outcome PluginBackend::run(const op::Sync& sync) {
   if (sync.name) throw Refusal{"PJRT has no queues"};
   return {};
 }
 
+template <>
 Outcome PluginBackend::run(const op::Read& read) {
   const Named& source = named(read.source);
   const Dims& order = read.minor_to_major;
   return {.bytes = source.host ? source.host->read(order) : source.buffer->read(order)};
 }
 
+template <>
 Outcome PluginBackend::run(const op::Raw& raw) {
   const Named& source = named(raw.source);
   return {.bytes = source.host ? source.host->raw() : source.buffer->raw()};
 }
 
+template <>
 Outcome PluginBackend::run(const op::Describe& describe) {
   return {.description = named(describe.source).describe()};
 }
 
+template <>
 Outcome PluginBackend::run(const op::Usage& /*usage*/) {
   loans_.settle();
   return {};
+}
+
+Outcome PluginBackend::attempt(const Op& op) {
+  try {
+    if (op.queue || op.fail != 0) throw Refusal{"PJRT has no queues, and injects no failures"};
+    return std::visit([this](const auto& body) { return this->run(body); }, op.body);
+  } catch (const Refusal& refusal) {
+    last_refusal_ = refusal.code;
+    const bool full = refusal.code == PJRT_Error_Code_RESOURCE_EXHAUSTED;
+    return {full ? Status::out_of_memory : Status::refused, refusal.what()};
+  }
 }
 
 }  // namespace memspace::pjrt

@@ -54,19 +54,11 @@ class PluginBackend final : public Backend {
   Outcome upload(const op::Put& put, const Named& source);
   Outcome transfer(const op::Put& put, const Buffer& source);
 
-  Outcome run(const op::Host& host);
-  Outcome run(const op::Alloc& alloc);
-  Outcome run(const op::Put& put);
-  Outcome run(const op::Wrap& wrap);
-  Outcome run(const op::Fill& fill);
-  Outcome run(const op::Compute& compute);
-  Outcome run(const op::Free& free);
-  Outcome run(const op::Sync& sync);
-  Outcome run(const op::Read& read);
-  Outcome run(const op::Raw& raw);
-  Outcome run(const op::Describe& describe);
-  Outcome run(const op::Usage& usage);
-  static Outcome run(const auto& /*other*/) { throw Refusal{"PJRT has no such call"}; }
+  // Specialised for each op that PJRT has a call for.
+  template <typename Body>
+  Outcome run(const Body& /*other*/) {
+    throw Refusal{"PJRT has no such call"};
+  }
 
   Client client_;
   Adder adder_{client_};

@@ -21,9 +21,9 @@ void HostArray::for_each_element(const Visit& visit, const Dims& order) const {
   }
 }
 
-HostArray::HostArray(const op::Host& request)
-    : shape_{request.shape},
-      space_{request.space},
+HostArray::HostArray(Shape shape, SpaceId space, const Data& contents, std::uint32_t misalign)
+    : shape_{std::move(shape)},
+      space_{space},
       width_{static_cast<std::size_t>(byte_width(shape_.type))},
       byte_strides_(shape_.rank()) {
   if (!size_fits(shape_)) throw Refusal{"the size overflows"};
@@ -38,12 +38,11 @@ HostArray::HostArray(const op::Host& request)
     below -= std::min<std::int64_t>(0, byte_strides_[axis] * (shape_.dims[axis] - 1));
   }
   constexpr std::size_t boundary = 256;
-  block_ = std::make_shared<std::byte[]>(byte_size(shape_) + boundary + request.misalign);
-  lowest_ =
-      block_.get() + -reinterpret_cast<std::uintptr_t>(block_.get()) % boundary + request.misalign;
+  block_ = std::make_shared<std::byte[]>(byte_size(shape_) + boundary + misalign);
+  lowest_ = block_.get() + -reinterpret_cast<std::uintptr_t>(block_.get()) % boundary + misalign;
   first_ = lowest_ + below;
 
-  const Bytes data = elements_of(request.data, shape_.type, element_count(shape_.dims));
+  const Bytes data = elements_of(contents, shape_.type, element_count(shape_.dims));
   if (data.empty()) return;
   const std::byte* next = data.data();
   for_each_element([&](std::byte* element) {

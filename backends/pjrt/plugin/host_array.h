@@ -9,7 +9,7 @@ namespace memspace::pjrt {
 
 class HostArray {
  public:
-  explicit HostArray(const op::Host& request);
+  HostArray(Shape shape, SpaceId space, const Data& contents, std::uint32_t misalign);
 
   const Shape& shape() const { return shape_; }
   Description describe() const;

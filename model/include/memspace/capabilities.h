@@ -103,14 +103,31 @@ enum class Support : std::uint8_t {
   undefined,   // undefined or different by the backend's documentation; never tried
 };
 
+// The vocabulary of ops, features and types grows by levels. Capabilities are of one level, and
+// whatever is newer is undefined in them, so it never reaches their backend.
+struct Vocabulary {
+  std::size_t ops = 0, features = 0, types = 0;  // a level has the first so many of each
+  bool operator==(const Vocabulary&) const = default;
+};
+int latest_level();
+// A level above the latest has the latest's, and one below 1 has nothing.
+Vocabulary vocabulary_of(int level);
+
 class Capabilities {
  public:
+  // Nothing is declared.
+  Capabilities() : Capabilities{1} {}
+  explicit Capabilities(int level);
   // What every backend does: a dense host array of `type`, put in a space, read, and freed.
-  static Capabilities core(Type type);
-  // Every feature of every op on every type. Arrays share storage within a space.
-  static Capabilities all();
+  static Capabilities core(Type type) { return core(type, 1); }
+  static Capabilities core(Type type, int level);
+  // Every feature of every op on every type of that level. Arrays share storage within a space.
+  static Capabilities all() { return all(1); }
+  static Capabilities all(int level);
 
-  // Each sets one op, or without it all of them.
+  int level() const { return level_; }
+
+  // Each sets one op, or without it all of them, and leaves alone what is above the level.
   Capabilities& set(Feature feature, Support support, std::optional<OpKind> op = {});
   Capabilities& set(Type type, Support support, std::optional<OpKind> op = {});
   // An array in `from` may become, without a copy, a buffer in `to`. Always so within one space.
@@ -139,6 +156,7 @@ class Capabilities {
     Features declared, undefined;
     std::bitset<type_count> declared_types, undefined_types;
   };
+  int level_;
   std::array<PerOp, op_kind_count> ops_{};
   std::bitset<op_kind_count> compiled_;
   std::vector<std::pair<SpaceId, SpaceId>> sharing_;  // sorted

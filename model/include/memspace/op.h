@@ -2,7 +2,8 @@
 //
 // An *array* is a host array, a buffer, or a view of either. A request that breaks a "must" below
 // is invalid: the backend refuses it and changes nothing. So is any use of a freed or consumed
-// name, and any shape whose size does not fit. What is "never" so does not reach a backend.
+// name, and any shape whose size does not fit in 63 bits. Where a comment says "never", memspace
+// sends no such request, and a backend need not check for it.
 #pragma once
 
 #include <memspace/shape.h>
@@ -13,12 +14,15 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
 namespace memspace {
 
-// Names an array, descriptor, queue or event. Any number, bound at most once between resets.
+// Stands for an array, descriptor, queue or event. It may be any number. Between two resets, at
+// most one op has it as its result.
 enum class Name : std::uint32_t {};
 
 // A space, or a device standing for its default space.
@@ -27,7 +31,8 @@ SpaceId space_of(const Place& place, const Topology& topology);
 
 using Bytes = std::vector<std::byte>;
 
-// One element: little-endian in the first byte_width bytes, every other bit zero.
+// The bits of one element. They are little-endian in the first byte_width bytes; all others are
+// zero.
 using Value = std::array<std::byte, 16>;
 
 // The first contents of a host array.
@@ -42,14 +47,15 @@ struct Data {
 Bytes elements_of(const Data& data, Type type, std::int64_t count);
 
 enum class Mode : std::uint8_t {
-  copy,       // new storage, shared with nothing
-  may_alias,  // either of its neighbours
-  alias,      // the source's storage, or a refusal
-  donate,     // consumes the source's name; may take over its storage if nothing else holds it
+  copy,       // The result has new storage, which nothing else shares.
+  may_alias,  // The backend chooses whether to copy or to share the source's storage.
+  alias,      // The result shares the source's storage. If it cannot, the request is refused.
+  donate,  // The source's name is consumed. The result may reuse storage that nothing else holds.
 };
 std::string_view to_string(Mode mode);
 
-// When the host array that a queued op reads is the caller's again.
+// How long a queued op may read its host array: until the call has returned, or until the op is
+// done. After that, the caller may write to the array.
 enum class HostUntil : std::uint8_t { returned, done };
 
 // A box in an array. Its size must fit the array; its start is then clamped so that the box does.
@@ -61,9 +67,10 @@ struct Window {
 
 namespace op {
 
-// Memory that the caller owns, with any order or strides, never tiled or packed. Its lowest byte
-// is `misalign` bytes past a multiple of 256. Elements get their data in row-major order. It is
-// charged to no space, and is released when nothing holds it any more.
+// Makes an array in memory that the caller owns. It may have any order or strides, and is never
+// tiled or packed. Its lowest byte is `misalign` bytes past a multiple of 256. `data` lists its
+// elements in row-major order. It does not count against the capacity of any space. The backend
+// reports its release once nothing holds it.
 struct Host {
   Shape shape;
   SpaceId space{};
@@ -71,16 +78,16 @@ struct Host {
   std::uint32_t misalign = 0;
 };
 
-// A buffer with undefined contents. Here and below, a layout asked for never has strides, and its
-// S(n), if any, must be the color of the space.
+// Makes a buffer with undefined contents. Here and below, a layout that is asked for never has
+// strides, and its S(n), if it has one, must be the color of the space.
 struct Alloc {
   Shape shape;
   Place place;
 };
 
-// The source's values as a buffer in `place`. With no layout, the backend chooses. Sharing needs
-// spaces that can share and, if a layout is asked for, one equivalent to the source's. A host array
-// is never donated.
+// Makes a buffer in `place` with the source's values. With no layout, the backend chooses one. The
+// result can share the source's storage only if the two spaces can share and the layout, if one is
+// asked for, is equivalent to the source's. A host array is never donated.
 struct Put {
   Name source{};
   Place place;
@@ -89,14 +96,16 @@ struct Put {
   HostUntil host_until = HostUntil::returned;
 };
 
-// A buffer over the memory of `owner`, which it does not hold: the program keeps that name alive.
-// The space must be the owner's, or one that it can share with. Released like a host array.
+// Makes a buffer over the memory of `owner` without keeping that memory alive: the program frees
+// the owner only after the wrap. The space must be the owner's, or one that it can share with. The
+// backend reports the wrap's release, as it does a host array's.
 struct Wrap {
   Name owner{};
   Place place;
 };
 
-// Element i of an axis is the source's start + i * step, which must exist. No step is zero.
+// On each axis, element i of the view is element start + i * step of the source, which must exist.
+// A step must not be zero.
 struct Select {
   Dims start, size, step;
 };
@@ -104,7 +113,8 @@ struct Select {
 struct Transpose {
   Dims axes;
 };
-// The same elements in row-major order. Strides must exist that give them.
+// The same elements in the same row-major order, under new extents. It must be possible with
+// strides alone, without a copy.
 struct Reshape {
   Dims dims;
 };
@@ -118,13 +128,12 @@ struct Broadcast {
 struct Retype {
   Type type{};
 };
-// The same bytes as another shape, of the same byte size. A source with strides must be equivalent
-// to one without.
+// The same bytes as another shape, which must have the same byte size. The source must be dense.
 struct Bitcast {
   Shape shape;
 };
 
-// Other elements of the source's storage. A source that is not plain must be given a Bitcast.
+// Makes an array that shares the source's storage. A tiled or packed source allows only a Bitcast.
 // Retype and Bitcast never involve pred, nor a type under 8 bits that is not packed.
 struct View {
   Name source{};
@@ -138,12 +147,13 @@ struct View {
 struct Copy {
   Name source{};
   Name target{};
-  std::optional<Window> from, to;  // both or neither
+  std::optional<Window> from, to;  // Either both are set, or neither is.
   bool relayout = true;
   HostUntil host_until = HostUntil::returned;
 };
 
-// Writes one value. `type` is always the target's. The elements must not overlap each other.
+// Writes one value to every element of the target, or of the window. `type` is always the target's.
+// The elements written must not overlap each other.
 struct Fill {
   Name target{};
   Type type{};
@@ -182,32 +192,35 @@ struct Compute {
   std::optional<Type> widen;
 };
 
-// A DLPack descriptor that holds the source, which must be plain and of a type of 8 bits or more,
-// or pred. It is released (its deleter runs) once it is freed or imported and nothing shares it.
-// The op's queue is the consumer's, and follows the pending writes to the source.
+// Makes a DLPack descriptor that keeps the source alive. The source must not be tiled or packed,
+// and its type must be pred or have 8 bits or more. The descriptor's deleter runs once it has been
+// freed or imported and nothing shares it. The op's queue is that of the consumer; with
+// Feature::export_order, it waits for the pending writes to the source.
 struct Export {
   Name source{};
   bool byte_offset = false;   // point at the start of the storage, and give the rest as an offset
   bool null_pointer = false;  // if the source is empty, point nowhere
 };
 
-// A buffer in the descriptor's space. Success consumes the descriptor. Never Mode::donate.
+// Makes a buffer from a descriptor, in the descriptor's space. Success consumes the descriptor. The
+// mode is never Mode::donate.
 struct Import {
   Name descriptor{};
   Mode mode = Mode::may_alias;
 };
 
-// Drops a name. Pending work goes on, and holds what it uses.
+// Drops a name. Pending ops still run, and keep alive the storage that they use.
 struct Free {
   Name name{};
 };
 
+// Makes a queue, which runs its ops in order.
 struct Queue {
   DeviceId device{};
 };
-// An event for all that the op's queue holds so far.
+// Makes an event, which is done when every op so far on the op's queue is done.
 struct Record {};
-// Orders what follows on the op's queue after the event.
+// Later ops on the op's queue start only after the event is done.
 struct Wait {
   Name event{};
 };
@@ -215,7 +228,7 @@ struct Wait {
 struct Sync {
   std::optional<Name> name;
 };
-// Occupies the op's queue, and holds the arrays meanwhile.
+// Keeps the op's queue busy for that long, and keeps the arrays alive meanwhile.
 struct Busy {
   double seconds = 0;
   std::vector<Name> holds;
@@ -239,41 +252,56 @@ struct Usage {};
 
 }  // namespace op
 
-// In the order of Op::Body.
+// In the order of Op::Body. The ops of Op::Later have the numbers that follow, and no enumerators.
 // clang-format off
 enum class OpKind : std::uint8_t {
   host, alloc, put, wrap, view, copy, fill, slice, update, compute, export_, import_, free,
   queue, record, wait, sync, busy, read, raw, describe, usage,
 };
 // clang-format on
-inline constexpr std::size_t op_kind_count = 22;
 std::string_view to_string(OpKind kind);
 
 struct Op {
+  // The ops of level 1 of the vocabulary. This list never changes.
   using Body =
       std::variant<op::Host, op::Alloc, op::Put, op::Wrap, op::View, op::Copy, op::Fill, op::Slice,
                    op::Update, op::Compute, op::Export, op::Import, op::Free, op::Queue, op::Record,
                    op::Wait, op::Sync, op::Busy, op::Read, op::Raw, op::Describe, op::Usage>;
+  // The ops of later levels, of which there are none yet. A backend gets one only if its
+  // Capabilities state that level.
+  using Later = std::variant<std::monostate>;
 
   Body body;
-  // What success binds, for the ops that make something.
+  // For an op that makes something, the name that stands for it if the op succeeds.
   std::optional<Name> result;
   // Always set for record, wait and busy; optional for put, copy, fill, slice, update, compute,
-  // export and import. An op with no queue waits for none, and is complete as far as any later op
-  // can tell.
+  // export and import. An op with no queue does not wait for any queue, and its effects are
+  // visible to every later op.
   std::optional<Name> queue;
   // If not 0, the op's Nth allocation or transfer fails, if it makes that many.
   std::uint32_t fail = 0;
+  // If it holds an op, that is the request, and `body` means nothing.
+  Later later{};
 
-  OpKind kind() const { return static_cast<OpKind>(body.index()); }
+  OpKind kind() const {
+    return static_cast<OpKind>(later.index() == 0 ? body.index()
+                                                  : std::variant_size_v<Body> + later.index() - 1);
+  }
   template <typename T>
   const T* as() const {
-    return std::get_if<T>(&body);
+    if constexpr (std::is_constructible_v<Later, std::in_place_type_t<T>>) {
+      return std::get_if<T>(&later);
+    } else {
+      return later.index() == 0 ? std::get_if<T>(&body) : nullptr;
+    }
   }
   template <typename T>
   T* as() {
-    return std::get_if<T>(&body);
+    return const_cast<T*>(std::as_const(*this).as<T>());
   }
 };
+
+inline constexpr std::size_t op_kind_count =
+    std::variant_size_v<Op::Body> + std::variant_size_v<Op::Later> - 1;
 
 }  // namespace memspace

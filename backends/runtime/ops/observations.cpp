@@ -1,0 +1,27 @@
+// read, raw, describe and usage, which change nothing.
+#include "backends/runtime/state.h"
+
+namespace memspace::runtime {
+
+void run(State& s, const op::Read& op, Outcome& outcome) {
+  outcome.bytes = s.job.read_elements(s.array(op.source), op.minor_to_major);
+}
+
+void run(State& s, const op::Raw& op, Outcome& outcome) {
+  outcome.bytes = s.job.read_span(s.array(op.source));
+}
+
+void run(State& s, const op::Describe& op, Outcome& outcome) {
+  const auto found = s.names.find(op.source);
+  if (found != s.names.end() && std::holds_alternative<Descriptor>(found->second)) {
+    return s.describe(described_array(std::get<Descriptor>(found->second)), outcome);
+  }
+  s.describe(s.array(op.source), outcome);
+}
+
+void run(State& s, const op::Usage&, Outcome& outcome) {
+  s.queues.finish_all();
+  outcome.usage = s.heap.usage();
+}
+
+}  // namespace memspace::runtime

@@ -1,0 +1,63 @@
+// put, export and import, which copy, share or hand over a whole array.
+#include "backends/runtime/state.h"
+
+namespace memspace::runtime {
+
+// What put and import have in common.
+static Array place(State& s, const Array& source, SpaceId space, Mode mode,
+                   const std::optional<Layout>& layout, HostUntil until) {
+  const Shape& from = source.shape;
+  std::optional<Shape> asked;
+  if (layout) asked = s.asked_shape(from.type, from.dims, *layout, space);
+  if (mode == Mode::donate) {
+    require(!source.host, "a host array cannot be donated");
+    Shape kept = asked ? *asked : is_plain(from) ? from : Shape{from.type, from.dims};
+    if (size_fits(kept) && s.can_take_over(source, kept, space)) {
+      return sharing(source, std::move(kept), space);
+    }
+  }
+  s.job.touch(source, false);
+  if (mode == Mode::alias || (mode == Mode::may_alias && s.choices.shares)) {
+    const bool spaces_share = s.capabilities.can_share(source.space, space);
+    if (spaces_share && (!asked || equivalent(from, *asked))) {
+      return sharing(source, asked.value_or(from), space);
+    }
+    require(mode != Mode::alias, spaces_share ? "sharing needs a layout equivalent to the source's"
+                                              : "these spaces cannot share storage");
+  }
+  Array result = s.job.new_buffer(
+      asked ? std::move(*asked) : s.chosen_shape(from.type, from.dims, from), space);
+  if (s.reads_host_now(source, until)) {
+    s.job.clone(s.job.snapshot({source}, from.dims), result);
+  } else {
+    s.job.clone(source, result);
+  }
+  return result;
+}
+
+void run(State& s, const op::Put& op, Outcome& outcome) {
+  s.deliver(place(s, s.array(op.source), s.space_at(op.place), op.mode, op.layout, op.host_until),
+            outcome);
+  if (op.mode == Mode::donate) s.names.erase(op.source);
+}
+
+void run(State& s, const op::Export& op, Outcome& outcome) {
+  const Array& source = s.array(op.source);
+  Descriptor made = export_array(source, op, s.result, s.topology);
+  // Feature::export_order.
+  if (s.job.lane() != nullptr) s.queues.follow(*s.job.lane(), source.block(), true);
+  const Array described = described_array(made);
+  s.job.touch(described, false);
+  s.job.commit();
+  s.describe(described, outcome);
+  s.names.emplace(s.result, std::move(made));
+}
+
+void run(State& s, const op::Import& op, Outcome& outcome) {
+  const Array source = described_array(s.descriptor(op.descriptor));
+  require(op.mode != Mode::donate, "an import cannot donate");
+  s.deliver(place(s, source, source.space, op.mode, std::nullopt, HostUntil::done), outcome);
+  s.names.erase(op.descriptor);
+}
+
+}  // namespace memspace::runtime

@@ -1,0 +1,71 @@
+// compute: source + 1, on a device.
+#include <cstring>
+
+#include "model/ops/planner.h"
+#include "model/values.h"
+
+namespace memspace {
+
+using namespace reference;
+
+static void plan_compute(Planner& p, const Op& op) {
+  const auto& [source, device, widen] = *op.as<op::Compute>();
+  if (!p.use_source(source)) return;
+  const Type from = p.source().shape.type;
+  const Type to = widen.value_or(from);
+  const SpaceId space = p.topology.device(device).default_space;
+  p.needs(Feature::widen, widen.has_value());
+  p.moves(p.source(), space);
+  const bool widens = is_integer(from) && is_integer(to) && value_bits(to) > value_bits(from);
+  if (p.require(is_integer(from) || from == Type::f32 || from == Type::f64,
+                undefined("compute takes integers, f32 and f64")) &&
+      p.require(!widen || widens, undefined("only an integer widens, to a wider one")) &&
+      p.require(
+          p.topology.addresses(device, p.source().space),
+          invalid(Feature::refuse_access, "the device does not address the source's space"))) {
+    p.makes(to, p.source().shape.dims, space, std::nullopt);
+  }
+}
+
+template <typename Number>
+static Value plus_one(Value value) {
+  Number number{};
+  std::memcpy(&number, value.data(), sizeof number);
+  number += 1;
+  std::memcpy(value.data(), &number, sizeof number);
+  return value;
+}
+
+static Value computed(const Value& value, Type from, Type to) {
+  if (from == Type::f32) return plus_one<float>(value);
+  if (from == Type::f64) return plus_one<double>(value);
+  std::uint64_t number = 0;
+  std::memcpy(&number, value.data(), sizeof number);
+  const int bits = value_bits(from);
+  const bool negative = is_signed_integer(from) && (number >> (bits - 1)) != 0;
+  if (negative && bits < 64) number |= ~std::uint64_t{0} << bits;
+  return value_from(to, number + 1);
+}
+
+static void compute_values(Contents& contents, const Op&, const Plan& plan, const Entry* made) {
+  Elements elements = without_nans(contents.load(plan.source()), *plan.type);
+  for (Element& element : elements) {
+    if (element) element = computed(*element, *plan.type, made->shape.type);
+  }
+  contents.store({made}, elements);
+}
+
+OpSpec specify(Of<op::Compute>) {
+  using op::Compute;
+  return {.name = "compute",
+          .action = Action::compute,
+          .makes = Role::buffer,
+          .queue = OpSpec::Queue::optional,
+          .fields = {word<&Compute::source>("source", "its source"),
+                     word<&Compute::device>("device", "a device"),
+                     option<&Compute::widen>("widen", "widen")},
+          .plan = plan_compute,
+          .values = compute_values};
+}
+
+}  // namespace memspace
