@@ -118,10 +118,10 @@ Viewed look(const Shape& source, const op::Bitcast& bitcast) {
 
 }  // namespace
 
-Viewed view_of(const Shape& source, const op::View& view) {
-  require(is_plain(source) || std::holds_alternative<op::Bitcast>(view.how),
+Viewed view_of(const Shape& source, const ViewKind& kind) {
+  require(is_plain(source) || std::holds_alternative<op::Bitcast>(kind),
           "a tiled or packed array allows no view but a bitcast");
-  return std::visit([&](const auto& how) { return look(source, how); }, view.how);
+  return std::visit([&](const auto& how) { return look(source, how); }, kind);
 }
 
 }  // namespace memspace::runtime

@@ -1,9 +1,9 @@
 // Where the elements of a view are.
 #pragma once
 
-#include <memspace/op.h>
-
 #include <cstdint>
+
+#include "model/ops/fields.h"
 
 namespace memspace::runtime {
 
@@ -13,6 +13,6 @@ struct Viewed {
 };
 
 // Refuses a view that the source does not allow.
-Viewed view_of(const Shape& source, const op::View& view);
+Viewed view_of(const Shape& source, const ViewKind& kind);
 
 }  // namespace memspace::runtime

@@ -206,7 +206,7 @@ void Judge::judge(StepIndex step, const Op& op, const Plan& plan, const Outcome&
   }
   if (failures_.size() > failures_before) quarantine_operands(op);
   judge_releases(outcome);
-  if (plan.action == Action::show_usage && outcome.ok()) judge_usage(outcome, false);
+  if (plan.action == Action::show_usage && outcome.ok()) judge_usage(op, outcome, false);
 }
 
 void Judge::judge_probe(StepIndex step, const Op& op, const Plan& plan, const Outcome& outcome) {
@@ -234,7 +234,7 @@ void Judge::judge_probe(StepIndex step, const Op& op, const Plan& plan, const Ou
   // An array that could never be read is not looked at again.
   if (failures_.size() > failures_before || !outcome.ok()) quarantine_operands(op);
   judge_releases(outcome);
-  if (plan.action == Action::show_usage && outcome.ok()) judge_usage(outcome, true);
+  if (plan.action == Action::show_usage && outcome.ok()) judge_usage(op, outcome, true);
 }
 
 }  // namespace memspace::judging

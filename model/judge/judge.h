@@ -74,7 +74,7 @@ class Judge {
 
   // observations.cpp: are the values, the usage and the releases right?
   void judge_bytes(const Plan& plan, const Bytes& bytes, bool probe);
-  void judge_usage(const Outcome& outcome, bool probe);
+  void judge_usage(const Op& op, const Outcome& outcome, bool probe);
   void judge_releases(const Outcome& outcome);
 
   reference::Machine machine_;

@@ -106,12 +106,12 @@ void Judge::judge_releases(const Outcome& outcome) {
   }
 }
 
-void Judge::judge_usage(const Outcome& outcome, bool probe) {
+void Judge::judge_usage(const Op& op, const Outcome& outcome, bool probe) {
   const std::size_t first_unsettled = std::exchange(holds_settled_, ledger().ended().size());
   holds_summed_ = holds_settled_;
   lingering_ = 0;
   if (!lifetimes_known_) return;
-  if (machine_.capabilities().declares(OpKind::usage, Feature::releases)) {
+  if (machine_.capabilities().declares(op.kind(), Feature::releases)) {
     for (std::size_t i = first_unsettled; i < holds_settled_; ++i) {
       const reference::Hold& hold = ledger().hold(ledger().ended()[i]);
       if (!hold.reported_as || times_released(*hold.reported_as) > 0) continue;
@@ -121,8 +121,7 @@ void Judge::judge_usage(const Outcome& outcome, bool probe) {
       return;
     }
   }
-  if (outcome.usage.empty() &&
-      !machine_.capabilities().declares(OpKind::usage, Feature::counts_bytes))
+  if (outcome.usage.empty() && !machine_.capabilities().declares(op.kind(), Feature::counts_bytes))
     return;
   const auto& expected = ledger().usage();
   for (std::size_t i = 0; i < expected.size(); ++i) {

@@ -156,7 +156,7 @@ ViewOrNot view_by(const Shape& source, const op::Bitcast& bitcast) {
 
 }  // namespace
 
-ViewOrNot view_of(const Shape& source, const decltype(op::View::how)& kind) {
+ViewOrNot view_of(const Shape& source, const ViewKind& kind) {
   if (!is_plain(source) && !std::holds_alternative<op::Bitcast>(kind)) {
     return bad_view("a tiled or packed buffer takes only a bitcast to a whole shape");
   }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <variant>
 
+#include "model/ops/fields.h"
 #include "model/reference/plan.h"
 
 namespace memspace::reference {
@@ -15,6 +16,6 @@ struct Viewed {
   std::int64_t offset = 0;  // in bytes, from the source's first element to the view's
 };
 
-std::variant<Viewed, Objection> view_of(const Shape& source, const decltype(op::View::how)& kind);
+std::variant<Viewed, Objection> view_of(const Shape& source, const ViewKind& kind);
 
 }  // namespace memspace::reference

@@ -59,14 +59,14 @@ void add_repetition(ProgramBuilder& b) {
 
 struct Generator::State {
   reference::Machine machine;
-  generating::Vocabulary vocabulary;
+  generating::Supported supported;
   std::optional<std::int64_t> max_elements;
 };
 
 Generator::Generator(const Topology& topology, const Capabilities& capabilities,
                      std::optional<std::int64_t> max_elements)
-    : state_{new State{
-          {topology, capabilities}, generating::Vocabulary{capabilities}, max_elements}} {}
+    : state_{
+          new State{{topology, capabilities}, generating::Supported{capabilities}, max_elements}} {}
 
 Generator::~Generator() = default;
 
@@ -74,7 +74,7 @@ Program Generator::generate(std::uint64_t seed, std::uint64_t case_number) {
   using namespace generating;
   generating::Dice dice{rc::Random{{seed, case_number, 0, 0}}.next()};
   const Profile profile =
-      draw_profile(dice, state_->machine.topology(), state_->vocabulary, state_->max_elements);
+      draw_profile(dice, state_->machine.topology(), state_->supported, state_->max_elements);
   ProgramBuilder b{state_->machine, dice, profile};
   add_large_arrays(b, state_->max_elements.has_value());
   const std::size_t length = b.size() + profile.length;

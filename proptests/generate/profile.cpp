@@ -72,19 +72,19 @@ const Move& move_at(std::size_t kind) { return move_of(static_cast<OpKind>(kind)
 
 // Gives a case with a theme more of the ops that suit it, and those features that the backend has.
 void stress(unsigned Move::*weight, std::initializer_list<Feature> features,
-            const Vocabulary::Range& range, Profile& profile) {
+            const Supported::Range& range, Profile& profile) {
   for (std::size_t i = 0; i < op_kind_count; ++i) {
     if (range.ops[i] || move_at(i).core) profile.weights[i] += move_at(i).*weight;
   }
   for (const Feature f : features) profile.features[index_of(f)] = range.features[index_of(f)];
 }
 
-void draw_weights(Dice& dice, const Vocabulary& vocabulary, Profile& profile) {
-  const auto& ops = profile.explores ? vocabulary.tried.ops : vocabulary.declared.ops;
+void draw_weights(Dice& dice, const Supported& supported, Profile& profile) {
+  const auto& ops = profile.explores ? supported.tried.ops : supported.declared.ops;
   const double breadth = dice.pick(breadths);
   for (std::size_t i = 0; i < op_kind_count; ++i) {
     const Move& move = move_at(i);
-    const bool possible = ops[i] && (profile.fixed_shapes || !vocabulary.compiled[i]) &&
+    const bool possible = ops[i] && (profile.fixed_shapes || !supported.compiled[i]) &&
                           (!move.needs_queues || profile.uses(Feature::queued));
     if (possible && dice.chance(breadth)) profile.weights[i] = move.weight;
     if (move.core) profile.weights[i] += core_weight;
@@ -145,7 +145,7 @@ Dims draw_matrix(Dice& dice) {
 }
 
 // Kernels that work in blocks or vectors want both extents round, which chance seldom gives.
-void keep_to_round_matrices(Dice& dice, const Vocabulary::Range& range, Profile& profile) {
+void keep_to_round_matrices(Dice& dice, const Supported::Range& range, Profile& profile) {
   profile.max_elements = matrix_size;
   profile.shapes = {draw_matrix(dice)};
   profile.length = 6;
@@ -154,7 +154,7 @@ void keep_to_round_matrices(Dice& dice, const Vocabulary::Range& range, Profile&
 }
 
 // Mostly arrays handed over by another library, with whatever strides and alignment it likes.
-void make_an_exchange(const Vocabulary::Range& range, Profile& profile) {
+void make_an_exchange(const Supported::Range& range, Profile& profile) {
   using enum Feature;
   stress(&Move::exchange_weight,
          {permuted, strided, negative_strides, zero_strides, misaligned, may_alias, alias}, range,
@@ -166,7 +166,7 @@ void make_an_exchange(const Vocabulary::Range& range, Profile& profile) {
 }
 
 // Elements that share a byte go wrong at the edges of windows, so these arrays are small.
-void keep_to_packed_windows(Dice& dice, const Vocabulary::Range& range, Profile& profile) {
+void keep_to_packed_windows(Dice& dice, const Supported::Range& range, Profile& profile) {
   using enum Feature;
   const Type type = dice.any_of({Type::s4, Type::u4, Type::s2, Type::u1});
   if (std::ranges::count(range.types, type) == 0) return;
@@ -176,7 +176,7 @@ void keep_to_packed_windows(Dice& dice, const Vocabulary::Range& range, Profile&
 
 }  // namespace
 
-Vocabulary::Vocabulary(const Capabilities& capabilities) {
+Supported::Supported(const Capabilities& capabilities) {
   for (std::size_t i = 0; i < op_kind_count; ++i) {
     const auto op = static_cast<OpKind>(i);
     const Support basic = capabilities.support(op, Feature::basic);
@@ -198,18 +198,18 @@ Vocabulary::Vocabulary(const Capabilities& capabilities) {
   }
 }
 
-Profile draw_profile(Dice& dice, const Topology& topology, const Vocabulary& vocabulary,
+Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supported,
                      std::optional<std::int64_t> max_elements) {
   Profile profile;
   profile.explores = dice.chance(exploring_case);
   profile.invalid_requests = dice.chance(invalid_case);
-  profile.fixed_shapes = vocabulary.compiled.any() && dice.chance(compiled_case);
-  const Vocabulary::Range& range = profile.explores ? vocabulary.tried : vocabulary.declared;
+  profile.fixed_shapes = supported.compiled.any() && dice.chance(compiled_case);
+  const Supported::Range& range = profile.explores ? supported.tried : supported.declared;
   for (std::size_t i = 0; i < feature_count; ++i) {
     profile.features[i] = range.features[i] && dice.chance(share_using(static_cast<Feature>(i)));
   }
   if (max_elements || profile.fixed_shapes) profile.features.reset(index_of(Feature::huge));
-  draw_weights(dice, vocabulary, profile);
+  draw_weights(dice, supported, profile);
 
   profile.max_elements = draw_size(dice);
   const bool largest = profile.max_elements == full_size;

@@ -16,7 +16,7 @@ template <typename T>
 using Few = boost::container::small_vector<T, 8>;
 
 // What a backend declares, or lets be tried, for at least one op.
-struct Vocabulary {
+struct Supported {
   struct Range {
     Features features;
     std::bitset<op_kind_count> ops;
@@ -26,7 +26,7 @@ struct Vocabulary {
   Range declared, tried;
   std::bitset<op_kind_count> compiled;
 
-  explicit Vocabulary(const Capabilities& capabilities);
+  explicit Supported(const Capabilities& capabilities);
 };
 
 struct Profile {
@@ -51,7 +51,7 @@ struct Profile {
   bool uses(OpKind kind) const { return weights[index_of(kind)] > 0; }
 };
 
-Profile draw_profile(Dice& dice, const Topology& topology, const Vocabulary& vocabulary,
+Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supported,
                      std::optional<std::int64_t> max_elements);
 
 }  // namespace memspace::generating

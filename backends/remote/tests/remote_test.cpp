@@ -141,6 +141,12 @@ TEST(DeclaredCapabilities, NothingSaidMeansTheCoreForF32) {
             write_capabilities(Capabilities::core(Type::f32), usual()));
 }
 
+TEST(DeclaredCapabilities, TheLevelIsOneUnlessStatedAndNeverAboveTheLatest) {
+  EXPECT_EQ(capabilities_of(R"({"declared": {"*": ["basic"]}})").level(), 1);
+  EXPECT_EQ(capabilities_of(R"({"level": 99})").level(), latest_level());
+  EXPECT_THROW(capabilities_of(R"({"level": 0})"), InputError);
+}
+
 TEST(DeclaredCapabilities, NamingAnOpDeclaresItAndUndefinedComesLast) {
   const Capabilities read = capabilities_of(
       R"({"undefined": {"put": ["empty"]}, "declared": {"*": ["empty"], "copy": ["s8"]}})");

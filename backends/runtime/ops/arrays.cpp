@@ -41,7 +41,7 @@ void run(State& s, const op::Wrap& op, Outcome& outcome) {
 
 void run(State& s, const op::View& op, Outcome& outcome) {
   const Array& source = s.array(op.source);
-  Viewed viewed = view_of(source.shape, op);
+  Viewed viewed = view_of(source.shape, op.how);
   s.deliver({s.placed(std::move(viewed.shape), source.space), source.origin + viewed.shift,
              source.space, source.lease, source.host},
             outcome);
