@@ -21,29 +21,27 @@ const Definition& definition_of(Rule rule) {
   return all[index_of(rule)];
 }
 
-// The checks of one aspect, in the order in which their rules are blamed.
-const std::vector<std::pair<Rule, Check>>& checks_of(Aspect aspect) {
-  static const auto all = [] {
-    std::array<std::vector<std::pair<Rule, Check>>, aspect_count> found;
-    for (const Rule rule : every<Rule>(rule_count)) {
-      for (const Check& check : definition_of(rule).checks) {
-        found[index_of(check.aspect)].emplace_back(rule, check);
-      }
+// For each aspect, its checks in the order in which their rules are blamed.
+auto checks_by_aspect() {
+  std::array<std::vector<std::pair<Rule, Check>>, aspect_count> found;
+  for (const Rule rule : every<Rule>(rule_count)) {
+    for (const Check& check : definition_of(rule).checks) {
+      found[index_of(check.aspect)].emplace_back(rule, check);
     }
-    for (auto& checks : found) {
-      std::ranges::stable_sort(checks, std::greater{}, [](const auto& one) {
-        return one.second.applies == otherwise ? -1 : definition_of(one.first).standing.precedence;
-      });
-    }
-    return found;
-  }();
-  return all[index_of(aspect)];
+  }
+  for (auto& checks : found) {
+    std::ranges::stable_sort(checks, std::greater{}, [](const auto& one) {
+      return one.second.applies == otherwise ? -1 : definition_of(one.first).standing.precedence;
+    });
+  }
+  return found;
 }
 
 // An observation belongs to the most specific rule. Right values alone confirm every rule at once.
 template <typename Visit>
 void for_each_answer(Aspect aspect, const Facts& op, bool matched, Visit visit) {
-  for (const auto& [rule, check] : checks_of(aspect)) {
+  static const auto checks = checks_by_aspect();
+  for (const auto& [rule, check] : checks[index_of(aspect)]) {
     if (check.applies != otherwise && !check.applies(op)) continue;
     visit(rule, check.answer(op, matched));
     if (!matched || aspect != Aspect::values) return;

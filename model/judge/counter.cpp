@@ -34,7 +34,8 @@ void Counter::reset(Coverage* coverage) {
 
 // What is done to host arrays alone is NumPy's work, or ours.
 Rules Counter::held(Aspect aspect, StepIndex step) const {
-  return counting() && !history_[step].host_only ? rules_held(aspect, history_[step]) : Rules{};
+  return coverage_ != nullptr && !history_[step].host_only ? rules_held(aspect, history_[step])
+                                                           : Rules{};
 }
 
 void Counter::count(const Rules& rules) {
@@ -48,10 +49,8 @@ bool Counter::is_whole(const Region& region) const {
 }
 
 bool Counter::sees_last_write(const Region& region) {
-  const Region& written = waiting_on(*region.array).written;
-  return written && region.count() > 0 &&
-         ((!region.window && region.array == written.array) || is_whole(written) ||
-          is_whole(region));
+  const Waiting& waiting = waiting_on(*region.array);
+  return waiting.whole || (!region.window && region.array == waiting.written) || is_whole(region);
 }
 
 Rules Counter::held_by_view(const Entry& array) const {
@@ -61,7 +60,7 @@ Rules Counter::held_by_view(const Entry& array) const {
 }
 
 void Counter::refused(StepIndex step, const Plan& plan) {
-  if (!counting()) return;
+  if (coverage_ == nullptr) return;
   const Rules clean = held(Aspect::cleanup, step);
   for (const Entry* operand :
        {plan.source().array, plan.sources.size() > 1 ? plan.sources.back().array : nullptr,
@@ -95,7 +94,7 @@ void Counter::wrote(StepIndex step, const Plan& plan, const Region& region, bool
   Transfers transfers;
   if (plan.reads) {
     const Waiting& source = waiting_on(*record.source);
-    has_data = source.defined;
+    has_data = source.defined && has_elements(record);
     any = source.any;
     if (sees_last_write(plan.source()))
       std::tie(values, transfers) = std::tie(source.values, source.transfers);
@@ -108,7 +107,9 @@ void Counter::wrote(StepIndex step, const Plan& plan, const Region& region, bool
   }
 
   Waiting& waiting = waiting_on(*region.array);
-  waiting.written = region;
+  waiting.written = region.array;
+  waiting.bytes_written = whole ? 0 : bytes_of(region);
+  waiting.whole = whole;
   waiting.values = values;
   waiting.transfers = transfers;
   waiting.bounds = whole || !has_data ? Rules{} : held(Aspect::bounds, step);
@@ -133,7 +134,7 @@ void Counter::relied(const reference::Reliance& reliance) {
 }
 
 void Counter::done(StepIndex step, const Plan& plan, bool has_data) {
-  if (!counting()) return;
+  if (coverage_ == nullptr) return;
   const History::Record& record = history_[step];
   waiting_.resize(machine_.ledger().storages().size());
   if (plan.target() && plan.target().count() > 0) {
@@ -157,15 +158,14 @@ void Counter::done(StepIndex step, const Plan& plan, bool has_data) {
 }
 
 void Counter::values_matched(const Entry& array, std::int64_t elements) {
-  if (!counting() || elements == 0) return;
+  if (coverage_ == nullptr || elements == 0) return;
   ++coverage_->comparisons;
   Waiting& waiting = waiting_on(array);
   Rules rules = std::exchange(waiting.any, {}) | held_by_view(array);
   if (sees_last_write({&array})) {
     rules |= std::exchange(waiting.values, {});
     add_to(coverage_->transfers, std::exchange(waiting.transfers, {}));
-    if (waiting.bounds.any() &&
-        elements * byte_width(array.shape.type) > bytes_of(waiting.written)) {
+    if (waiting.bounds.any() && elements * byte_width(array.shape.type) > waiting.bytes_written) {
       rules |= std::exchange(waiting.bounds, {});
     }
   }
@@ -175,7 +175,8 @@ void Counter::values_matched(const Entry& array, std::int64_t elements) {
 void Counter::usage_matched() { count(std::exchange(waiting_for_usage_, {})); }
 
 void Counter::release_matched(const Entry& released) {
-  if (counting() && (!history_[released.made_at].host_only || waiting_on(released).had_buffer)) {
+  if (coverage_ != nullptr &&
+      (!history_[released.made_at].host_only || waiting_on(released).had_buffer)) {
     count(rules_held(Aspect::release));
   }
 }

@@ -15,11 +15,13 @@ class Counter {
       : machine_{machine}, history_{history} {}
   // Without a coverage, it counts nothing.
   void reset(Coverage* coverage);
-  bool counting() const { return coverage_ != nullptr; }
 
+  Rules held(Aspect aspect, StepIndex step) const;
+  void count(const Rules& rules);
   // This aspect of the step is as it should be.
   void matched(Aspect aspect, StepIndex step) { count(held(aspect, step)); }
   void refused(StepIndex step, const Plan& plan);
+  // `has_data`: it reads nothing, and yet gives what it writes a value.
   void done(StepIndex step, const Plan& plan, bool has_data);
   // So many defined elements of the array are right.
   void values_matched(const Entry& array, std::int64_t elements);
@@ -30,7 +32,9 @@ class Counter {
   using Transfers = std::bitset<Coverage::space_kinds * Coverage::space_kinds>;
   // For one storage. Only its last write counts, since that may have covered the others.
   struct Waiting {
-    reference::Region written;
+    const Entry* written = nullptr;
+    std::int64_t bytes_written = 0;
+    bool whole = false;    // the write left nothing of the storage as it was
     Rules values, bounds;  // for a look at what was written, and at what was not
     Transfers transfers;
     Rules any;  // for a look at any of it
@@ -41,8 +45,6 @@ class Counter {
     bool had_buffer = false, defined = false;
   };
 
-  Rules held(Aspect aspect, StepIndex step) const;
-  void count(const Rules& rules);
   Waiting& waiting_on(const Entry& array) { return waiting_[index_of(array.storage)]; }
   bool is_whole(const reference::Region& region) const;
   bool sees_last_write(const reference::Region& region);

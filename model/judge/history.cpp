@@ -4,9 +4,8 @@
 
 namespace memspace::judging {
 
-Cause cause_of(const Op& op, const Plan& plan) {
-  Cause cause{rule_broken(Aspect::values, {plan.action, plan.mode, plan.features}), op.kind(),
-              plan.mode};
+static Cause cause_of(const Op& op, const Plan& plan, const Facts& facts) {
+  Cause cause{rule_broken(Aspect::values, facts), op.kind(), plan.mode};
   const Entry* source = plan.source().array;
   if (source == nullptr) return cause;
   cause.from = source->role == Role::host         ? Cause::From::host
@@ -39,13 +38,13 @@ bool History::has_idle_strides(const reference::Region& region) const {
   return strides && std::find(shape.dims.begin(), shape.dims.end(), 1) != shape.dims.end();
 }
 
-History::Record& History::begin(StepIndex step, const Op& op, const Plan& plan) {
+const Cause& History::begin(StepIndex step, const Op& op, const Plan& plan) {
   const Topology& topology = machine_.topology();
   Record& record = records_[step];
   record.action = plan.action;
   record.mode = plan.mode;
   record.features = plan.features;
-  record.cause = cause_of(op, plan);
+  record.cause = cause_of(op, plan, record);
   if (plan.objection) record.invalid = plan.objection->refusal;
   if (plan.source()) record.from = &topology.space(plan.source().array->space);
   if (plan.result()) record.to = &topology.space(plan.result()->space);
@@ -67,7 +66,7 @@ History::Record& History::begin(StepIndex step, const Op& op, const Plan& plan) 
     any_buffer |= operand.has_storage() && !records_[operand.made_at].host_only;
   });
   record.host_only = any_array && !any_buffer;
-  return record;
+  return record.cause;
 }
 
 // The array, the one that it was made from, and so on, while a backend might have shared them.

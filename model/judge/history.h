@@ -22,16 +22,13 @@ struct Blame {
   StepIndex step = 0;
 };
 
-// With the rule that the op breaks if its values come out wrong.
-Cause cause_of(const Op& op, const Plan& plan);
-
 // What is wrong if the order that was relied on is lost.
 Aspect aspect_of(reference::Reliance::Kind kind);
 
 class History {
  public:
   struct Record : Facts {
-    Cause cause;
+    Cause cause;  // with the rule that the op breaks if its values come out wrong
     bool host_only =
         false;  // it touches arrays, and none that the runtime under test has a part in
     bool refused = false;
@@ -40,6 +37,8 @@ class History {
     const Entry* result = nullptr;
     const Entry* dropped = nullptr;
     reference::Region target;
+
+    bool makes_host_array() const { return action == Action::create && !makes_buffer; }
   };
 
   explicit History(const reference::Machine& machine)
@@ -48,7 +47,7 @@ class History {
     steps_ = steps;
     records_.assign(steps.size(), {});
   }
-  Record& begin(StepIndex step, const Op& op, const Plan& plan);
+  const Cause& begin(StepIndex step, const Op& op, const Plan& plan);
   Record& operator[](StepIndex step) { return records_[step]; }
   const Record& operator[](StepIndex step) const { return records_[step]; }
 

@@ -160,8 +160,9 @@ void Judge::judge_acceptance(const Op& op, const Plan& plan, const Outcome& outc
     return;
   }
   History::Record& record = history_[step_];
-  if (counter_.counting() && !record.host_only && !may_refuse(op, plan)) {
-    counter_.matched(Aspect::acceptance, step_);
+  if (const Rules held = counter_.held(Aspect::acceptance, step_);
+      held.any() && !may_refuse(op, plan)) {
+    counter_.count(held);
   }
   std::optional<reference::Choice> choice{std::in_place};
   if (plan.result()) choice = judge_result(plan, outcome);
@@ -172,7 +173,7 @@ void Judge::judge_acceptance(const Op& op, const Plan& plan, const Outcome& outc
   record.source = plan.source().array;
   record.dropped = plan.dropped;
   if (plan.target()) record.target = plan.target();
-  counter_.done(step_, plan, plan.reads || elements_touched(plan) > 0);
+  counter_.done(step_, plan, !plan.reads && elements_touched(plan) > 0);
 
   if (plan.result() && choice->sharing == reference::Sharing::fresh && failures_.empty() &&
       machine_.exceeds_capacity(plan.result()->space, 0) &&
@@ -189,7 +190,7 @@ void Judge::judge_acceptance(const Op& op, const Plan& plan, const Outcome& outc
 
 void Judge::judge(StepIndex step, const Op& op, const Plan& plan, const Outcome& outcome) {
   step_ = step;
-  History::Record& record = history_.begin(step, op, plan);
+  History::Record& record = history_[step];
   const std::size_t failures_before = failures_.size();
   if (outcome.status == Status::broken) {
     fail({Aspect::survival, step}, outcome.message, Evidence::fatal);

@@ -32,7 +32,10 @@ class Judge {
   // The op without its options that mean nothing here and that the backend has not declared, if it
   // has any. A backend may refuse whatever it does not know.
   std::optional<Op> without_idle_options(const Op& op, const Plan& plan) const;
-  // Judges a step of the program.
+  // Notes a step of the program that is about to be sent, and then judges it.
+  const Cause& begin(StepIndex step, const Op& op, const Plan& plan) {
+    return history_.begin(step, op, plan);
+  }
   void judge(StepIndex step, const Op& op, const Plan& plan, const Outcome& outcome);
   // Judges a read, usage or sync that was slipped in after the step.
   void judge_probe(StepIndex step, const Op& op, const Plan& plan, const Outcome& outcome);
@@ -66,11 +69,13 @@ class Judge {
   bool check_description(const Description& got, const Shape& shape, SpaceId space, StepIndex made);
   std::optional<reference::Sharing> judge_sharing(const Plan& plan, const Outcome& outcome);
   bool check_fresh_layout(const Plan& plan, const Shape& got);
+  void judge_describe(const Entry& array, const Outcome& outcome);
+
+  // addresses.cpp: is new storage really new?
   bool may_overlap_live_storage(const Plan& plan, SpaceId space, std::uint64_t first,
                                 std::uint64_t size);
   bool check_fresh_address(const Plan& plan, const Description& got);
   bool comparable(SpaceId a, SpaceId b) const;
-  void judge_describe(const Entry& array, const Outcome& outcome);
 
   // observations.cpp: are the values, the usage and the releases right?
   void judge_bytes(const Plan& plan, const Bytes& bytes, bool probe);

@@ -28,6 +28,7 @@ std::string subscript(const Dims& index) {
 void Judge::judge_bytes(const Plan& plan, const Bytes& bytes, bool probe) {
   const Entry& array = *plan.source().array;
   const bool read = plan.action == Action::show_values;
+  const bool row_major = read && plan.read_order.empty();
   const Shape& shape = array.shape;
   const Entry laid_out{.shape = read ? Shape{shape.type, shape.dims, {plan.read_order}} : shape};
   const Blame own = read ? Blame{Aspect::readback, step_} : Blame{Aspect::layout, array.made_at};
@@ -45,7 +46,7 @@ void Judge::judge_bytes(const Plan& plan, const Bytes& bytes, bool probe) {
   std::int64_t wrong = 0;
   std::int64_t first_wrong = 0;
   Value first_got{};
-  reference::Region{&laid_out}.for_each([&](reference::Position position) {
+  const auto compare = [&](reference::Position position) {
     if (const reference::Element& element = expected[nth]) {
       ++compared;
       const Value got =
@@ -53,7 +54,13 @@ void Judge::judge_bytes(const Plan& plan, const Bytes& bytes, bool probe) {
       if (got != *element && wrong++ == 0) std::tie(first_wrong, first_got) = std::pair{nth, got};
     }
     ++nth;
-  });
+  };
+  if (row_major) {
+    for (const int width = byte_width(shape.type); nth < std::ssize(expected);)
+      compare({nth * width});
+  } else {
+    reference::Region{&laid_out}.for_each(compare);
+  }
   if (wrong == 0) {
     counter_.values_matched(array, compared);
     if (compared > 0) counter_.matched(own.aspect, own.step);
@@ -64,7 +71,7 @@ void Judge::judge_bytes(const Plan& plan, const Bytes& bytes, bool probe) {
   Blame blame = own;
   if (probe && read) {
     blame = history_.for_change(step_, {&array, Window{index, Dims(index.size(), 1)}});
-  } else if (read && plan.read_order.empty()) {
+  } else if (row_major) {
     blame = history_.for_last_write(step_, array);
   }
   fail(blame,

@@ -93,7 +93,7 @@ void Runner::run_step(const Program& program, StepIndex index, const RunOptions&
   std::optional<std::string> shortfall;
   if (judge_.admits(step.op, plan)) {
     pulse_.step = index;
-    pulse_.cause = judging::cause_of(step.op, plan);
+    pulse_.cause = judge_.begin(index, step.op, plan);
     const bool refusal_is_an_answer =
         plan.objection || step.op.fail != 0 || step.expectation ||
         reference::has(plan.features, Feature::refuse_capacity) ||

@@ -26,6 +26,7 @@ StorageId Ledger::add(const Storage& storage) {
 
 HoldId Ledger::add(const Hold& hold) {
   if (hold.parent) ++holds_[index_of(*hold.parent)].references;
+  if (hold.owner) ++entries_.at(*hold.owner).wraps;
   usage_[index_of(hold.space)] += hold.charge;
   holds_.push_back(hold);
   return static_cast<HoldId>(holds_.size() - 1);
@@ -74,6 +75,7 @@ void Ledger::let_go(HoldId id, StepIndex step) {
     Hold& hold = holds_[index_of(*next)];
     if (--hold.references > 0) return;
     hold.ended_at = step;
+    if (hold.owner) --entries_.at(*hold.owner).wraps;
     usage_[index_of(hold.space)] -= hold.charge;
     ended_.push_back(*next);
     next = hold.parent;

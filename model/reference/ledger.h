@@ -46,7 +46,7 @@ struct Hold {
 
 enum class Role : std::uint8_t { host, buffer, descriptor, queue, event };
 
-// What a name stands for. Only `alive` and `died_at` change after it is bound.
+// What a name stands for. Only `alive`, `died_at` and `wraps` change after it is bound.
 struct Entry {
   Name name{};
   Role role = Role::buffer;
@@ -59,6 +59,7 @@ struct Entry {
   StorageId storage{};
   std::int64_t offset = 0;  // in bytes, of the element whose indices are all zero
   HoldId hold{};
+  int wraps = 0;    // of its memory, that have not ended
   Features traits;  // of its shape, alignment and size
 
   bool is_array() const { return role == Role::host || role == Role::buffer; }

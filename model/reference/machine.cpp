@@ -69,7 +69,7 @@ bool Machine::is_wrapped(const Entry& owner) const {
     }
     return false;
   };
-  return std::ranges::any_of(ledger_.live(), [&](const Entry* user) { return borrows(*user); }) ||
+  return owner.wraps > 0 ||
          std::ranges::any_of(order_.pending_users(owner.storage), [&](const Order::Pending* op) {
            return borrows(*op->access.region.array);
          });
