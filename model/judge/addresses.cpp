@@ -31,7 +31,7 @@ bool Judge::comparable(SpaceId a, SpaceId b) const {
 bool Judge::may_overlap_live_storage(const Plan& plan, SpaceId space, std::uint64_t first,
                                      std::uint64_t size) {
   constexpr std::size_t few_arrays = 32;
-  if (ledger().live().size() <= few_arrays) return true;
+  if (ledger().live_count() <= few_arrays) return true;
   for (; storages_indexed_ < ledger().storages().size(); ++storages_indexed_) {
     const auto id = static_cast<reference::StorageId>(storages_indexed_);
     const reference::Storage& storage = ledger().storage(id);
@@ -64,9 +64,9 @@ bool Judge::check_fresh_address(const Plan& plan, const Description& got) {
   const std::uint64_t size = byte_size(got.shape);
   if (!got.address || size == 0) return true;
   const std::uint64_t first = *got.address + lowest_offset(got.shape) * byte_width(got.shape.type);
+  static const std::vector<const Entry*> none;
   const bool may_overlap = may_overlap_live_storage(plan, got.space, first, size);
-  for (const Entry* other :
-       std::span{ledger().live()}.first(may_overlap ? ledger().live().size() : 0)) {
+  for (const Entry* other : may_overlap ? ledger().live() : none) {
     if (!other->uses_storage()) continue;
     const reference::Storage& storage = ledger().storage(other->storage);
     if (!storage.address || first >= *storage.address + storage.bytes ||

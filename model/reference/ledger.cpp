@@ -1,12 +1,14 @@
 #include "model/reference/ledger.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace memspace::reference {
 
 void Ledger::clear() {
   entries_.clear();
   live_.clear();
+  dropped_ = 0;
   storages_.clear();
   holds_.clear();
   ended_.clear();
@@ -17,6 +19,12 @@ void Ledger::clear() {
 const Entry* Ledger::find(Name name) const {
   const auto found = entries_.find(name);
   return found == entries_.end() ? nullptr : &found->second;
+}
+
+const std::vector<const Entry*>& Ledger::live() const {
+  if (std::exchange(dropped_, 0) > 0)
+    std::erase_if(live_, [](const Entry* e) { return !e->alive; });
+  return live_;
 }
 
 StorageId Ledger::add(const Storage& storage) {
@@ -49,8 +57,7 @@ void Ledger::drop(Name name, StepIndex step) {
   Entry& entry = entries_.at(name);
   entry.alive = false;
   entry.died_at = step;
-  live_.erase(std::find(std::ranges::lower_bound(live_, entry.made_at, {}, &Entry::made_at),
-                        live_.end(), &entry));
+  ++dropped_;
   if (!entry.has_storage()) return;
   --storage(entry.storage).names;
   storage(entry.storage).last_drop = step;

@@ -75,7 +75,8 @@ class Ledger {
 
   // Null if never bound. Entries stay, at the same address, until clear().
   const Entry* find(Name name) const;
-  const std::vector<const Entry*>& live() const { return live_; }
+  const std::vector<const Entry*>& live() const;  // oldest first
+  std::size_t live_count() const { return live_.size() - dropped_; }
   const Storage& storage(StorageId id) const { return storages_[index_of(id)]; }
   Storage& storage(StorageId id) { return storages_[index_of(id)]; }
   const std::vector<Storage>& storages() const { return storages_; }
@@ -99,7 +100,9 @@ class Ledger {
   void let_go(HoldId id, StepIndex step);
 
   std::unordered_map<Name, Entry> entries_;
-  std::vector<const Entry*> live_;
+  // With `dropped_` dead ones, until live() is next called: erasing each would take linear time.
+  mutable std::vector<const Entry*> live_;
+  mutable std::size_t dropped_ = 0;
   std::vector<Storage> storages_;
   std::vector<Hold> holds_;
   std::vector<HoldId> ended_;
