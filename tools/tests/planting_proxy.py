@@ -244,8 +244,12 @@ ON_HOST_ARRAYS_TOO = ("life.held", "life.released")
 def contexts_by_space(topology):
     """From the YAML that `memspace serve` writes, which has one entry a line."""
     context = dict(re.findall(r"{name: ([^,]+),.* context: ([^,}]+)", topology))
-    found = re.findall(r"{name: ([^,]+), kind: .* devices: \[(.*?)\]", topology)
-    return {name: {context.get(user) for user in users.split(", ")} for name, users in found}
+    found = re.findall(r"{name: ([^,]+), kind: (\w+),.* devices: \[(.*?)\]", topology)
+    every = {None, *context.values()}  # each knows pageable memory
+    return {
+        name: every if kind == "unpinned_host" else set(map(context.get, users.split(", ")))
+        for name, kind, users in found
+    }
 
 
 def serve(rule):

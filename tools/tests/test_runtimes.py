@@ -141,7 +141,7 @@ def test_jax_computes_on_the_device_named_when_the_array_is_committed_to_none(tm
     program = tmp_path / "a.prog"
     program.write_text("h = host u8[0]\nx = put h cpu1_device mode=alias\ny = compute x cpu1\n")
     status, report = answer("run", program, *RUNTIMES["jax-0.10.2"].flags)
-    assert (status, report["rules"]["space.access"]["exercised"]) == (0, 1)
+    assert (status, report["rules"]["space.placed"]["exercised"]) == (0, 2)
 
 
 @pytest.mark.parametrize("runtime", [r.case() for r in RUNTIMES.values() if r.backend == "jax"])
