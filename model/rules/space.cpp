@@ -56,7 +56,7 @@ Definition define<Rule::space_capacity>() {
   return {
       "space.capacity",
       "Usage adds up, and a space runs out cleanly, when it is full.",
-      {one_of({{Feature::counts_bytes, OpKind::usage}, Feature::refuse_capacity})},
+      {one_of({Feature::counts_bytes, Feature::refuse_capacity})},
       {{Aspect::usage}, {Aspect::capacity}, {Aspect::acceptance, does<Action::show_usage>, never}},
       {.rests_on = Emulated::limits}};
 }
