@@ -6,6 +6,9 @@
 #include <map>
 
 #include "topology/graph.h"
+#include "topology/support/every.h"
+#include "topology/support/lists.h"
+#include "topology/support/process.h"
 #include "topology/support/words.h"
 #include "topology/yaml/names.h"
 
@@ -100,11 +103,8 @@ Picture picture_of(const Topology::Graph& graph) {
 template <typename Key>
 std::vector<std::size_t> number_alike(const std::vector<Key>& keys) {
   std::map<Key, std::size_t> numbers;
-  std::vector<std::size_t> result;
-  result.reserve(keys.size());
-  for (const Key& key : keys)
-    result.push_back(numbers.try_emplace(key, numbers.size()).first->second);
-  return result;
+  return transformed(
+      keys, [&](const Key& key) { return numbers.try_emplace(key, numbers.size()).first->second; });
 }
 
 // Boxes are alike if they read the same but for a number, and so do their neighbours, and theirs.
@@ -191,8 +191,7 @@ std::string line_statement(const Line& line, std::size_t count, std::size_t from
 
 std::string draw_dot(const Topology& topology, bool expand) {
   const Picture picture = picture_of(topology.graph());
-  std::vector<std::size_t> groups;
-  for (std::size_t i = 0; i < picture.boxes.size(); ++i) groups.push_back(i);
+  auto groups = every<std::size_t>(picture.boxes.size());
   if (!expand && groups.size() > most_drawn_singly) groups = group_alike(picture);
 
   std::map<std::size_t, std::vector<std::string>> members;
@@ -226,6 +225,18 @@ std::string draw_dot(const Topology& topology, bool expand) {
     dot += line_statement(line, count, members[line.from].size(), members[line.to].size(), shared);
   }
   return dot + "}\n";
+}
+
+// Graphviz runs as a program, so that only those who draw need it installed.
+std::string dot_to_svg(const std::string& dot) {
+  Process graphviz{std::vector<std::string>{"dot", "-Tsvg"}};
+  graphviz.send(dot);
+  const Ending ending = graphviz.finish(no_time_limit);
+  if (ending.clean()) return graphviz.unread();
+  throw Unavailable{
+      ending.number == 127
+          ? "SVG needs Graphviz's dot; install the package graphviz, or write a .dot file"
+          : "Graphviz's dot failed; write a .dot file and run dot on it to see why"};
 }
 
 }  // namespace memspace::topo

@@ -1,6 +1,6 @@
 #include "topology/explain.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -67,10 +67,7 @@ std::string bandwidth_table(const Topology& topology) {
 }
 
 std::string path_text(const Topology::Graph& graph, const Path& path) {
-  std::string text;
-  for (const NodeId node : path.nodes(graph))
-    text += (text.empty() ? "" : " -> ") + graph.description.name_of(node);
-  return text;
+  return fmt::to_string(fmt::join(path.nodes(graph), " -> "));
 }
 
 std::string staging_text(const Topology::Graph& graph, const std::vector<Path>& candidates,
@@ -85,14 +82,13 @@ std::string staging_text(const Topology::Graph& graph, const std::vector<Path>& 
   } else if (candidates.front().legs.size() == 1) {
     why = "that is faster than a direct leg";
   }
-  std::vector<SpaceId> stops;
-  for (std::size_t i = 1; i < path.legs.size(); ++i) stops.push_back(path.legs[i].from);
-  return fmt::format("in {}, because {}", brief_list(graph.description.names_of(stops)), why);
+
+  return fmt::format("in {}, because {}", brief_list(graph.description.names_of(path.stops())),
+                     why);
 }
 
 std::string bottleneck_text(const Topology::Graph& graph, const Path& path) {
-  const auto use = std::find_if(path.uses.begin(), path.uses.end(),
-                                [&](const Use& u) { return u.resource == path.bottleneck; });
+  const auto use = std::ranges::find(path.uses, path.bottleneck, &Use::resource);
   const bool is_space = index_of(path.bottleneck) < graph.memory.size();
   const std::string text =
       fmt::format("{} {}, {}", is_space ? "space" : "link", name_of(graph, path.bottleneck),
@@ -148,12 +144,11 @@ std::string explain_route(const Topology& topology, SpaceId from, SpaceId to, st
     rows.push_back({"chosen", "for its few links, as no route has a known speed"});
     return table(rows);
   }
+  const std::string latency =
+      path.latency > 0 ? ", after " + format_seconds(path.latency) + " of latency" : "";
   rows.push_back(
-      {"time",
-       fmt::format(
-           "{} for {} at {}{}", format_seconds(path.seconds(bytes).value()), format_bytes(bytes),
-           speed_text(path.rate),
-           path.latency > 0 ? ", after " + format_seconds(path.latency) + " of latency" : "")});
+      {"time", fmt::format("{} for {} at {}{}", format_seconds(path.seconds(bytes).value()),
+                           format_bytes(bytes), speed_text(path.rate), latency)});
   rows.push_back({"bottleneck", bottleneck_text(graph, path)});
   rows.push_back({"chosen", candidates.size() == 1
                                 ? "as no other route allowed is wider or has less latency"

@@ -4,8 +4,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "topology/routes.h"
+#include "topology/support/lists.h"
 #include "topology/support/words.h"
 
 namespace memspace {
@@ -20,18 +22,9 @@ void sort_distinct(std::vector<T>& list) {
   list.erase(std::unique(list.begin(), list.end()), list.end());
 }
 
-template <typename Named, typename Id>
-std::vector<std::string> names_in(const std::vector<Named>& all, const std::vector<Id>& ids) {
-  std::vector<std::string> names;
-  names.reserve(ids.size());
-  for (const Id id : ids) names.push_back(all[index_of(id)].name);
-  return names;
-}
-
 bool intersect(const std::vector<std::uint32_t>& a, const std::vector<std::uint32_t>& b) {
   if (a.size() > b.size()) return intersect(b, a);
-  return std::any_of(a.begin(), a.end(),
-                     [&](std::uint32_t x) { return std::binary_search(b.begin(), b.end(), x); });
+  return std::ranges::any_of(a, [&](std::uint32_t x) { return std::ranges::binary_search(b, x); });
 }
 
 template <typename Predicate>
@@ -48,11 +41,8 @@ SpaceId callers_space(const Description& description) {
       return *id;
   }
   const auto is_cpu = [&](DeviceId id) { return description.devices[index_of(id)].kind == "cpu"; };
-  return first_space(description,
-                     [&](const Space& space) {
-                       return std::any_of(space.devices.begin(), space.devices.end(), is_cpu);
-                     })
-      .value_or(SpaceId{});
+  const auto has_cpu = [&](const Space& s) { return std::ranges::any_of(s.devices, is_cpu); };
+  return first_space(description, has_cpu).value_or(SpaceId{});
 }
 
 std::vector<Link> implied_links(const Description& description, SpaceId hub) {
@@ -66,18 +56,18 @@ std::vector<Link> implied_links(const Description& description, SpaceId hub) {
 SpaceId backing_memory(const Description& description, SpaceId face) {
   SpaceId memory = face;
   for (int depth = 0; depth <= max_backing_depth; ++depth) {
-    const auto& next = description.spaces[index_of(memory)].backed_by;
+    const auto& next = description.space(memory).backed_by;
     if (!next) return memory;
     memory = *next;
   }
-  const std::string& name = description.spaces[index_of(face)].name;
+  const std::string& name = description.space(face).name;
   throw Invalid{name, fmt::format("backed_by of space '{}' goes round in a circle or more than {} "
                                   "deep; name the space that stands for the physical memory",
                                   name, max_backing_depth)};
 }
 
 void check_space(const Space& space, const Space& memory) {
-  if (space.alignment == 0 || (space.alignment & (space.alignment - 1)) != 0) {
+  if (!std::has_single_bit(space.alignment)) {
     throw Invalid{space.name,
                   fmt::format("the alignment of space '{}' is {} bytes; use a power of two",
                               space.name, space.alignment)};
@@ -96,7 +86,7 @@ void check_space(const Space& space, const Space& memory) {
 
 void check_default(const Description& description, DeviceId id) {
   const Device& device = description.devices[index_of(id)];
-  const Space& space = description.spaces[index_of(device.default_space)];
+  const Space& space = description.space(device.default_space);
   if (!std::binary_search(space.devices.begin(), space.devices.end(), id)) {
     throw Invalid{device.name, fmt::format("device '{}' cannot address its default space '{}'; add "
                                            "it to that space's devices",
@@ -124,7 +114,7 @@ void check_reach(const Topology::Graph& graph) {
   const auto gap = graph.router->find_gap();
   if (!gap) return;
   const auto [from, to] = *gap;
-  const auto name = [&](SpaceId id) { return graph.description.spaces[index_of(id)].name; };
+  const auto name = [&](SpaceId id) { return graph.description.space(id).name; };
   const char* cure =
       "add a link: bytes pass only through switches, host spaces and spaces with "
       "'forwards: true'";
@@ -140,11 +130,11 @@ void check_reach(const Topology::Graph& graph) {
 }  // namespace
 
 std::vector<std::string> Description::names_of(const std::vector<DeviceId>& ids) const {
-  return names_in(devices, ids);
+  return transformed(ids, [&](DeviceId id) { return devices[index_of(id)].name; });
 }
 
 std::vector<std::string> Description::names_of(const std::vector<SpaceId>& ids) const {
-  return names_in(spaces, ids);
+  return transformed(ids, [&](SpaceId id) { return space(id).name; });
 }
 
 Topology make_topology(Description description) {
@@ -175,7 +165,7 @@ Topology::Graph::Graph(topo::Description checked)
     Space& space = description.spaces[i];
     space_ids.emplace(lower_case(space.name), SpaceId{i});
     memory.push_back(topo::backing_memory(description, SpaceId{i}));
-    const Space& backing = description.spaces[index_of(memory.back())];
+    const Space& backing = description.space(memory.back());
     topo::check_space(space, backing);
     space.capacity = backing.capacity;
   }

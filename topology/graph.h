@@ -32,6 +32,7 @@ struct Description {
   std::optional<std::vector<Link>> links;  // absent: each space is linked to the first host space
   std::vector<std::vector<SpaceId>> no_peer;
 
+  const Space& space(SpaceId id) const { return spaces[index_of(id)]; }
   std::size_t node_count() const { return spaces.size() + switches.size(); }
   std::vector<std::string> names_of(const std::vector<DeviceId>& ids) const;
   std::vector<std::string> names_of(const std::vector<SpaceId>& ids) const;

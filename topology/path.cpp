@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <span>
+
+#include "topology/support/lists.h"
 
 namespace memspace::topo {
 namespace {
@@ -30,7 +33,7 @@ void add_loads(const Topology::Graph& graph, const Leg& leg, Loads& loads) {
     if (bandwidth_of(graph, resource)) ++loads[resource];
   };
   for (std::optional<SpaceId> end : {leg.from, leg.to}) {
-    for (; end; end = graph.description.spaces[index_of(*end)].backed_by) {
+    for (; end; end = graph.description.space(*end).backed_by) {
       use(static_cast<ResourceId>(*end));
     }
   }
@@ -115,7 +118,11 @@ std::uint64_t Path::staging_bytes(std::uint64_t bytes) {
   return std::min(bytes, 2 * staging_chunk);
 }
 
-std::vector<NodeId> Path::nodes(const Topology::Graph& graph) const {
+std::vector<SpaceId> Path::stops() const {
+  return transformed(std::span{legs}.subspan(1), &Leg::from);
+}
+
+std::vector<std::string> Path::nodes(const Topology::Graph& graph) const {
   std::vector<NodeId> all{node_of(legs.front().from)};
   for (const Leg& leg : legs) {
     for (std::size_t i = 0; i + 1 < leg.hops.size(); ++i) {
@@ -124,7 +131,7 @@ std::vector<NodeId> Path::nodes(const Topology::Graph& graph) const {
     }
     all.push_back(node_of(leg.to));
   }
-  return all;
+  return transformed(all, [&](NodeId node) { return graph.description.name_of(node); });
 }
 
 std::string unknown_speed_of(const Topology::Graph& graph, const Path& path) {

@@ -43,8 +43,10 @@ struct Path {
   std::optional<double> seconds(std::uint64_t bytes) const;
   // What each stop between two legs holds meanwhile.
   static std::uint64_t staging_bytes(std::uint64_t bytes);
-  // Every space and switch on the way, in order.
-  std::vector<NodeId> nodes(const Topology::Graph& graph) const;
+  // The spaces between two legs.
+  std::vector<SpaceId> stops() const;
+  // The name of every space and switch on the way, in order.
+  std::vector<std::string> nodes(const Topology::Graph& graph) const;
 
   std::vector<Leg> legs;
   std::vector<Use> uses;  // of resources whose bandwidth is known

@@ -9,13 +9,12 @@ namespace {
 
 // Latency adds up while bandwidth is a minimum, so no one search finds the fastest path. Each round
 // finds the least latency among the paths wider than the last; the fastest for any size is one.
-void add_front(const Topology::Graph& graph, TravelGraph& travel, SpaceId from, SpaceId to,
-               bool staging, std::vector<Path>& paths) {
+void add_pareto_front(const Topology::Graph& graph, TravelGraph& travel, SpaceId from, SpaceId to,
+                      bool staging, std::vector<Path>& paths) {
   double wider_than = 0;
   while (auto found = travel.least_latency(from, to, {wider_than, staging})) {
     wider_than = found->width;
-    const auto same = [&](const Path& path) { return path.legs == found->legs; };
-    if (std::none_of(paths.begin(), paths.end(), same))
+    if (std::ranges::count(paths, found->legs, &Path::legs) == 0)
       paths.emplace_back(graph, std::move(found->legs));
   }
 }
@@ -47,7 +46,7 @@ std::optional<std::pair<SpaceId, SpaceId>> Router::find_gap() const {
       return reversed ? std::pair{*missed, hub} : std::pair{hub, *missed};
     }
   }
-  if (is_host(graph_.description.spaces[index_of(hub)].kind)) return std::nullopt;
+  if (is_host(graph_.description.space(hub).kind)) return std::nullopt;
   return find_gap_without_staging();
 }
 
@@ -64,7 +63,7 @@ std::optional<std::pair<SpaceId, SpaceId>> Router::find_gap_without_staging() co
     unlike.push_back(SpaceId{i});
   }
   // Every leg is legal, so only the links are in question.
-  if (graph_.description.spaces[index_of(graph_.host)].forwards) return std::nullopt;
+  if (graph_.description.space(graph_.host).forwards) return std::nullopt;
   TravelGraph travel{graph_, std::vector<SpaceId>(like_.size(), graph_.host), graph_.host, false};
   for (std::uint32_t i = 0; i < like_.size(); ++i) {
     if (const auto missed = first_missed(travel.reach(SpaceId{i})))
@@ -97,7 +96,8 @@ std::vector<Path> Router::search(SpaceId from, SpaceId to) {
     return {Path{graph_, {Leg{from, to}}}};
   TravelGraph& travel = travel_from(from);
   std::vector<Path> paths;
-  for (const bool staging : {false, true}) add_front(graph_, travel, from, to, staging, paths);
+  for (const bool staging : {false, true})
+    add_pareto_front(graph_, travel, from, to, staging, paths);
   for (const bool staging : {false, true}) {
     if (!paths.empty()) break;
     if (auto found = travel.least_latency(from, to, {std::nullopt, staging})) {
@@ -117,9 +117,8 @@ const std::vector<Path>& Router::candidates(SpaceId from, SpaceId to) {
 
 const Path& Router::fastest(SpaceId from, SpaceId to, std::uint64_t bytes) {
   const std::vector<Path>& paths = candidates(from, to);
-  return *std::min_element(paths.begin(), paths.end(), [&](const Path& a, const Path& b) {
-    return a.seconds(bytes) < b.seconds(bytes);
-  });
+  return *std::ranges::min_element(paths, {},
+                                   [&](const Path& path) { return path.seconds(bytes); });
 }
 
 }  // namespace memspace::topo

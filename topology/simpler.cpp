@@ -48,7 +48,7 @@ void remove_space(Description& all, SpaceId id) {
       close_gap(chosen, id);
       continue;
     }
-    const auto other = std::find_if(all.spaces.begin(), all.spaces.end(), [&](const Space& space) {
+    const auto other = std::ranges::find_if(all.spaces, [&](const Space& space) {
       return std::binary_search(space.devices.begin(), space.devices.end(), DeviceId{i});
     });
     // With no other, the step is refused as invalid.

@@ -2,6 +2,7 @@
 #include <memspace/topology.h>
 
 #include <algorithm>
+#include <array>
 
 #include "topology/routes.h"
 #include "topology/support/files.h"
@@ -9,6 +10,12 @@
 #include "topology/yaml/tree.h"
 
 namespace memspace {
+
+std::string_view to_string(SpaceKind kind) {
+  constexpr std::array<std::string_view, 4> names{"device", "pinned_host", "unpinned_host",
+                                                  "managed"};
+  return names[index_of(kind)];
+}
 
 Topology Topology::load(const std::string& file_or_name) {
   namespace fs = std::filesystem;

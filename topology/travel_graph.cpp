@@ -134,7 +134,7 @@ struct OpenMoves {
     if (edge.src == source || edge.src >= graph->memory.size()) return least;
     // Staged bytes are written and read.
     for (std::optional id = SpaceId{edge.src}; id;) {
-      const Space& space = graph->description.spaces[index_of(*id)];
+      const Space& space = graph->description.space(*id);
       least = std::min(least, space.bandwidth.value_or(unlimited) / 2);
       id = space.backed_by;
     }

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "model/layout/print.h"
+#include "model/layout/notation.h"
 #include "model/layout/relations.h"
 
 namespace memspace::hlo {

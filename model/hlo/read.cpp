@@ -3,6 +3,7 @@
 
 #include "model/hlo/module.h"
 #include "model/hlo/name_table.h"
+#include "topology/support/words.h"
 
 namespace memspace::hlo {
 namespace {
@@ -149,16 +150,15 @@ class ModuleReader {
       cursor_.fail(start, "this is MLIR, not HLO; give the text of the compiled module");
     }
     if (word == "ROOT" || cursor_.peek() == '=') {
-      cursor_.fail(start, "an instruction outside a computation; put it in ENTRY main { ... }");
+      cursor_.fail(start, "an instruction outside a computation; put it in ENTRY main {{ ... }}");
     }
   }
 
   void read_computation() {
     const std::size_t start = cursor_.position();
-    if (module_.computations.size() == max_computations) {
-      cursor_.fail(start, fmt::format("too many computations; the limit is {}", max_computations));
-    }
     Computation& computation = module_.computations.emplace_back();
+    cursor_.check_limit(start, module_.computations.size(), max_computations,
+                        "too many computations");
     if (accept_keyword("ENTRY")) {
       if (module_.entry) cursor_.fail(start, "a second ENTRY; keep one");
       module_.entry = &computation;
@@ -175,15 +175,14 @@ class ModuleReader {
     order_parameters(computation, start);
     read_attributes([](std::string_view) { return false; });
     if (!computations_.add(&computation)) {
-      cursor_.fail(start, fmt::format("the computation '{}' is defined twice; rename one",
-                                      excerpt(computation.name)));
+      cursor_.fail(start, "the computation '{}' is defined twice; rename one",
+                   excerpt(computation.name));
     }
   }
 
   void order_parameters(Computation& computation, std::size_t start) {
     auto& parameters = computation.parameters;
-    std::sort(parameters.begin(), parameters.end(),
-              [](const Instruction* a, const Instruction* b) { return a->number < b->number; });
+    std::ranges::sort(parameters, {}, &Instruction::number);
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       if (parameters[i]->number == static_cast<std::int64_t>(i)) continue;
       cursor_.fail(start,
@@ -193,10 +192,9 @@ class ModuleReader {
 
   void read_instruction(Computation& computation) {
     const std::size_t start = cursor_.position();
-    if (module_.instructions.size() == max_instructions) {
-      cursor_.fail(start, fmt::format("too many instructions; the limit is {}", max_instructions));
-    }
     Instruction& instruction = module_.instructions.emplace_back();
+    cursor_.check_limit(start, module_.instructions.size(), max_instructions,
+                        "too many instructions");
     computation.instructions.push_back(&instruction);
     instruction.line = lines_.line_at(start);
     if (accept_keyword("ROOT")) {
@@ -212,8 +210,7 @@ class ModuleReader {
     read_attributes([&](std::string_view key) { return read_attribute(instruction, key); });
     if (instruction.opcode == "parameter") computation.parameters.push_back(&instruction);
     if (!values_.add(&instruction)) {
-      cursor_.fail(start,
-                   fmt::format("'{}' is defined twice; rename one", excerpt(instruction.name)));
+      cursor_.fail(start, "'{}' is defined twice; rename one", excerpt(instruction.name));
     }
   }
 
@@ -226,13 +223,11 @@ class ModuleReader {
   }
 
   std::string_view read_opcode() {
-    std::string opcode{cursor_.word("-_")};
+    std::string opcode = lower_case(cursor_.word("-_"));
     if (opcode.empty()) cursor_.fail_expecting("an opcode, such as copy");
-    for (char& c : opcode) c = layout::to_lower(c);
     const auto kept = module_.opcodes.insert(std::move(opcode)).first;
     if (module_.opcodes.size() > max_opcodes) {
-      cursor_.fail(cursor_.position(),
-                   fmt::format("too many different opcodes; the limit is {}", max_opcodes));
+      cursor_.fail(cursor_.position(), "too many different opcodes; the limit is {}", max_opcodes);
     }
     return *kept;
   }
@@ -305,13 +300,10 @@ class ModuleReader {
   template <typename T>
   T* look_up(NameTable<T>& defined, std::string_view expected) {
     const std::size_t start = cursor_.position();
-    if (++references_ > max_references) {
-      cursor_.fail(start, fmt::format("too many operands; the limit is {}", max_references));
-    }
+    cursor_.check_limit(start, ++references_, max_references, "too many operands");
     const std::string_view name = read_name(expected);
     if (T* found = defined.find(name)) return found;
-    cursor_.fail(start,
-                 fmt::format("'{}' is not defined; define it before its use", excerpt(name)));
+    cursor_.fail(start, "'{}' is not defined; define it before its use", excerpt(name));
   }
 
   layout::Cursor cursor_;

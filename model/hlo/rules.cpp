@@ -166,10 +166,6 @@ Verdict check_holds_operands(const Subject& subject, const ValueShape* tuple) {
   return std::nullopt;
 }
 
-Verdict check_tuple(const Subject& subject) {
-  return check_holds_operands(subject, subject.result);
-}
-
 Verdict check_slice_done(const Subject& subject) {
   if (!has_operands(subject, 1) || operand_side(subject, 0).shape->elements.size() < 2) {
     return malformed(subject, "one operand, the tuple that its start gives");
@@ -249,7 +245,7 @@ std::unordered_map<std::string_view, Rule> make_rule_table() {
       {"slice-done", check_slice_done},
       {"dynamic-slice-done", check_slice_done},
       {"dynamic-update-slice-done", check_slice_done},
-      {"tuple", check_tuple},
+      {"tuple", [](const Subject& tuple) { return check_holds_operands(tuple, tuple.result); }},
       {"get-tuple-element", check_tuple_element},
       {"call", check_call},
       {"fusion", check_call},

@@ -6,8 +6,7 @@ namespace memspace::hlo {
 namespace {
 
 bool is_unbounded(const Shape& array) {
-  return std::find(array.dims.begin(), array.dims.end(), layout::Unmodelled::unbounded) !=
-         array.dims.end();
+  return std::ranges::count(array.dims, layout::Unmodelled::unbounded) > 0;
 }
 
 ValueShape read_array(layout::Cursor& cursor) {
@@ -79,19 +78,14 @@ std::size_t ShapePool::Hash::operator()(const ValueShape& shape) const {
 }
 
 ValueShape ShapePool::read_tuple(layout::Cursor& cursor, const ValueShape* like, int depth) {
-  if (depth == max_tuple_depth) {
-    cursor.fail(cursor.position(),
-                fmt::format("tuples nest too deeply; the limit is {}", max_tuple_depth));
-  }
+  cursor.check_limit(cursor.position(), depth + 1, max_tuple_depth, "tuples nest too deeply");
   ValueShape tuple{ValueShape::Kind::tuple};
   cursor.expect('(', "'('");
   if (cursor.accept(')')) return tuple;
   do {
-    if (tuple_elements_ + tuple.elements.size() >= max_tuple_elements) {
-      cursor.fail(cursor.position(),
-                  fmt::format("too many tuple elements; the limit is {}", max_tuple_elements));
-    }
     const std::size_t i = tuple.elements.size();
+    cursor.check_limit(cursor.position(), tuple_elements_ + i + 1, max_tuple_elements,
+                       "too many tuple elements");
     const ValueShape* part = like && i < like->elements.size() ? like->elements[i] : nullptr;
     tuple.elements.push_back(read(cursor, part, depth + 1));
   } while (cursor.accept(','));
@@ -126,10 +120,7 @@ const ValueShape* ShapePool::read(layout::Cursor& cursor, const ValueShape* like
   }
   const auto [kept, is_new] = shapes_.insert(std::move(shape));
   if (is_new) tuple_elements_ += kept->elements.size();
-  if (shapes_.size() > max_distinct_shapes) {
-    cursor.fail(start,
-                fmt::format("too many different shapes; the limit is {}", max_distinct_shapes));
-  }
+  cursor.check_limit(start, shapes_.size(), max_distinct_shapes, "too many different shapes");
   return &*kept;
 }
 

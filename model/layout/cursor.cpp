@@ -1,7 +1,5 @@
 #include "model/layout/cursor.h"
 
-#include <fmt/core.h>
-
 #include <charconv>
 #include <vector>
 
@@ -19,8 +17,8 @@ std::size_t character_start(std::string_view text, std::size_t position) {
 
 std::string without_controls(std::string_view text) {
   std::string shown{text};
-  std::replace_if(
-      shown.begin(), shown.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+  std::ranges::replace_if(
+      shown, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
   return shown;
 }
 
@@ -125,8 +123,7 @@ void Cursor::skip_group() {
   do {
     if (at_end()) {
       if (open.empty()) fail_expecting("a bracket or a string");
-      fail(open.back(),
-           fmt::format("this bracket is never closed; add '{}'", closer_of(text_[open.back()])));
+      fail(open.back(), "this bracket is never closed; add '{}'", closer_of(text_[open.back()]));
     }
     const char c = text_[position_];
     if (c == '"') {
@@ -134,10 +131,8 @@ void Cursor::skip_group() {
       continue;
     }
     if (closer_of(c) != '\0') {
-      if (open.size() == max_depth) {
-        fail(position_, fmt::format("brackets nest too deeply; the limit is {}", max_depth));
-      }
       open.push_back(position_);
+      check_limit(position_, open.size(), max_depth, "brackets nest too deeply");
     } else if (!open.empty() && is_closer(c)) {
       const char closer = closer_of(text_[open.back()]);
       if (c != closer) fail_expecting(fmt::format("'{}'", closer));
@@ -159,15 +154,11 @@ void Cursor::skip_token() {
   }
 }
 
-void Cursor::fail(std::size_t position, const std::string& message) const {
-  throw SyntaxError{text_, position, message};
-}
-
 void Cursor::fail_expecting(std::string_view expected) {
   const char* cause = at_end()                                    ? "the text ends early"
                       : static_cast<unsigned char>(peek()) > 0x7f ? "this character is not ASCII"
                                                                   : "unexpected text";
-  fail(position_, fmt::format("{}; expected {}", cause, expected));
+  fail(position_, "{}; expected {}", cause, expected);
 }
 
 }  // namespace memspace::layout

@@ -1,6 +1,7 @@
 // A position in text written in XLA's notation, and errors that point at one.
 #pragma once
 
+#include <fmt/core.h>
 #include <memspace/error.h>
 
 #include <algorithm>
@@ -58,8 +59,17 @@ class Cursor {
   // Passes text up to a space, a comma or a closing bracket, taking groups whole.
   void skip_token();
 
-  [[noreturn]] void fail(std::size_t position, const std::string& message) const;
+  template <typename... Values>
+  [[noreturn]] void fail(std::size_t position, fmt::format_string<Values...> message,
+                         Values&&... values) const {
+    throw SyntaxError{text_, position, fmt::format(message, std::forward<Values>(values)...)};
+  }
   [[noreturn]] void fail_expecting(std::string_view expected);
+  // Fails with the complaint and the limit if `count` is over it.
+  void check_limit(std::size_t position, std::size_t count, std::size_t limit,
+                   std::string_view complaint) const {
+    if (count > limit) fail(position, "{}; the limit is {}", complaint, limit);
+  }
 
  private:
   void skip_string();

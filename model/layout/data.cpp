@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "model/values.h"
+#include "topology/support/dice.h"
 
 namespace memspace {
 namespace {
@@ -14,10 +15,10 @@ namespace {
 class NoiseStream {
  public:
   NoiseStream(std::uint64_t seed, int bits)
-      : state_{seed}, mask_{~std::uint64_t{0} >> (64 - bits)}, half_{(bits + 1) / 2} {}
+      : dice_{seed}, mask_{~std::uint64_t{0} >> (64 - bits)}, half_{(bits + 1) / 2} {}
 
   std::uint64_t next() {
-    if (mask_ == 1) return draw() & 1;
+    if (mask_ == 1) return dice_.next() & 1;
     if (left_ == 0) start_round();
     --left_;
     counter_ = counter_ == mask_ ? 1 : counter_ + 1;
@@ -28,21 +29,15 @@ class NoiseStream {
   }
 
  private:
-  std::uint64_t draw() {  // SplitMix64
-    std::uint64_t z = state_ += 0x9e3779b97f4a7c15;
-    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-    z = (z ^ z >> 27) * 0x94d049bb133111eb;
-    return z ^ z >> 31;
-  }
-
   void start_round() {
     left_ = mask_;
-    counter_ = draw() & mask_;
-    first_factor_ = draw() | 1;
-    second_factor_ = draw() | 1;
+    counter_ = dice_.next() & mask_;
+    first_factor_ = dice_.next() | 1;
+    second_factor_ = dice_.next() | 1;
   }
 
-  std::uint64_t state_, mask_;
+  Dice dice_;
+  std::uint64_t mask_;
   int half_;
   std::uint64_t left_ = 0, counter_ = 0, first_factor_ = 1, second_factor_ = 1;
 };

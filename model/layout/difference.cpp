@@ -1,10 +1,10 @@
 // The difference of two offsets is a formula in the indices. Most often its quotients cancel. Those
 // that remain are removed by splitting the range of a variable, until the formula is linear on each
 // piece, and so is zero throughout only if it has no terms.
-#include "model/layout/difference.h"
-
 #include "model/layout/formula.h"
+#include "model/layout/relations.h"
 #include "model/layout/tiling.h"
+#include "topology/support/groups.h"
 
 namespace memspace::layout {
 namespace {
@@ -35,19 +35,14 @@ class NonzeroSearch {
   // The terms that share variables with the first, and the others.
   std::pair<Formula, Formula> independent_parts(const Formula& formula,
                                                 const std::vector<bool>& used) const {
-    std::vector<std::size_t> leader(used.size());
-    const auto group = [&](std::size_t symbol) {
-      while (leader[symbol] != symbol) symbol = leader[symbol] = leader[leader[symbol]];
-      return symbol;
-    };
+    Groups groups{used.size()};
     for (std::size_t symbol = 0; symbol < used.size(); ++symbol) {
-      leader[symbol] = symbol;
       if (!used[symbol]) continue;
-      for (const Term& term : symbols_[symbol].numerator.terms) leader[group(term.symbol)] = symbol;
+      for (const Term& term : symbols_[symbol].numerator.terms) groups.join(term.symbol, symbol);
     }
     Formula part{&symbols_}, rest{&symbols_};
     for (const Term& term : formula.terms) {
-      (group(term.symbol) == group(formula.terms[0].symbol) ? part : rest).terms.push_back(term);
+      (groups.together(term.symbol, formula.terms[0].symbol) ? part : rest).terms.push_back(term);
     }
     return {part, rest};
   }
@@ -126,9 +121,8 @@ Formula join_axes(Formula formula, const Shape& shape, const std::vector<Formula
 }
 
 bool merges_axes(const Layout& layout) {
-  return std::any_of(layout.tiles.begin(), layout.tiles.end(), [](const Dims& tile) {
-    return std::find(tile.begin(), tile.end(), Layout::merged) != tile.end();
-  });
+  return std::ranges::any_of(
+      layout.tiles, [](const Dims& tile) { return std::ranges::count(tile, Layout::merged) > 0; });
 }
 
 }  // namespace

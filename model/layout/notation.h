@@ -1,4 +1,4 @@
-// Reading a shape from the middle of a longer text.
+// XLA's notation in parts: a shape in the middle of a longer text, and the pieces of a layout.
 #pragma once
 
 #include <memspace/shape.h>
@@ -26,5 +26,9 @@ struct Unmodelled {
 
 // Reads one array shape. What Shape cannot hold goes to `kept` or, if that is null, is refused.
 Shape read_shape(Cursor& cursor, Unmodelled* kept);
+
+std::string comma_separated(const Dims& numbers);                // 8,128
+std::string order_text(const Layout& layout, std::size_t rank);  // 1,0
+std::string tiles_text(const Layout& layout);                    // T(8,128)(2,1), or nothing
 
 }  // namespace memspace::layout

@@ -1,10 +1,10 @@
 // Reads XLA's shape notation.
-#include <fmt/core.h>
 
 #include <array>
 
 #include "model/layout/notation.h"
 #include "model/layout/tiling.h"
+#include "topology/support/every.h"
 #include "topology/support/words.h"
 
 namespace memspace::layout {
@@ -36,17 +36,16 @@ Type read_type(Cursor& cursor) {
   if (name.empty()) cursor.fail_expecting("a shape, such as f32[8,128]{1,0}");
   if (const auto type = find_type(name)) return *type;
   if (same_word(name, "token") || same_word(name, "opaque")) {
-    cursor.fail(start, fmt::format("'{}' has no elements; give an array, such as f32[4]", name));
+    cursor.fail(start, "'{}' has no elements; give an array, such as f32[4]", name);
   }
-  std::vector<std::string> known;
-  for (std::size_t i = 0; i < type_count; ++i) known.emplace_back(to_string(static_cast<Type>(i)));
+
   const std::string shown = excerpt(name);
-  cursor.fail(start, fmt::format("unknown element type '{}'; {}", shown, suggest(shown, known)));
+  cursor.fail(start, "unknown element type '{}'; {}", shown,
+              suggest(shown, words_for<Type>(type_count)));
 }
 
 void check_rank(Cursor& cursor, const Dims& so_far) {
-  if (so_far.size() < max_rank) return;
-  cursor.fail(cursor.position(), fmt::format("too many dimensions; the limit is {}", max_rank));
+  cursor.check_limit(cursor.position(), so_far.size() + 1, max_rank, "too many dimensions");
 }
 
 Dims read_extents(Cursor& cursor, Unmodelled* kept) {
@@ -77,12 +76,13 @@ Dims read_order(Cursor& cursor, std::size_t rank) {
       const std::size_t start = cursor.position();
       const std::int64_t axis = cursor.number("a dimension number");
       if (static_cast<std::size_t>(axis) >= rank) {
-        cursor.fail(start, fmt::format("an array of rank {} has no dimension {}; list each of its "
-                                       "dimensions once, counting from 0",
-                                       rank, axis));
+        cursor.fail(start,
+                    "an array of rank {} has no dimension {}; list each of its "
+                    "dimensions once, counting from 0",
+                    rank, axis);
       }
       if (std::find(order.begin(), order.end(), axis) != order.end()) {
-        cursor.fail(start, fmt::format("dimension {} is listed twice; list each once", axis));
+        cursor.fail(start, "dimension {} is listed twice; list each once", axis);
       }
       order.push_back(axis);
     } while (cursor.accept(','));
@@ -90,8 +90,8 @@ Dims read_order(Cursor& cursor, std::size_t rank) {
   if (cursor.peek() != ':' && cursor.peek() != '}') cursor.fail_expecting("',', ':' or '}'");
   if (order.size() != rank) {
     cursor.fail(cursor.position(),
-                fmt::format("the order lists {} of {} dimensions; list them all, minor to major",
-                            order.size(), rank));
+                "the order lists {} of {} dimensions; list them all, minor to major", order.size(),
+                rank);
   }
   if (is_row_major(order)) order.clear();
   return order;
@@ -100,7 +100,7 @@ Dims read_order(Cursor& cursor, std::size_t rank) {
 std::int64_t read_positive(Cursor& cursor, std::string_view what) {
   const std::size_t start = cursor.position();
   const std::int64_t value = cursor.number(what);
-  if (value == 0) cursor.fail(start, fmt::format("{} cannot be 0; use 1 or more", what));
+  if (value == 0) cursor.fail(start, "{} cannot be 0; use 1 or more", what);
   return value;
 }
 
@@ -122,10 +122,8 @@ Dims read_tile(Cursor& cursor) {
 
 void read_tiles(Cursor& cursor, Layout& layout) {
   do {
-    if (layout.tiles.size() == max_tile_levels) {
-      cursor.fail(cursor.position(),
-                  fmt::format("too many tile levels; the limit is {}", max_tile_levels));
-    }
+    cursor.check_limit(cursor.position(), layout.tiles.size() + 1, max_tile_levels,
+                       "too many tile levels");
     layout.tiles.push_back(read_tile(cursor));
   } while (cursor.peek() == '(');
 }
@@ -141,8 +139,7 @@ void read_setting(Cursor& cursor, std::string_view name, Layout& layout) {
   } else if (const std::int64_t bits = cursor.number("a size in bits"); bits <= max_element_bits) {
     layout.element_bits = static_cast<int>(bits);
   } else {
-    cursor.fail(start,
-                fmt::format("the element is too wide; the limit is {} bits", max_element_bits));
+    cursor.fail(start, "the element is too wide; the limit is {} bits", max_element_bits);
   }
   cursor.expect(')', "')'");
 }
@@ -168,8 +165,7 @@ const AttributeName* read_attribute_name(Cursor& cursor) {
   for (const AttributeName& known : attribute_names) {
     if (same_word(known.name, name)) return &known;
   }
-  cursor.fail(start, fmt::format("unknown layout attribute '{}'; use T(..), L(n), E(n) or S(n)",
-                                 excerpt(name)));
+  cursor.fail(start, "unknown layout attribute '{}'; use T(..), L(n), E(n) or S(n)", excerpt(name));
 }
 
 void read_attributes(Cursor& cursor, Layout& layout, Unmodelled* kept) {
@@ -179,11 +175,11 @@ void read_attributes(Cursor& cursor, Layout& layout, Unmodelled* kept) {
     const AttributeName* attribute = read_attribute_name(cursor);
     const std::string_view name = attribute->name;
     if (attribute == previous) {
-      cursor.fail(start, fmt::format("{} is given twice; {}", name,
-                                     name == "T" ? "write levels as T(8,128)(2,1)" : "keep one"));
+      cursor.fail(start, "{} is given twice; {}", name,
+                  name == "T" ? "write levels as T(8,128)(2,1)" : "keep one");
     }
     if (previous && attribute < previous) {
-      cursor.fail(start, fmt::format("{} is out of order; put it before {}", name, previous->name));
+      cursor.fail(start, "{} is out of order; put it before {}", name, previous->name);
     }
     previous = attribute;
     if (name == "T") {
@@ -196,8 +192,8 @@ void read_attributes(Cursor& cursor, Layout& layout, Unmodelled* kept) {
                      : name == "M" ? kept->metadata
                                    : kept->attributes);
     } else {
-      cursor.fail(start, fmt::format("the attribute {}(..), {}, is not modelled; leave it out",
-                                     name, attribute->meaning));
+      cursor.fail(start, "the attribute {}(..), {}, is not modelled; leave it out", name,
+                  attribute->meaning);
     }
   }
 }

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "model/layout/print.h"
+#include "model/layout/notation.h"
 #include "model/layout/tiling.h"
 #include "model/offsets.h"
 

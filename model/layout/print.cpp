@@ -1,9 +1,10 @@
 // Writes XLA's shape notation.
-#include "model/layout/print.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "model/layout/notation.h"
 #include "model/layout/tiling.h"
+#include "topology/support/lists.h"
 
 namespace memspace::layout {
 namespace {
@@ -18,14 +19,7 @@ std::string attributes_text(const Layout& layout) {
 
 }  // namespace
 
-std::string comma_separated(const Dims& numbers) {
-  std::string text;
-  for (const std::int64_t number : numbers) {
-    if (!text.empty()) text += ',';
-    text += std::to_string(number);
-  }
-  return text;
-}
+std::string comma_separated(const Dims& numbers) { return fmt::to_string(fmt::join(numbers, ",")); }
 
 std::string order_text(const Layout& layout, std::size_t rank) {
   if (!layout.minor_to_major.empty()) return comma_separated(layout.minor_to_major);
@@ -36,14 +30,11 @@ std::string order_text(const Layout& layout, std::size_t rank) {
 
 std::string tiles_text(const Layout& layout) {
   std::string text = layout.tiles.empty() ? "" : "T";
+  const auto size_text = [](auto size) {
+    return size == Layout::merged ? "*" : std::to_string(size);
+  };
   for (const Dims& tile : layout.tiles) {
-    char separator = '(';
-    for (const std::int64_t size : tile) {
-      text += separator;
-      text += size == Layout::merged ? "*" : std::to_string(size);
-      separator = ',';
-    }
-    text += ')';
+    text += fmt::format("({})", fmt::join(transformed(tile, size_text), ","));
   }
   return text;
 }

@@ -1,6 +1,5 @@
 #include "model/layout/relations.h"
 
-#include "model/layout/difference.h"
 #include "model/layout/tiling.h"
 #include "model/offsets.h"
 

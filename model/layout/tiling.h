@@ -8,9 +8,7 @@
 
 namespace memspace::layout {
 
-inline bool is_empty(const Dims& dims) {
-  return std::find(dims.begin(), dims.end(), 0) != dims.end();
-}
+inline bool is_empty(const Dims& dims) { return std::ranges::find(dims, 0) != dims.end(); }
 
 inline bool is_row_major(const Dims& minor_to_major) {
   return std::is_sorted(minor_to_major.begin(), minor_to_major.end(), std::greater{});

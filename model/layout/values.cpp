@@ -4,12 +4,11 @@
 #include <memspace/error.h>
 
 #include <bit>
-#include <charconv>
 #include <cmath>
-#include <cstring>
 
 #include "model/layout/cursor.h"
 #include "model/layout/floats.h"
+#include "topology/support/arithmetic.h"
 
 namespace memspace {
 namespace {
@@ -22,6 +21,7 @@ __extension__ using ValueBits = unsigned __int128;
 ValueBits bits_in(const Value& value) { return std::bit_cast<ValueBits>(value); }
 Value value_with(ValueBits bits) { return std::bit_cast<Value>(bits); }
 ValueBits low_ones(int count) { return ~ValueBits{0} >> (128 - count); }
+bool is_floating(Type type) { return type != Type::pred && !is_integer(type); }
 bool has_two_parts(Type type) { return type == Type::c64 || type == Type::c128; }
 
 // Part 0 is the real one.
@@ -29,21 +29,18 @@ std::uint64_t float_part(const FloatFormat& format, ValueBits bits, int part) {
   return static_cast<std::uint64_t>(bits >> (part * format.bits()) & low_ones(format.bits()));
 }
 
-// Reads all of the text, which may have a plus sign.
+// The number may have a plus sign.
 template <typename Number, typename... Base>
-std::optional<Number> whole_number(std::string_view text, Base... base) {
+std::optional<Number> signed_number(std::string_view text, Base... base) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  Number number{};
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number, base...);
-  return error == std::errc{} && stop == end ? std::optional{number} : std::nullopt;
+  return parse_number<Number>(text, base...);
 }
 
 std::optional<ValueBits> read_hex_bits(Type type, std::string_view digits) {
   if (digits.empty()) return std::nullopt;
   ValueBits bits = 0;
   for (const char& c : digits) {
-    const auto digit = whole_number<unsigned>({&c, 1}, 16);
+    const auto digit = signed_number<unsigned>({&c, 1}, 16);
     if (!digit || bits > low_ones(124)) return std::nullopt;
     bits = bits << 4 | *digit;
   }
@@ -61,11 +58,11 @@ std::int64_t least_integer(Type type) {
 
 std::optional<ValueBits> read_integer_bits(Type type, std::string_view text) {
   if (text.starts_with('-')) {
-    const auto number = whole_number<std::int64_t>(text);
+    const auto number = signed_number<std::int64_t>(text);
     if (!number || *number < least_integer(type)) return std::nullopt;
     return static_cast<std::uint64_t>(*number) & low_ones(value_bits(type));
   }
-  const auto number = whole_number<std::uint64_t>(text);
+  const auto number = signed_number<std::uint64_t>(text);
   if (!number || *number > greatest_integer(type)) return std::nullopt;
   return *number;
 }
@@ -73,10 +70,10 @@ std::optional<ValueBits> read_integer_bits(Type type, std::string_view text) {
 std::optional<std::uint64_t> read_real_bits(const FloatFormat& format, std::string_view text) {
   if (text.ends_with(')')) return std::nullopt;  // from_chars would drop the payload of nan(1)
   if (format.bits() == 32) {                     // so as to round only once
-    const auto number = whole_number<float>(text);
+    const auto number = signed_number<float>(text);
     return number ? format.encode(*number) : std::nullopt;
   }
-  const auto number = whole_number<double>(text);
+  const auto number = signed_number<double>(text);
   return number ? format.encode(*number) : std::nullopt;
 }
 
@@ -98,7 +95,7 @@ std::optional<ValueBits> read_value_bits(Type type, std::string_view text) {
   if (layout::same_word(text.substr(0, 2), "0x")) return read_hex_bits(type, text.substr(2));
   if (type == Type::pred && layout::same_word(text, "true")) return 1;
   if (type == Type::pred && layout::same_word(text, "false")) return 0;
-  if (type == Type::pred || is_integer(type)) return read_integer_bits(type, text);
+  if (!is_floating(type)) return read_integer_bits(type, text);
   if (has_two_parts(type)) return read_complex_bits(FloatFormat::of(type), text);
   return read_real_bits(FloatFormat::of(type), text);
 }
@@ -122,7 +119,8 @@ std::optional<std::string> real_text(const FloatFormat& format, std::uint64_t co
   if (format.bits() == 32) return fmt::format("{}", static_cast<float>(number));
   for (int digits = 1; format.bits() < 32 && digits < 8; ++digits) {
     const std::string text = fmt::format("{:.{}g}", number, digits);
-    if (read_real_bits(format, text) == code) return fmt::format("{}", *whole_number<double>(text));
+    if (read_real_bits(format, text) == code)
+      return fmt::format("{}", *signed_number<double>(text));
   }
   return fmt::format("{}", number);
 }
@@ -156,15 +154,14 @@ std::string format_value(Type type, const Value& value) {
 }
 
 Value value_from(Type type, std::uint64_t number) {
-  if (type == Type::pred || is_integer(type))
-    return value_with(number & low_ones(value_bits(type)));
+  if (!is_floating(type)) return value_with(number & low_ones(value_bits(type)));
   if (type == Type::f32)
     return value_with(std::bit_cast<std::uint32_t>(static_cast<float>(number)));
   return value_with(FloatFormat::of(type).nearest(number));
 }
 
 bool is_nan(Type type, const Value& value) {
-  if (type == Type::pred || is_integer(type)) return false;
+  if (!is_floating(type)) return false;
   const FloatFormat format = FloatFormat::of(type);
   const auto part_is_nan = [&](int part) {
     return std::isnan(format.decode(float_part(format, bits_in(value), part)));

@@ -95,7 +95,7 @@ class Simulation {
   const Task& task_of(std::size_t lane) const { return schedule_.tasks[index_of(current(lane))]; }
 
   // The task, if there is one, whose end the lane must wait for.
-  std::optional<TaskId> obstacle(const Task& task) const {
+  std::optional<TaskId> awaited_by(const Task& task) const {
     if (lanes_.front().next < task.issued_after)
       return schedule_.lanes.front().tasks[task.issued_after - 1];
     return task.waits_for && !done_[index_of(*task.waits_for)] ? task.waits_for : std::nullopt;
@@ -104,7 +104,7 @@ class Simulation {
   void try_next_task(std::size_t lane) {
     if (lanes_[lane].next == schedule_.lanes[lane].tasks.size()) return;
     const Task& task = task_of(lane);
-    if (const auto other = obstacle(task)) {
+    if (const auto other = awaited_by(task)) {
       waiting_.emplace(*other, lane);
       return;
     }
@@ -141,7 +141,7 @@ class Simulation {
   }
 
   // A busy time or a transfer's lead time is over.
-  void ring(std::size_t lane) {
+  void on_alarm(std::size_t lane) {
     const Task& task = task_of(lane);
     if (task.transfers.empty()) return finish_task(lane);
     const auto [path, bytes] = task.transfers[lanes_[lane].transfer];
@@ -176,7 +176,7 @@ class Simulation {
     while (!alarms_.empty() && alarms_.top().first <= now_ * (1 + topo::same_moment)) {
       const std::size_t lane = alarms_.top().second;
       alarms_.pop();
-      ring(lane);
+      on_alarm(lane);
     }
     return true;
   }

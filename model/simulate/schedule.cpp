@@ -10,6 +10,7 @@
 #include "model/simulate/simulate.h"
 #include "model/text/text.h"
 #include "topology/routes.h"
+#include "topology/support/every.h"
 
 namespace memspace::simulate {
 namespace {
@@ -27,11 +28,11 @@ Capabilities simulated_capabilities(const Topology& topology) {
   capabilities.set(Feature::export_order, Support::undefined);
   capabilities.set(Feature::destination_order, Support::undefined);
   std::map<SpaceId, std::vector<SpaceId>> faces;
-  for (std::uint32_t i = 0; i < topology.spaces().size(); ++i) {
-    auto& earlier = faces[topology.memory_of(SpaceId{i})];
+  for (const SpaceId id : every<SpaceId>(topology.spaces().size())) {
+    auto& earlier = faces[topology.memory_of(id)];
     for (const SpaceId other : earlier)
-      capabilities.allow_sharing(other, SpaceId{i}).allow_sharing(SpaceId{i}, other);
-    if (earlier.size() < most_faces) earlier.push_back(SpaceId{i});
+      capabilities.allow_sharing(other, id).allow_sharing(id, other);
+    if (earlier.size() < most_faces) earlier.push_back(id);
   }
   return capabilities;
 }

@@ -8,7 +8,7 @@
 #include <random>
 #include <set>
 
-#include "model/layout/print.h"
+#include "model/layout/notation.h"
 #include "model/offsets.h"
 #include "model/tests/reading.h"
 

@@ -5,10 +5,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include "model/text/text.h"
-#include "topology/support/words.h"
+#include "topology/support/arithmetic.h"
 
 namespace memspace::text {
 namespace {
@@ -33,14 +32,6 @@ std::vector<std::string> tokens_of(std::string_view text) {
   }
   if (depth > 0) throw InputError{"a bracket is left open; close it on the same line"};
   return tokens;
-}
-
-template <typename Number>
-std::optional<Number> whole_number(std::string_view text) {
-  Number number{};
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || stop != text.data() + text.size()) return std::nullopt;
-  return number;
 }
 
 }  // namespace
@@ -127,7 +118,7 @@ std::vector<std::string> split_list(std::string_view text) {
 }
 
 std::uint64_t parse_count(std::string_view text, std::uint64_t most) {
-  const auto number = whole_number<std::uint64_t>(text);
+  const auto number = parse_number<std::uint64_t>(text);
   if (number && *number <= most) return *number;
   throw InputError{fmt::format("'{}' will not do; give a whole number from 0 to {}", text, most)};
 }
@@ -135,7 +126,7 @@ std::uint64_t parse_count(std::string_view text, std::uint64_t most) {
 Dims parse_offsets(std::string_view text) {
   Dims numbers;
   for (const std::string& item : split_list(text)) {
-    const auto number = whole_number<std::int64_t>(item);
+    const auto number = parse_number<std::int64_t>(item);
     if (!number || *number == INT64_MIN) {
       throw InputError{fmt::format(
           "'{}' is no whole number of 63 bits; give one for each axis, with commas between", item)};

@@ -6,20 +6,10 @@
 #include <algorithm>
 #include <array>
 
+#include "topology/support/lists.h"
 #include "topology/support/words.h"
 
 namespace memspace::text {
-namespace {
-
-template <typename Things>
-std::vector<std::string> names_in(const Things& things) {
-  std::vector<std::string> names;
-  names.reserve(things.size());
-  for (const auto& thing : things) names.push_back(thing.name);
-  return names;
-}
-
-}  // namespace
 
 Name Scope::bind(const std::string& word, Binding binding) {
   if (word.empty() || word.find(',') != std::string::npos) {
@@ -49,7 +39,7 @@ const Binding& Scope::find(const std::string& word, Binding::Kind kind) const {
 Place Scope::place(const std::string& word) const {
   if (const auto space = topology().find_space(word)) return *space;
   if (const auto device = topology().find_device(word)) return *device;
-  std::vector<std::string> known = names_in(topology().spaces());
+  std::vector<std::string> known = transformed(topology().spaces(), &Space::name);
   for (const Device& device : topology().devices()) known.push_back(device.name);
   throw InputError{fmt::format("topology '{}' has no space or device '{}'; {}", topology().name(),
                                word, suggest(word, known))};
@@ -59,9 +49,7 @@ SpaceId Scope::space(const std::string& word) const { return space_of(place(word
 
 SpaceId Scope::host_space(const std::string& word) const {
   const auto& spaces = topology().spaces();
-  const auto pinned = std::find_if(spaces.begin(), spaces.end(), [](const Space& space) {
-    return space.kind == SpaceKind::pinned_host;
-  });
+  const auto pinned = std::ranges::find(spaces, SpaceKind::pinned_host, &Space::kind);
   if (word == "pinned" && !topology().find_space(word) && pinned != spaces.end()) {
     return static_cast<SpaceId>(pinned - spaces.begin());
   }
@@ -74,7 +62,7 @@ SpaceId Scope::host_space(const std::string& word) const {
 DeviceId Scope::device(const std::string& word) const {
   if (const auto device = topology().find_device(word)) return *device;
   throw InputError{fmt::format("topology '{}' has no device '{}'; {}", topology().name(), word,
-                               suggest(word, names_in(topology().devices())))};
+                               suggest(word, transformed(topology().devices(), &Device::name)))};
 }
 
 }  // namespace memspace::text

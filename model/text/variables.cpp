@@ -24,8 +24,7 @@ std::string_view without_blanks(std::string_view text) {
 }
 
 void TextVariables::define(std::string_view name, std::string value) {
-  if (name.empty() || name.front() <= '9' ||
-      !std::all_of(name.begin(), name.end(), is_name_character)) {
+  if (name.empty() || name.front() <= '9' || !std::ranges::all_of(name, is_name_character)) {
     throw InputError{fmt::format(
         "'{:.80}' cannot name a variable; use a letter, then letters, digits or _", name)};
   }
@@ -53,13 +52,12 @@ std::int64_t TextVariables::number(std::string_view expression) const {
   std::erase(bare, '$');
   return evaluate(bare, [&](std::string_view name) {
     const std::string& value = value_of(name);
-    const std::size_t digits = value.starts_with('-') ? 1 : 0;
-    if (value.size() == digits || value.size() > 18 ||
-        value.find_first_not_of("0123456789", digits) != std::string::npos) {
+    const auto whole = parse_number<std::int64_t>(value);
+    if (!whole || value.size() > 18) {
       throw InputError{fmt::format("'{}' is '{}' where a number is needed; give it a whole number",
                                    name, value)};
     }
-    return std::stoll(value);
+    return *whole;
   });
 }
 

@@ -4,9 +4,9 @@
 #include <memspace/error.h>
 
 #include <array>
-#include <charconv>
 #include <cstdlib>
 
+#include "topology/support/arithmetic.h"
 #include "topology/support/words.h"
 
 namespace memspace::cli {
@@ -15,15 +15,9 @@ namespace {
 constexpr double longest_time = 366 * 24 * 3600.0;
 constexpr std::uint64_t most_shards = 1 << 20;
 
-std::optional<std::uint64_t> whole_number(std::string_view text) {
-  std::uint64_t value = 0;
-  const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc{} && stop == text.end() ? std::optional{value} : std::nullopt;
-}
-
 std::optional<std::uint64_t> variable(const char* name) {
   const char* text = std::getenv(name);
-  return text == nullptr ? std::nullopt : whole_number(text);
+  return text == nullptr ? std::nullopt : parse_number<std::uint64_t>(text);
 }
 
 Shard slurm_array_shard() {
@@ -52,10 +46,11 @@ Shard task_shard() {
   return {};
 }
 
-Shard launched_shard() {
+// As I/N.
+std::string launched_shard() {
   const Shard array = slurm_array_shard();
   const Shard task = task_shard();
-  return {array.index * task.count + task.index, array.count * task.count};
+  return fmt::format("{}/{}", array.index * task.count + task.index, array.count * task.count);
 }
 
 }  // namespace
@@ -73,15 +68,15 @@ double positive_seconds(const std::string& flag, const std::string& text) {
 }
 
 Shard shard_from(const std::string& text) {
-  const auto slash = text.find('/');
-  const Shard launched = text.empty() ? launched_shard() : Shard{};
-  const auto index = text.empty() ? launched.index : whole_number(text.substr(0, slash));
-  const auto count = text.empty() ? launched.count : whole_number(text.substr(slash + 1));
-  if ((!text.empty() && slash == std::string::npos) || !index || !count || *count == 0 ||
-      *count > most_shards || *index > *count) {
+  const std::string given = text.empty() ? launched_shard() : text;
+  const auto slash = given.find('/');
+  const auto index = parse_number<std::uint64_t>(given.substr(0, slash));
+  const auto count = parse_number<std::uint64_t>(given.substr(slash + 1));
+  if (slash == given.npos || !index || !count || *count == 0 || *count > most_shards ||
+      *index > *count) {
     throw InputError{fmt::format(
         "--shard cannot be '{}'; give I/N, with I from 0 to N-1 or from 1 to N, such as 0/4",
-        text.empty() ? fmt::format("{}/{}", *index, *count) : text)};
+        given)};
   }
   // Shard N is shard 0, so both ways of counting cover a campaign exactly.
   return {*index % *count, *count};

@@ -27,7 +27,12 @@ struct Option {
   bool required = false;
 };
 
-std::vector<Option> joined(std::initializer_list<std::vector<Option>> groups);
+template <typename Item = Option>
+std::vector<Item> joined(std::initializer_list<std::vector<Item>> groups) {
+  std::vector<Item> all;
+  for (const auto& group : groups) all.insert(all.end(), group.begin(), group.end());
+  return all;
+}
 
 struct Command {
   std::string name;  // "check", or under a group, "topo show"
@@ -36,8 +41,5 @@ struct Command {
   std::vector<Option> options;
   std::function<Exit()> run;  // may throw InputError or Unavailable
 };
-
-// In the order that --help lists them.
-std::vector<Command> all_commands();
 
 }  // namespace memspace::cli

@@ -4,9 +4,8 @@
 
 #include <memory>
 
-#include "model/layout/cursor.h"
+#include "model/layout/notation.h"
 #include "model/layout/picture.h"
-#include "model/layout/print.h"
 #include "model/layout/relations.h"
 #include "model/layout/tiling.h"
 #include "model/offsets.h"
@@ -41,17 +40,17 @@ Dims index_within(const Shape& shape, const std::string& text) {
     const std::size_t start = cursor.position(), axis = index.size();
     index.push_back(cursor.number("an index of 0 or more"));
     if (axis < shape.rank() && index[axis] >= shape.dims[axis]) {
-      cursor.fail(start, fmt::format("dimension {} has {} elements; give an index below that", axis,
-                                     shape.dims[axis]));
+      cursor.fail(start, "dimension {} has {} elements; give an index below that", axis,
+                  shape.dims[axis]);
     }
   }
   if (closer != '\0') cursor.expect(closer, "the closing bracket");
   if (!cursor.at_end()) cursor.fail_expecting("the end of the index");
   if (index.size() != shape.rank()) {
     cursor.fail(text.size(),
-                fmt::format("the index has {} numbers and the shape has {} dimensions; "
-                            "give one for each",
-                            index.size(), shape.rank()));
+                "the index has {} numbers and the shape has {} dimensions; "
+                "give one for each",
+                index.size(), shape.rank());
   }
   return index;
 }
@@ -167,45 +166,36 @@ Exit run_layout_show(const LayoutArguments& arguments) {
   return Exit::agreed;
 }
 
-constexpr const char* shape_help = "A shape in XLA's notation; quote it for the shell";
-constexpr const char* layout_json_help = "Print one JSON object";
-
 }  // namespace
 
-Command layout_offset_command() {
+std::vector<Command> layout_commands() {
   const auto arguments = std::make_shared<LayoutArguments>();
-  return {"layout offset",
-          "Say where an element lives",
-          {"memspace layout offset 'f32[3,5]{1,0:T(2,2)}' 2,3",
-           "memspace layout offset 's4[3,5]{1,0:E(4)}' 1,4 --json"},
-          {{"shape", shape_help, &arguments->shape, true},
-           {"index", "The element, as I,J,...; by default the first", &arguments->index},
-           {"--json", layout_json_help, &arguments->json}},
-          [arguments] { return run_layout_offset(*arguments); }};
-}
-
-Command layout_equal_command() {
-  const auto arguments = std::make_shared<LayoutArguments>();
-  return {"layout equal",
-          "Say how alike two layouts are, or where they first differ",
-          {"memspace layout equal 'f32[16,128]{1,0:T(8,128)}' 'f32[16,128]'",
-           "memspace layout equal 'f32[4,8]{0,1}' 'f32[4,8]{0,1:S(5)}' --json"},
-          {{"a", shape_help, &arguments->shape, true},
-           {"b", "The other shape", &arguments->other, true},
-           {"--json", layout_json_help, &arguments->json}},
-          [arguments] { return run_layout_equal(*arguments); }};
-}
-
-Command layout_show_command() {
-  const auto arguments = std::make_shared<LayoutArguments>();
-  return {"layout show",
-          "Show a layout's size, padding and order of elements",
-          {"memspace layout show 'bf16[10,130]{1,0:T(8,128)(2,1)}'",
-           "memspace layout show 'f32[3,5]{1,0:T(2,2)}' -o tiles.svg"},
-          {{"shape", shape_help, &arguments->shape, true},
-           {"-o,--output,--svg", "Also draw it in this SVG file", &arguments->picture},
-           {"--json", layout_json_help, &arguments->json}},
-          [arguments] { return run_layout_show(*arguments); }};
+  const char* shape_help = "A shape in XLA's notation; quote it for the shell";
+  const Option json{"--json", "Print one JSON object", &arguments->json};
+  return {{"layout offset",
+           "Say where an element lives",
+           {"memspace layout offset 'f32[3,5]{1,0:T(2,2)}' 2,3",
+            "memspace layout offset 's4[3,5]{1,0:E(4)}' 1,4 --json"},
+           {{"shape", shape_help, &arguments->shape, true},
+            {"index", "The element, as I,J,...; by default the first", &arguments->index},
+            json},
+           [arguments] { return run_layout_offset(*arguments); }},
+          {"layout equal",
+           "Say how alike two layouts are, or where they first differ",
+           {"memspace layout equal 'f32[16,128]{1,0:T(8,128)}' 'f32[16,128]'",
+            "memspace layout equal 'f32[4,8]{0,1}' 'f32[4,8]{0,1:S(5)}' --json"},
+           {{"a", shape_help, &arguments->shape, true},
+            {"b", "The other shape", &arguments->other, true},
+            json},
+           [arguments] { return run_layout_equal(*arguments); }},
+          {"layout show",
+           "Show a layout's size, padding and order of elements",
+           {"memspace layout show 'bf16[10,130]{1,0:T(8,128)(2,1)}'",
+            "memspace layout show 'f32[3,5]{1,0:T(2,2)}' -o tiles.svg"},
+           {{"shape", shape_help, &arguments->shape, true},
+            {"-o,--output,--svg", "Also draw it in this SVG file", &arguments->picture},
+            json},
+           [arguments] { return run_layout_show(*arguments); }}};
 }
 
 }  // namespace memspace::cli

@@ -8,6 +8,7 @@
 #include "model/rules.h"
 #include "tools/cli/backend_flags.h"
 #include "tools/cli/commands.h"
+#include "topology/support/every.h"
 #include "topology/support/files.h"
 #include "topology/support/words.h"
 
@@ -33,8 +34,7 @@ std::filesystem::path example_of(const std::string& id) {
 Exit list_rules(const ListArguments& arguments) {
   Listing list = Listing::array();
   std::vector<std::string> ids;
-  for (std::size_t i = 0; i < rule_count; ++i) {
-    const auto rule = static_cast<Rule>(i);
+  for (const Rule rule : every<Rule>(rule_count)) {
     const std::string& id = ids.emplace_back(to_string(rule));
     if (!arguments.name.empty() && lower_case(arguments.name) != id) continue;
     list.push_back(
@@ -57,18 +57,17 @@ Exit list_backends(const ListArguments& arguments) {
   Listing list = Listing::array();
   for (const BackendEntry& entry : backend_entries()) {
     Listing& item = list.emplace_back(Listing{{"name", entry.name}, {"summary", entry.summary}});
-    std::optional<std::string> obstacle = entry.why_absent;
-    if (obstacle) {
+    std::optional<std::string> why_not = entry.why_absent;
+    if (why_not) {
       item["available"] = false;
     } else if (entry.name.find(':') == std::string::npos) {
-      obstacle = why_unavailable(entry.name, arguments.options);
-      item["available"] = !obstacle;
+      why_not = why_unavailable(entry.name, arguments.options);
+      item["available"] = !why_not;
     }
-    if (obstacle) item["why_not"] = *obstacle;
+    if (why_not) item["why_not"] = *why_not;
     if (arguments.json) continue;
     fmt::print("{:<14}{}\n", entry.name, entry.summary);
-    if (obstacle)
-      fmt::print("{:<14}unavailable: {}\n", "", obstacle->substr(0, obstacle->find('\n')));
+    if (why_not) fmt::print("{:<14}unavailable: {}\n", "", why_not->substr(0, why_not->find('\n')));
   }
   if (arguments.json) print_listing("backends", list);
   return Exit::agreed;
@@ -76,24 +75,20 @@ Exit list_backends(const ListArguments& arguments) {
 
 }  // namespace
 
-Command rules_command() {
+std::vector<Command> listing_commands() {
   const auto arguments = std::make_shared<ListArguments>();
-  return {"rules",
-          "List the rules, or show one with its example",
-          {"memspace rules", fmt::format("memspace rules {}", to_string(Rule{}))},
-          {{"RULE", "A rule's id", &arguments->name},
-           {"--json", "Print one JSON object", &arguments->json}},
-          [arguments] { return list_rules(*arguments); }};
-}
-
-Command backends_command() {
-  const auto arguments = std::make_shared<ListArguments>();
-  return {"backends",
-          "List the backends, and say which cannot run here and why",
-          {"memspace backends", "memspace backends --python .venv/bin/python"},
-          {{"--python", "The interpreter of the shipped adapters", &arguments->options.python},
-           {"--json", "Print one JSON object", &arguments->json}},
-          [arguments] { return list_backends(*arguments); }};
+  return {{"rules",
+           "List the rules, or show one with its example",
+           {"memspace rules", fmt::format("memspace rules {}", to_string(Rule{}))},
+           {{"RULE", "A rule's id", &arguments->name},
+            {"--json", "Print one JSON object", &arguments->json}},
+           [arguments] { return list_rules(*arguments); }},
+          {"backends",
+           "List the backends, and say which cannot run here and why",
+           {"memspace backends", "memspace backends --python .venv/bin/python"},
+           {{"--python", "The interpreter of the shipped adapters", &arguments->options.python},
+            {"--json", "Print one JSON object", &arguments->json}},
+           [arguments] { return list_backends(*arguments); }}};
 }
 
 }  // namespace memspace::cli

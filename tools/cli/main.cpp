@@ -1,13 +1,15 @@
 // Turns the table of commands into a command line, and errors into exit statuses.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <memspace/error.h>
 #include <CLI/CLI.hpp>
 
-#include <charconv>
 #include <cstdio>
 #include <map>
 
+#include "tools/cli/commands.h"
 #include "tools/cli/reporting.h"
+#include "topology/support/arithmetic.h"
+#include "topology/support/lists.h"
 
 namespace memspace::cli {
 namespace {
@@ -28,14 +30,11 @@ CLI::Option* add_value(CLI::App& app, const Option& option, std::vector<std::str
 
 CLI::Option* add_value(CLI::App& app, const Option& option, std::optional<std::uint64_t>* number) {
   const auto store = [number, name = option.names](const std::string& text) {
-    std::uint64_t value = 0;
-    const char* end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, value);
-    if (error != std::errc{} || stop != end) {
+    *number = parse_number<std::uint64_t>(text);
+    if (!*number) {
       throw InputError{
           fmt::format("{} cannot be '{}'; give a whole number, in digits only", name, text)};
     }
-    *number = value;
   };
   return app.add_option_function<std::string>(option.names, store, option.help)->type_name("N");
 }
@@ -57,9 +56,7 @@ CLI::App* add_command(CLI::App& root, const Command& command) {
     std::visit([&](auto* value) { add_value(*app, option, value)->required(option.required); },
                option.value);
   }
-  std::string footer = "Examples:";
-  for (const std::string& example : command.examples) footer += "\n  " + example;
-  app->footer(footer);
+  app->footer(fmt::format("Examples:\n  {}", fmt::join(command.examples, "\n  ")));
   return app;
 }
 
@@ -69,9 +66,7 @@ Exit run(int argc, char** argv) {
   root.set_version_flag("--version", "memspace " MEMSPACE_VERSION);
   root.require_subcommand(0, 1);
   const std::vector<Command> commands = all_commands();
-  std::vector<CLI::App*> apps;
-  apps.reserve(commands.size());
-  for (const Command& command : commands) apps.push_back(add_command(root, command));
+  const auto apps = transformed(commands, [&](const Command& c) { return add_command(root, c); });
   root.footer(
       "Start with `memspace check`. Each command has --help, with examples.\n"
       "Exit status: 0 all agree, 1 a rule is broken, 2 bad input, 3 backend unavailable.");

@@ -70,24 +70,20 @@ Exit print_capabilities(const OfferedBackend& offered) {
 
 }  // namespace
 
-Command serve_command() {
+std::vector<Command> serving_commands() {
   const auto offered = std::make_shared<OfferedBackend>();
-  return {"serve",
-          "Offer a backend over the JSON-lines protocol, on standard input and output",
-          {R"(echo '{"op": "hello", "version": 1}' | memspace serve --backend model)",
-           "memspace check --backend 'exec:memspace serve --backend cpu'"},
-          offered->flags(),
-          [offered] { return serve_backend(*offered); }};
-}
-
-Command capabilities_command() {
-  const auto offered = std::make_shared<OfferedBackend>();
-  return {"capabilities",
-          "Print what a backend declares, as --capabilities reads it",
-          {"memspace capabilities --backend model",
-           "memspace capabilities --backend pjrt:./plugin.so > pinned.json"},
-          offered->flags(),
-          [offered] { return print_capabilities(*offered); }};
+  return {{"serve",
+           "Offer a backend over the JSON-lines protocol, on standard input and output",
+           {R"(echo '{"op": "hello", "version": 1}' | memspace serve --backend model)",
+            "memspace check --backend 'exec:memspace serve --backend cpu'"},
+           offered->flags(),
+           [offered] { return serve_backend(*offered); }},
+          {"capabilities",
+           "Print what a backend declares, as --capabilities reads it",
+           {"memspace capabilities --backend model",
+            "memspace capabilities --backend pjrt:./plugin.so > pinned.json"},
+           offered->flags(),
+           [offered] { return print_capabilities(*offered); }}};
 }
 
 }  // namespace memspace::cli

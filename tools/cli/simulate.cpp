@@ -87,15 +87,14 @@ class SimulationReport {
 
   // The Trace Event format, in microseconds.
   std::string trace() const {
-    std::string text = R"({"traceEvents":[)"
-                       "\n";
-    text += fmt::format(R"({{"ph":"M","pid":1,"name":"process_name","args":{{"name":{}}}}})",
-                        dumped(schedule_.topology.name()));
+    std::string text = fmt::format(
+        "{{\"traceEvents\":[\n"
+        R"({{"ph":"M","pid":1,"name":"process_name","args":{{"name":{}}}}})",
+        dumped(schedule_.topology.name()));
+    const auto add = [&](const std::string& fields) { text += ",\n{" + fields + "}"; };
     for (std::size_t i = 0; i < schedule_.lanes.size(); ++i) {
-      text +=
-          ",\n" +
-          fmt::format(R"({{"ph":"M","pid":1,"tid":{},"name":"thread_name","args":{{"name":{}}}}})",
-                      i + 1, dumped(schedule_.lanes[i].name));
+      add(fmt::format(R"("ph":"M","pid":1,"tid":{},"name":"thread_name","args":{{"name":{}}})",
+                      i + 1, dumped(schedule_.lanes[i].name)));
     }
     for (std::uint32_t i = 0; i < schedule_.tasks.size(); ++i) {
       const auto [start, end] = timeline_.spans[i];
@@ -103,17 +102,14 @@ class SimulationReport {
       const simulate::Task& task = schedule_.tasks[i];
       // Whole nanoseconds, so that rounding never makes neighbours overlap.
       const double from = std::round(start * 1e9);
-      text +=
-          ",\n" +
-          fmt::format(
-              R"({{"ph":"X","pid":1,"tid":{},"ts":{:.3f},"dur":{:.3f},"name":{},"args":{{"line":{}}}}})",
-              index_of(task.lane) + 1, from / 1e3, (std::round(end * 1e9) - from) / 1e3,
-              dumped(schedule_.text_of(simulate::TaskId{i})), task.line);
+      add(fmt::format(
+          R"("ph":"X","pid":1,"tid":{},"ts":{:.3f},"dur":{:.3f},"name":{},"args":{{"line":{}}})",
+          index_of(task.lane) + 1, from / 1e3, (std::round(end * 1e9) - from) / 1e3,
+          dumped(schedule_.text_of(simulate::TaskId{i})), task.line));
     }
     for (const auto& [time, space, bytes] : timeline_.samples) {
-      text +=
-          ",\n" + fmt::format(R"({{"ph":"C","pid":1,"ts":{:.3f},"name":{},"args":{{"bytes":{}}}}})",
-                              time * 1e6, dumped(spaces_[index_of(space)].name), bytes);
+      add(fmt::format(R"("ph":"C","pid":1,"ts":{:.3f},"name":{},"args":{{"bytes":{}}})", time * 1e6,
+                      dumped(spaces_[index_of(space)].name), bytes));
     }
     return text + "\n]}\n";
   }
@@ -151,8 +147,7 @@ class SimulationReport {
         loads.push_back({topo::name_of(graph, id), bytes,
                          bytes / topo::bandwidth_of(graph, id).value() / timeline_.seconds});
     }
-    std::stable_sort(loads.begin(), loads.end(),
-                     [](const Load& a, const Load& b) { return a.share > b.share; });
+    std::ranges::stable_sort(loads, std::greater{}, &Load::share);
     loads.resize(std::min(loads.size(), most));
     return loads;
   }

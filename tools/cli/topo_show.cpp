@@ -66,14 +66,8 @@ TopoJson topology_json(const Topology& topology) {
 }
 
 TopoJson route_json(const Topology::Graph& graph, const topo::Path& path, std::uint64_t bytes) {
-  std::vector<std::string> nodes;
-  std::vector<std::string> staged_in;
-  for (const topo::NodeId node : path.nodes(graph))
-    nodes.push_back(graph.description.name_of(node));
-  for (std::size_t i = 1; i < path.legs.size(); ++i) {
-    staged_in.push_back(graph.description.spaces[index_of(path.legs[i].from)].name);
-  }
-  return {{"path", nodes},
+  const auto staged_in = graph.description.names_of(path.stops());
+  return {{"path", path.nodes(graph)},
           {"staged", !staged_in.empty()},
           {"staged_in", staged_in},
           {"bytes", bytes},
@@ -97,66 +91,61 @@ SpaceId space_named(const Topology& topology, const std::string& name) {
                                suggest(name, known))};
 }
 
-}  // namespace
+struct ShowArguments {
+  TopologyArgument topology;
+  std::string from, to, bytes = "1GiB";
+  bool yaml = false, json = false;
+};
 
-Command topo_show_command() {
-  struct Arguments {
-    TopologyArgument topology;
-    bool yaml = false;
-    bool json = false;
-  };
-  const auto given = std::make_shared<Arguments>();
-  return {"topo show",
-          "List a topology's devices, spaces and links, and the bandwidth between spaces",
-          {"memspace topo show dgx-h100", "memspace topo show random --seed 7 --yaml"},
-          {given->topology.option("topology"),
-           given->topology.seed_option(),
-           {"--yaml", "Print it as YAML, expanded", &given->yaml},
-           {"--json", "Print one JSON object, in bytes and seconds", &given->json}},
-          [given] {
-            const Topology topology = given->topology.load();
-            if (given->json) {
-              print_topo_json(topology_json(topology));
-            } else {
-              fmt::print("{}", given->yaml ? topology.yaml() : topo::describe(topology));
-            }
-            return Exit::agreed;
-          }};
+Exit show_topology(const ShowArguments& given) {
+  const Topology topology = given.topology.load();
+  if (given.json) {
+    print_topo_json(topology_json(topology));
+  } else {
+    fmt::print("{}", given.yaml ? topology.yaml() : topo::describe(topology));
+  }
+  return Exit::agreed;
 }
 
-Command topo_route_command() {
-  struct Arguments {
-    TopologyArgument topology;
-    std::string from, to;
-    std::string bytes = "1GiB";
-    bool json = false;
-  };
-  const auto given = std::make_shared<Arguments>();
-  return {"topo route",
-          "Explain the route of a copy, with its time and its bottleneck",
-          {"memspace topo route two-gpus-no-peer hbm0 hbm1",
-           "memspace topo route dgx-1 gpu0 gpu5 --bytes 4KiB"},
-          {given->topology.option("topology"),
-           {"from", "A space, or a device for its default space", &given->from, true},
-           {"to", "Likewise", &given->to, true},
-           {"--bytes", "The size of the copy (default 1GiB)", &given->bytes},
-           given->topology.seed_option(),
-           {"--json", "Print one JSON object", &given->json}},
-          [given] {
-            const Topology topology = given->topology.load();
-            const SpaceId from = space_named(topology, given->from);
-            const SpaceId to = space_named(topology, given->to);
-            const bool bare = given->bytes.find_first_not_of("0123456789") == std::string::npos;
-            const std::uint64_t bytes = parse_bytes(bare ? given->bytes + " B" : given->bytes);
-            warn_if_it_may_be_bits(given->bytes, "--bytes");
-            if (given->json) {
-              print_topo_json(route_json(topology.graph(),
-                                         topology.graph().router->fastest(from, to, bytes), bytes));
-            } else {
-              fmt::print("{}", topo::explain_route(topology, from, to, bytes));
-            }
-            return Exit::agreed;
-          }};
+Exit show_route(const ShowArguments& given) {
+  const Topology topology = given.topology.load();
+  const SpaceId from = space_named(topology, given.from);
+  const SpaceId to = space_named(topology, given.to);
+  const bool bare = given.bytes.find_first_not_of("0123456789") == std::string::npos;
+  const std::uint64_t bytes = parse_bytes(bare ? given.bytes + " B" : given.bytes);
+  warn_if_it_may_be_bits(given.bytes, "--bytes");
+  if (given.json) {
+    print_topo_json(
+        route_json(topology.graph(), topology.graph().router->fastest(from, to, bytes), bytes));
+  } else {
+    fmt::print("{}", topo::explain_route(topology, from, to, bytes));
+  }
+  return Exit::agreed;
+}
+
+}  // namespace
+
+std::vector<Command> topo_show_commands() {
+  const auto given = std::make_shared<ShowArguments>();
+  return {{"topo show",
+           "List a topology's devices, spaces and links, and the bandwidth between spaces",
+           {"memspace topo show dgx-h100", "memspace topo show random --seed 7 --yaml"},
+           {given->topology.option("topology"),
+            given->topology.seed_option(),
+            {"--yaml", "Print it as YAML, expanded", &given->yaml},
+            {"--json", "Print one JSON object, in bytes and seconds", &given->json}},
+           [given] { return show_topology(*given); }},
+          {"topo route",
+           "Explain the route of a copy, with its time and its bottleneck",
+           {"memspace topo route two-gpus-no-peer hbm0 hbm1",
+            "memspace topo route dgx-1 gpu0 gpu5 --bytes 4KiB"},
+           {given->topology.option("topology"),
+            {"from", "A space, or a device for its default space", &given->from, true},
+            {"to", "Likewise", &given->to, true},
+            {"--bytes", "The size of the copy (default 1GiB)", &given->bytes},
+            given->topology.seed_option(),
+            {"--json", "Print one JSON object", &given->json}},
+           [given] { return show_route(*given); }}};
 }
 
 }  // namespace memspace::cli

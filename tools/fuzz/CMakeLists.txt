@@ -19,7 +19,7 @@ function(memspace_trim library unused)
   endforeach()
 endfunction()
 memspace_trim(memspace_support "process\\.cpp")
-memspace_trim(memspace_topology "(draw|explain|graphviz|probe|random|sharing|simpler)\\.cpp")
+memspace_trim(memspace_topology "(draw|explain|probe|random|sharing|simpler)\\.cpp")
 memspace_trim(memspace_model "judge/|rules|simulate/|machine|model_backend|order")
 memspace_trim(memspace_remote "(client|server)\\.cpp")
 

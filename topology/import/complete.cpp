@@ -26,8 +26,7 @@ class Completer {
 
   void run() {
     for (auto& [number, node] : machine_.numa_nodes) {
-      if (options_.host_memory)
-        node.capacity = figure(static_cast<double>(*options_.host_memory), Basis::given);
+      if (options_.host_memory) node.capacity = figure(*options_.host_memory, Basis::given);
     }
     if (options_.numa_link) machine_.numa_link = figure(*options_.numa_link, Basis::given);
     fill(machine_.numa_link, usual_numa_link, Basis::assumed);
@@ -53,8 +52,7 @@ class Completer {
   }
 
   void complete_gpu(Gpu& gpu) {
-    if (options_.gpu_memory)
-      gpu.capacity = figure(static_cast<double>(*options_.gpu_memory), Basis::given);
+    if (options_.gpu_memory) gpu.capacity = figure(*options_.gpu_memory, Basis::given);
     if (options_.host_link) gpu.uplink.bandwidth = figure(*options_.host_link, Basis::given);
     if (const GpuModel* model = model_of(gpu)) {
       if (gpu.model.empty()) gpu.model = model->name;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <memspace/error.h>
 
+#include <algorithm>
+
 #include "topology/support/words.h"
 
 namespace memspace::topo {
@@ -48,9 +50,7 @@ const GpuModel& gpu_model_named(const std::string& name) {
 
 const GpuModel* gpu_model_with_id(unsigned pci_device) {
   for (const GpuModel& model : gpu_models) {
-    if (pci_device != 0 &&
-        (model.pci_devices[0] == pci_device || model.pci_devices[1] == pci_device))
-      return &model;
+    if (pci_device != 0 && std::ranges::count(model.pci_devices, pci_device) > 0) return &model;
   }
   return nullptr;
 }

@@ -62,14 +62,15 @@ std::map<hwloc_obj_t, int> number_functions(const std::vector<hwloc_obj_t>& func
   return numbers;
 }
 
+bool is_pci_bridge(hwloc_obj_t object) {
+  return object->type == HWLOC_OBJ_BRIDGE &&
+         object->attr->bridge.upstream_type == HWLOC_OBJ_BRIDGE_PCI;
+}
+
 Figure link_speed(hwloc_obj_t object) {
-  const bool on_pci = object->type == HWLOC_OBJ_PCI_DEVICE ||
-                      (object->type == HWLOC_OBJ_BRIDGE &&
-                       object->attr->bridge.upstream_type == HWLOC_OBJ_BRIDGE_PCI);
-  const float speed = !on_pci ? 0
-                      : object->type == HWLOC_OBJ_BRIDGE
-                          ? object->attr->bridge.upstream.pci.linkspeed
-                          : object->attr->pcidev.linkspeed;
+  float speed = 0;
+  if (object->type == HWLOC_OBJ_PCI_DEVICE) speed = object->attr->pcidev.linkspeed;
+  if (is_pci_bridge(object)) speed = object->attr->bridge.upstream.pci.linkspeed;
   return speed > 1e-3 && speed < 1e6 ? figure(speed * 1e9, Basis::read) : std::nullopt;
 }
 
@@ -143,8 +144,7 @@ class HwlocReader {
 
   void read_numa_nodes() {
     for (hwloc_obj_t node : objects_of(topology_, HWLOC_OBJ_NUMANODE)) {
-      const Figure capacity =
-          figure(static_cast<double>(node->attr->numanode.local_memory), Basis::read);
+      const Figure capacity = figure(node->attr->numanode.local_memory, Basis::read);
       if (is_gpu_memory(node)) {
         if (capacity) gpu_nodes_.push_back(capacity);
       } else if (node->os_index <= 1'000'000) {
@@ -173,9 +173,7 @@ class HwlocReader {
   // link.
   Uplink uplink_of(hwloc_obj_t object) {
     Uplink uplink{.numa_node = numa_node_of(object), .bandwidth = link_speed(object)};
-    for (hwloc_obj_t above = object->parent; above->type == HWLOC_OBJ_BRIDGE;
-         above = above->parent) {
-      if (above->attr->bridge.upstream_type != HWLOC_OBJ_BRIDGE_PCI) break;
+    for (hwloc_obj_t above = object->parent; is_pci_bridge(above); above = above->parent) {
       if (ways_down_[above].size() > 1) {
         if (!switches_.contains(above)) {
           const Uplink further = uplink_of(above);

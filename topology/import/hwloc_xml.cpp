@@ -44,8 +44,7 @@ Hwloc new_hwloc() {
   return {topology, hwloc_topology_destroy};
 }
 
-Machine read_hwloc(const std::string& xml, const std::string& origin) {
-  const XmlFile file{xml, origin};
+Machine read_hwloc(const XmlFile& file) {
   const int version = file.root().attribute("version").as_int(1);
   if (version > static_cast<int>(hwloc_get_api_version() >> 16)) {
     file.fail(file.root(),

@@ -24,9 +24,10 @@ Machine read_any(const std::string& text, const std::string& origin, const Impor
     throw InputError{
         fmt::format("{}: is not XML and holds no matrix of GPUs; {}", origin, import_formats)};
   }
-  const std::string root = XmlFile{text, origin}.root().name();
-  if (root == "system") return read_nccl(text, origin);
-  if (root == "topology") return read_hwloc(text, origin);
+  const XmlFile file{text, origin};
+  const std::string root = file.root().name();
+  if (root == "system") return read_nccl(file);
+  if (root == "topology") return read_hwloc(file);
   throw InputError{fmt::format("{}: is XML of another kind, starting with <{:.40}>; {}", origin,
                                root, import_formats)};
 }

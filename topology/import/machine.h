@@ -17,8 +17,9 @@ struct Known {
 using Figure = std::optional<Known>;
 
 // Sources write 0 for what they do not know.
-inline Figure figure(double value, Basis basis) {
-  return value > 0 ? Figure{Known{value, basis}} : std::nullopt;
+template <typename Number>
+Figure figure(Number value, Basis basis) {
+  return value > 0 ? Figure{Known{static_cast<double>(value), basis}} : std::nullopt;
 }
 
 // How something hangs on the PCIe tree.
@@ -79,9 +80,11 @@ struct Machine {
   bool gpus_forward() const { return fast_link_name == "xGMI"; }
 };
 
+class XmlFile;
+
 // The readers throw InputError. The last gives nothing if the text holds no matrix.
-Machine read_nccl(const std::string& xml, const std::string& origin);
-Machine read_hwloc(const std::string& xml, const std::string& origin);
+Machine read_nccl(const XmlFile& file);
+Machine read_hwloc(const XmlFile& file);
 std::optional<Machine> read_smi_matrix(const std::string& text, const std::string& origin,
                                        int lanes_per_gpu);
 

@@ -39,8 +39,8 @@ struct Fields {
 
 // Text from the source must not end the comment that holds it.
 std::string one_line(std::string text) {
-  std::replace_if(
-      text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c > '~'; }, ' ');
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' ' || c > '~'; }, ' ');
   return text;
 }
 
@@ -98,11 +98,9 @@ class LinkLines {
   }
 
   // As one entry, if the pairs are such as hbm0 and pcie0, hbm1 and pcie0, hbm2 and pcie1...
-  static std::optional<std::string> counted(const Pairs& pairs) {
+  static std::optional<std::string> as_repeated_entry(const Pairs& pairs) {
     const auto [a, b] = pairs.front();
-    const auto each = std::count_if(pairs.begin(), pairs.end(), [&](const auto& pair) {
-      return pair.second == pairs.front().second;
-    });
+    const auto each = std::ranges::count(pairs, b, &Pairs::value_type::second);
     if (pairs.size() < 3 || each == std::ssize(pairs)) return std::nullopt;
     const std::string left = a.substr(0, a.size() - 1) + "$i";
     const std::string right =
@@ -128,7 +126,7 @@ class LinkLines {
     if (members.size() > 2 && pairs.size() == members.size() * (members.size() - 1) / 2) {
       return {"all_to_all: " + yaml_list(with_ranges(members))};
     }
-    if (const auto line = counted(pairs)) return {*line};
+    if (const auto line = as_repeated_entry(pairs)) return {*line};
     NameList lines;
     for (const std::string& hub : hubs)
       lines.push_back(fmt::format("between: [{}, {}]", one_or_list(spokes[hub]), hub));

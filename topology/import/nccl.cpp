@@ -26,7 +26,7 @@ bool is_gpu_node(pugi::xml_node node) {
 
 class NcclReader {
  public:
-  NcclReader(const std::string& xml, const std::string& origin) : file_{xml, origin} {}
+  explicit NcclReader(const XmlFile& file) : file_{file} {}
 
   Machine read() && {
     for (const pugi::xml_node cpu : file_.root().children("cpu")) {
@@ -40,6 +40,10 @@ class NcclReader {
     }
     number_gpus();
     for (const auto& [number, pci] : elements_) read_fast_links(number, pci.child("gpu"));
+    if (left_out_a_link_) {
+      machine_.notes.emplace_back(
+          "Links that name their own GPU, or a target that is no GPU of the file, are left out.");
+    }
     return std::move(machine_);
   }
 
@@ -109,8 +113,7 @@ class NcclReader {
       if (pci_class(link, "tclass") == nvswitch_class) {
         to_fabric = std::min(to_fabric + lanes, 1 << 30);
       } else if (target == by_bus_id_.end() || target->second == number) {
-        note_once(
-            "Links that name their own GPU, or a target that is no GPU of the file, are left out.");
+        left_out_a_link_ = true;
       } else if (lanes > 0 && joined_.insert(std::minmax(number, target->second)).second) {
         machine_.fast_links.push_back({.gpu = number, .other = target->second, .lanes = lanes});
       }
@@ -119,23 +122,17 @@ class NcclReader {
       machine_.fast_links.push_back({.gpu = number, .to_fabric = true, .lanes = to_fabric});
   }
 
-  void note_once(const std::string& note) {
-    if (std::find(machine_.notes.begin(), machine_.notes.end(), note) == machine_.notes.end())
-      machine_.notes.push_back(note);
-  }
-
-  XmlFile file_;
+  const XmlFile& file_;
   Machine machine_{.source = "NCCL XML"};
   std::vector<std::pair<pugi::xml_node, Uplink>> found_;
   std::map<int, pugi::xml_node> elements_;
   std::map<std::string, int> by_bus_id_;
   std::set<std::pair<int, int>> joined_;
+  bool left_out_a_link_ = false;
 };
 
 }  // namespace
 
-Machine read_nccl(const std::string& xml, const std::string& origin) {
-  return NcclReader{xml, origin}.read();
-}
+Machine read_nccl(const XmlFile& file) { return NcclReader{file}.read(); }
 
 }  // namespace memspace::topo

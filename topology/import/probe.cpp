@@ -12,38 +12,25 @@ namespace memspace::topo {
 namespace {
 
 // Memory on one NUMA node, as far as the system lets us choose.
-class NodeBlock {
- public:
-  NodeBlock(hwloc_topology_t topology, hwloc_obj_t node, std::size_t size)
-      : topology_{topology},
-        size_{size},
-        bytes_{static_cast<char*>(hwloc_alloc_membind(
-            topology, size, node->nodeset, HWLOC_MEMBIND_BIND, HWLOC_MEMBIND_BYNODESET))} {
-    if (bytes_ == nullptr) throw Unavailable{"there is not enough free memory to measure with"};
-    std::memset(bytes_, 1, size);
-  }
-  NodeBlock(const NodeBlock&) = delete;
-  NodeBlock& operator=(const NodeBlock&) = delete;
-  ~NodeBlock() { hwloc_free(topology_, bytes_, size_); }
-  char* bytes() const { return bytes_; }
-
- private:
-  hwloc_topology_t topology_;
-  std::size_t size_;
-  char* bytes_;
-};
+auto block_on(hwloc_topology_t topology, hwloc_obj_t node, std::size_t size) {
+  void* bytes = hwloc_alloc_membind(topology, size, node->nodeset, HWLOC_MEMBIND_BIND,
+                                    HWLOC_MEMBIND_BYNODESET);
+  if (bytes == nullptr) throw Unavailable{"there is not enough free memory to measure with"};
+  std::memset(bytes, 1, size);
+  const auto release = [=](char* block) { hwloc_free(topology, block, size); };
+  return std::unique_ptr<char, decltype(release)>{static_cast<char*>(bytes), release};
+}
 
 // Bytes a second copied by the target's own cores: the best of a few runs, larger than the caches.
 double copy_rate(hwloc_topology_t topology, int from, int to) {
   constexpr int runs = 3;
   hwloc_obj_t source_node = hwloc_get_numanode_obj_by_os_index(topology, from);
   hwloc_obj_t target_node = hwloc_get_numanode_obj_by_os_index(topology, to);
-  const std::size_t size = std::clamp<std::size_t>(
-      std::min(source_node->attr->numanode.local_memory, target_node->attr->numanode.local_memory) /
-          16,
-      1 << 20, 512 << 20);
-  const NodeBlock source{topology, source_node, size};
-  const NodeBlock target{topology, target_node, size};
+  const auto memory =
+      std::min(source_node->attr->numanode.local_memory, target_node->attr->numanode.local_memory);
+  const std::size_t size = std::clamp<std::size_t>(memory / 16, 1 << 20, 512 << 20);
+  const auto source = block_on(topology, source_node, size);
+  const auto target = block_on(topology, target_node, size);
   const std::size_t threads = std::clamp(hwloc_bitmap_weight(target_node->cpuset), 1, 32);
   const std::size_t part = size / threads;
   double best = 0;
@@ -53,7 +40,7 @@ double copy_rate(hwloc_topology_t topology, int from, int to) {
     for (std::size_t i = 0; i < threads; ++i) {
       workers.emplace_back([&, i] {
         hwloc_set_cpubind(topology, target_node->cpuset, HWLOC_CPUBIND_THREAD);
-        std::memcpy(target.bytes() + i * part, source.bytes() + i * part, part);
+        std::memcpy(target.get() + i * part, source.get() + i * part, part);
       });
     }
     workers.clear();
@@ -78,9 +65,7 @@ void measure_host(hwloc_topology_t topology, Machine& machine) {
 // less.
 bool look_switched(const std::vector<ProbedGpu>& gpus, const std::vector<FastLink>& links) {
   if (gpus.size() < 3 || links.size() != gpus.size() * (gpus.size() - 1) / 2) return false;
-  const auto [slowest, fastest] = std::minmax_element(
-      links.begin(), links.end(),
-      [](const FastLink& a, const FastLink& b) { return a.bandwidth < b.bandwidth; });
+  const auto [slowest, fastest] = std::ranges::minmax_element(links, {}, &FastLink::bandwidth);
   return fastest->bandwidth->value < 1.2 * slowest->bandwidth->value;
 }
 
@@ -123,7 +108,7 @@ void add_gpus(const std::vector<ProbedGpu>& gpus, Machine& machine) {
         machine.gpus.try_emplace(i, Gpu{.uplink = {.numa_node = machine.numa_nodes.begin()->first}})
             .first->second;
     gpu.model = gpus[i].model;
-    gpu.capacity = figure(static_cast<double>(gpus[i].memory), Basis::read);
+    gpu.capacity = figure(gpus[i].memory, Basis::read);
     gpu.bandwidth = figure(gpus[i].memory_bandwidth, Basis::measured);
     gpu.uplink.bandwidth = figure(gpus[i].host.bandwidth, Basis::measured);
     gpu.uplink.latency = figure(gpus[i].host.latency, Basis::measured);

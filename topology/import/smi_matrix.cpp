@@ -8,6 +8,7 @@
 
 #include "topology/import/import.h"
 #include "topology/import/xml.h"
+#include "topology/support/arithmetic.h"
 #include "topology/support/words.h"
 
 namespace memspace::topo {
@@ -49,8 +50,7 @@ bool names_a_gpu(const std::string& word) { return number_after("gpu", word).has
 
 bool is_cell(const std::string& word) {
   static const Words plain{"x", "pix", "pxb", "phb", "node", "sys", "soc"};
-  return number_after("nv", word).value_or(0) > 0 ||
-         std::find(plain.begin(), plain.end(), word) != plain.end();
+  return number_after("nv", word).value_or(0) > 0 || std::ranges::count(plain, word) > 0;
 }
 
 struct SmiHeader {
@@ -198,10 +198,8 @@ class MatrixFinder {
 std::optional<int> number_after(std::string_view prefix, std::string_view word) {
   if (!word.starts_with(prefix)) return std::nullopt;
   word.remove_prefix(prefix.size());
-  if (word.empty() || word.size() > 6 ||
-      word.find_first_not_of("0123456789") != std::string_view::npos)
-    return std::nullopt;
-  return std::stoi(std::string{word});
+  if (word.size() > 6) return std::nullopt;
+  return parse_number<unsigned>(word);
 }
 
 std::optional<std::vector<SmiRow>> find_smi_matrix(const std::string& text,

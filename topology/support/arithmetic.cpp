@@ -4,7 +4,6 @@
 #include <memspace/error.h>
 
 #include <cctype>
-#include <charconv>
 
 namespace memspace {
 namespace {

@@ -69,13 +69,14 @@ void write_whole(const fs::path& file, std::string_view text) {
   // Renaming over a pipe or a device would replace it instead of writing to it.
   const bool in_place = fs::is_other(fs::status(file, ignored));
   const fs::path target = fs::is_regular_file(file, ignored) ? fs::canonical(file) : file;
-  const fs::path draft = fmt::format("{}.{}.tmp", target.string(), gettid());
-  if (in_place ? write_bytes(file, text)
-               : write_bytes(draft, text) && std::rename(draft.c_str(), target.c_str()) == 0) {
+  const fs::path temporary = fmt::format("{}.{}.tmp", target.string(), gettid());
+  if (in_place
+          ? write_bytes(file, text)
+          : write_bytes(temporary, text) && std::rename(temporary.c_str(), target.c_str()) == 0) {
     return;
   }
   const std::string cause = strerror(errno);
-  fs::remove(draft, ignored);
+  fs::remove(temporary, ignored);
   throw InputError{fmt::format("{}: cannot be written ({}); check the folder and the disk",
                                file.string(), cause)};
 }

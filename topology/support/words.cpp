@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <functional>
 #include <mutex>
 #include <numeric>
 #include <set>
@@ -38,34 +39,10 @@ constexpr std::array<Unit, 4> time_units{{{"ns", 1e-9L}, {"us", 1e-6L}, {"ms", 1
 // Read, but never written.
 constexpr std::array<Unit, 4> long_time_units{{{"sec", 1}, {"m", 60}, {"min", 60}, {"h", 3600}}};
 
-struct Quantity {
-  long double number = 0;
-  std::string unit;
-};
+bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
-[[noreturn]] void bad_quantity(std::string_view text, std::string_view cause,
-                               std::string_view example) {
-  throw InputError{fmt::format("'{}' {}; write it like '{}'", text, cause, example)};
-}
-
-Quantity split_quantity(std::string_view text, std::string_view example) {
-  if (text.find(',') != std::string_view::npos) {
-    bad_quantity(text, "has a comma, which may be a decimal point or separate thousands", example);
-  }
-  const char* begin = text.data() + std::min(text.find_first_not_of(" \t"), text.size());
-  const char* end = text.data() + text.size();
-  Quantity quantity;
-  const auto [stop, error] = std::from_chars(begin, end, quantity.number);
-  if (error == std::errc::invalid_argument)
-    bad_quantity(text, "does not start with a number", example);
-  if (error != std::errc{} || !(std::abs(quantity.number) < 1e30L)) {
-    bad_quantity(text, "is out of range", example);
-  }
-  if (std::signbit(quantity.number)) bad_quantity(text, "is negative", example);
-  std::copy_if(stop, end, std::back_inserter(quantity.unit),
-               [](char c) { return c != ' ' && c != '\t'; });
-  if (quantity.unit.empty() && quantity.number != 0) bad_quantity(text, "has no unit", example);
-  return quantity;
+bool is_rate(std::string_view unit) {
+  return lower_case(unit).ends_with("/s") || lower_case(unit).ends_with("ps");
 }
 
 const Unit* find_unit(std::span<const Unit> units, std::string_view name) {
@@ -80,17 +57,38 @@ const Unit* find_size_unit(std::string_view name) {
   return found != nullptr ? found : find_unit(binary_units, name);
 }
 
-long double bytes_in(std::string_view unit, std::string_view text, std::string_view example) {
-  const Unit* found = find_size_unit(unit);
-  if (found == nullptr) {
-    bad_quantity(text, "has an unknown unit (known: B, kB, MB, GB, TB, KiB, MiB, GiB, TiB)",
-                 example);
+// A number and its unit. An error quotes the text and shows the example.
+struct Quantity {
+  Quantity(std::string_view text, std::string_view example) : text{text}, example{example} {
+    if (text.find(',') != std::string_view::npos) {
+      fail("has a comma, which may be a decimal point or separate thousands");
+    }
+    const char* begin = text.begin() + std::min(text.find_first_not_of(" \t"), text.size());
+    const auto [stop, error] = std::from_chars(begin, text.end(), number);
+    if (error == std::errc::invalid_argument) fail("does not start with a number");
+    if (error != std::errc{} || !(std::abs(number) < 1e30L)) fail("is out of range");
+    if (std::signbit(number)) fail("is negative");
+    std::copy_if(stop, text.end(), std::back_inserter(unit), std::not_fn(is_blank));
+    if (unit.empty() && number != 0) fail("has no unit");
   }
-  if (unit.ends_with('b') && unit != lower_case(unit)) {
-    bad_quantity(text, "may mean bits or bytes (b is a bit, B a byte)", example);
+
+  [[noreturn]] void fail(std::string_view cause) const {
+    throw InputError{fmt::format("'{}' {}; write it like '{}'", text, cause, example)};
   }
-  return found->size;
-}
+
+  long double bytes_in(std::string_view size_unit) const {
+    const Unit* found = find_size_unit(size_unit);
+    if (!found) fail("has an unknown unit (known: B, kB, MB, GB, TB, KiB, MiB, GiB, TiB)");
+    if (size_unit.ends_with('b') && size_unit != lower_case(size_unit)) {
+      fail("may mean bits or bytes (b is a bit, B a byte)");
+    }
+    return found->size;
+  }
+
+  std::string_view text, example;
+  long double number = 0;
+  std::string unit;
+};
 
 const Unit& largest_within(std::span<const Unit> units, long double value) {
   const auto found = std::find_if(units.rbegin(), units.rend(),
@@ -120,50 +118,42 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::uint64_t parse_bytes(std::string_view text) {
-  constexpr std::string_view example = "1.5 GB";
-  const auto [number, unit] = split_quantity(text, example);
-  if (unit.empty()) return 0;
-  const long double size = bytes_in(unit, text, example);
-  if (size == 1 && number != std::floor(number)) bad_quantity(text, "is not whole bytes", example);
-  const long double bytes = std::round(number * size);
-  if (bytes >= 0x1p64L) bad_quantity(text, "does not fit in 64 bits", example);
+  const Quantity size{text, "1.5 GB"};
+  if (size.unit.empty()) return 0;
+  const long double factor = size.bytes_in(size.unit);
+  if (factor == 1 && size.number != std::floor(size.number)) size.fail("is not whole bytes");
+  const long double bytes = std::round(size.number * factor);
+  if (bytes >= 0x1p64L) size.fail("does not fit in 64 bits");
   return static_cast<std::uint64_t>(bytes);
 }
 
 double parse_bandwidth(std::string_view text) {
-  constexpr std::string_view example = "31.5 GB/s";
-  const auto [number, unit] = split_quantity(text, example);
-  const std::string lower = lower_case(unit);
-  if (number == 0) bad_quantity(text, "moves nothing", example);
-  if (!lower.ends_with("/s") && !lower.ends_with("ps")) {
-    bad_quantity(text, "is not in bytes a second", example);
-  }
-  if (unit.ends_with("bps")) bad_quantity(text, "is in bits, not bytes", example);
-  const long double rate = number * bytes_in(unit.substr(0, unit.size() - 2), text, example);
-  if (rate < 1e-9L) bad_quantity(text, "is out of range", example);
+  const Quantity speed{text, "31.5 GB/s"};
+  if (speed.number == 0) speed.fail("moves nothing");
+  if (!is_rate(speed.unit)) speed.fail("is not in bytes a second");
+  if (speed.unit.ends_with("bps")) speed.fail("is in bits, not bytes");
+  const auto rate = speed.number * speed.bytes_in(speed.unit.substr(0, speed.unit.size() - 2));
+  if (rate < 1e-9L) speed.fail("is out of range");
   return static_cast<double>(rate);
 }
 
 double parse_seconds(std::string_view text) {
-  constexpr std::string_view example = "1.5 us";
-  const auto [number, unit] = split_quantity(text, example);
-  if (unit.empty()) return 0;
-  const bool micro = unit == "\u00b5s" || unit == "\u03bcs";
-  const Unit* found = find_unit(time_units, micro ? "us" : unit);
-  if (found == nullptr) found = find_unit(long_time_units, unit);
-  if (found == nullptr) {
-    bad_quantity(text, "has an unknown unit (known: ns, us, ms, s, min, h)", example);
-  }
-  return static_cast<double>(number * found->size);
+  const Quantity time{text, "1.5 us"};
+  if (time.unit.empty()) return 0;
+  const bool micro = time.unit == "\u00b5s" || time.unit == "\u03bcs";
+  const Unit* found = find_unit(time_units, micro ? "us" : time.unit);
+  if (found == nullptr) found = find_unit(long_time_units, time.unit);
+  if (found == nullptr) time.fail("has an unknown unit (known: ns, us, ms, s, min, h)");
+  return static_cast<double>(time.number * found->size);
 }
 
 void warn_if_it_may_be_bits(std::string_view text, const std::string& place) {
   constexpr std::size_t most_warnings = 100;
   // The text may be a whole line, of which the quantity is the end.
   std::string unit{text.substr(text.find_last_of("0123456789.") + 1)};
-  std::erase_if(unit, [](char c) { return c == ' ' || c == '\t'; });
-  const bool is_rate = lower_case(unit).ends_with("/s") || lower_case(unit).ends_with("ps");
-  const std::string size = unit.substr(0, unit.size() - (is_rate ? 2 : 0));
+  std::erase_if(unit, is_blank);
+
+  const std::string size = unit.substr(0, unit.size() - (is_rate(unit) ? 2 : 0));
   const Unit* found = size.ends_with('b') ? find_size_unit(size) : nullptr;
   if (found == nullptr) return;
   static std::mutex mutex;
@@ -171,7 +161,7 @@ void warn_if_it_may_be_bits(std::string_view text, const std::string& place) {
   const std::string warning = fmt::format(
       "{}: warning: '{}' may mean bits or bytes, and is read as bytes; write '{}{}', and divide "
       "the number by 8 if it is in bits\n",
-      place, unit, found->name, is_rate ? "/s" : "");
+      place, unit, found->name, is_rate(unit) ? "/s" : "");
   const std::scoped_lock lock{mutex};
   if (given.size() < most_warnings && given.insert(warning).second)
     std::fputs(warning.c_str(), stderr);

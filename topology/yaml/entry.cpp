@@ -1,11 +1,8 @@
 #include "topology/yaml/entry.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <charconv>
 
-#include "topology/support/words.h"
+#include "topology/support/arithmetic.h"
 
 namespace memspace::topo {
 
@@ -13,22 +10,22 @@ Entry::Entry(const Yaml& map, const std::string& origin, std::string_view what,
              const std::vector<std::string>& keys)
     : map_{&map}, origin_{&origin}, what_{what} {
   if (map.kind != Yaml::Kind::map) {
-    fail(fmt::format("this is not {}; write keys and values, such as '{}: ...'", what,
-                     keys.front()));
+    fail("this is not {}; write keys and values, such as '{}: ...'", what, keys.front());
   }
   for (const auto& [key, value] : map.fields) {
     // Keys that start with x- are the user's own, such as a place for anchors.
     if (key.starts_with("x-") || std::find(keys.begin(), keys.end(), key) != keys.end()) continue;
     const bool bare = value->kind == Yaml::Kind::nothing;
     if (bare && key.find_first_of("0123456789") == 0) {
-      fail(*value, fmt::format("a comma splits a number before '{}'; use a decimal point and no "
-                               "thousands separator",
-                               key));
+      fail(*value,
+           "a comma splits a number before '{}'; use a decimal point and no "
+           "thousands separator",
+           key);
     }
     if (bare && key.find(':') != std::string::npos) {
-      fail(*value, fmt::format("'{}' is read as one word; put a space after the colon", key));
+      fail(*value, "'{}' is read as one word; put a space after the colon", key);
     }
-    fail(*value, fmt::format("{} has no key '{:.80}'; {}", what, key, suggest(key, keys)));
+    fail(*value, "{} has no key '{:.80}'; {}", what, key, suggest(key, keys));
   }
 }
 
@@ -44,7 +41,7 @@ std::vector<Entry> Entry::repeats() const {
   }
   if (!range) return {*this};
   if (range->last - range->first >= max_count) {
-    fail(fmt::format("the range has over {} names; model a part of the machine", max_count));
+    fail("the range has over {} names; model a part of the machine", max_count);
   }
   std::vector<Entry> entries;
   for (std::int64_t i = range->first; i <= range->last; ++i) entries.emplace_back(*this).index_ = i;
@@ -53,7 +50,7 @@ std::vector<Entry> Entry::repeats() const {
 
 const Yaml& Entry::need(std::string_view key) const {
   const Yaml* value = find(key);
-  if (value == nullptr) fail(fmt::format("{} needs the key '{}'; add it", what_, key));
+  if (value == nullptr) fail("{} needs the key '{}'; add it", what_, key);
   return *value;
 }
 
@@ -69,7 +66,7 @@ const std::string& Entry::raw_text(const Yaml& value) const {
   if (value.kind != Yaml::Kind::text)
     fail(value, "one value is expected here; remove the brackets");
   if (value.text.size() > max_value_length) {
-    fail(value, fmt::format("a value is over {} characters long; shorten it", max_value_length));
+    fail(value, "a value is over {} characters long; shorten it", max_value_length);
   }
   return value.text;
 }
@@ -79,20 +76,14 @@ std::string Entry::text(const Yaml& value) const {
   return at(value, [&] { return with_index(written, index_); });
 }
 
-bool Entry::says_unknown(const Yaml& value) const {
-  return lower_case(raw_text(value)) == "unknown";
-}
-
 std::int64_t Entry::number(const Yaml& value, std::int64_t least, std::int64_t most) const {
   const std::string written = text(value);
-  std::int64_t number = 0;
-  const char* end = written.data() + written.size();
-  const auto [stop, error] = std::from_chars(written.data(), end, number);
-  if (error != std::errc{} || stop != end || number < least || number > most) {
-    fail(value, fmt::format("'{}' is not allowed here; give a whole number from {} to {}", written,
-                            least, most));
+  const auto number = parse_number<std::int64_t>(written);
+  if (!number || *number < least || *number > most) {
+    fail(value, "'{}' is not allowed here; give a whole number from {} to {}", written, least,
+         most);
   }
-  return number;
+  return *number;
 }
 
 bool Entry::flag(std::string_view key) const {
@@ -101,7 +92,7 @@ bool Entry::flag(std::string_view key) const {
   const std::string word = lower_case(text(*value));
   if (word == "true" || word == "yes" || word == "on") return true;
   if (word == "false" || word == "no" || word == "off") return false;
-  fail(*value, fmt::format("'{}' cannot be '{}'; write true or false", key, word));
+  fail(*value, "'{}' cannot be '{}'; write true or false", key, word);
 }
 
 std::vector<std::uint32_t> Entry::ids(const Yaml& value, Names& names, Names::Sort sort) const {
@@ -121,7 +112,7 @@ std::vector<std::uint32_t> Entry::ids(const Yaml& value, Names& names, Names::So
 
 std::uint32_t Entry::one_id(const Yaml& value, Names& names, Names::Sort sort) const {
   const auto all = ids(value, names, sort);
-  if (all.size() != 1) fail(value, fmt::format("this names {} spaces; name one", all.size()));
+  if (all.size() != 1) fail(value, "this names {} spaces; name one", all.size());
   return all.front();
 }
 

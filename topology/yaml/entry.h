@@ -1,6 +1,7 @@
 // One map of a topology file, read key by key, with errors that point to the line.
 #pragma once
 
+#include <fmt/core.h>
 #include <memspace/error.h>
 
 #include "topology/support/words.h"
@@ -37,17 +38,22 @@ class Entry {
   template <typename T>
   std::optional<T> quantity(std::string_view key, T (*parse)(std::string_view)) const {
     const Yaml* value = find(key);
-    if (value == nullptr || says_unknown(*value)) return std::nullopt;
+    if (value == nullptr || lower_case(raw_text(*value)) == "unknown") return std::nullopt;
     const std::string written = text(*value);
     const T parsed = at(*value, [&] { return parse(written); });
     warn_if_it_may_be_bits(written, *origin_ + ":" + std::to_string(value->line));
     return parsed;
   }
 
-  [[noreturn]] void fail(const Yaml& where, const std::string& message) const {
-    throw InputError{*origin_, where.line, message};
+  template <typename... Values>
+  [[noreturn]] void fail(const Yaml& where, fmt::format_string<Values...> message,
+                         Values&&... values) const {
+    throw InputError{*origin_, where.line, fmt::format(message, std::forward<Values>(values)...)};
   }
-  [[noreturn]] void fail(const std::string& message) const { fail(*map_, message); }
+  template <typename... Values>
+  [[noreturn]] void fail(fmt::format_string<Values...> message, Values&&... values) const {
+    fail<Values...>(*map_, message, std::forward<Values>(values)...);
+  }
 
   // Runs a step whose errors have no line yet.
   template <typename Step>
@@ -55,13 +61,12 @@ class Entry {
     try {
       return step();
     } catch (const InputError& error) {
-      fail(where, error.what());
+      fail(where, "{}", error.what());
     }
   }
 
  private:
   const std::string& raw_text(const Yaml& value) const;
-  bool says_unknown(const Yaml& value) const;
 
   const Yaml* map_;
   const std::string* origin_;

@@ -1,10 +1,6 @@
 #include "topology/yaml/links.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-
-#include "topology/support/words.h"
 
 namespace memspace::topo {
 namespace {
@@ -15,10 +11,10 @@ class LinkReader {
       : entry_{entry},
         names_{names},
         links_{links},
-        like_{.one_way = entry.find("from") != nullptr,
-              .bandwidth = entry.quantity("bandwidth", parse_bandwidth),
-              .both_ways = entry.quantity("both_ways", parse_bandwidth),
-              .latency = entry.quantity("latency", parse_seconds).value_or(0)} {}
+        prototype_{.one_way = entry.find("from") != nullptr,
+                   .bandwidth = entry.quantity("bandwidth", parse_bandwidth),
+                   .both_ways = entry.quantity("both_ways", parse_bandwidth),
+                   .latency = entry.quantity("latency", parse_seconds).value_or(0)} {}
 
   void read() {
     check_keys();
@@ -28,7 +24,7 @@ class LinkReader {
         entry_.fail(*ends, "'between' takes two ends; write [a, b], or use all_to_all for more");
       }
       join_each(*ends->items[0], *ends->items[1]);
-    } else if (like_.one_way) {
+    } else if (prototype_.one_way) {
       join_each(entry_.need("from"), entry_.need("to"));
     } else if (const Yaml* all = entry_.find("all_to_all")) {
       join_all(nodes(*all));
@@ -54,7 +50,7 @@ class LinkReader {
           "all_to_all, ring and torus");
     }
     if (has("shape") && !has("torus")) entry_.fail("only a torus has a shape; remove it");
-    if (like_.both_ways && (like_.one_way || !like_.bandwidth)) {
+    if (prototype_.both_ways && (prototype_.one_way || !prototype_.bandwidth)) {
       entry_.fail(
           "'both_ways' caps the two directions of a link together; give it to a two-way "
           "link that has a bandwidth");
@@ -69,10 +65,9 @@ class LinkReader {
           "this links a space or switch to itself; for a space's own speed, give it a bandwidth");
     }
     if (links_.size() == max_links) {
-      entry_.fail(
-          fmt::format("there are over {} links; join large groups through a switch", max_links));
+      entry_.fail("there are over {} links; join large groups through a switch", max_links);
     }
-    Link& link = links_.emplace_back(like_);
+    Link& link = links_.emplace_back(prototype_);
     link.from = NodeId{from};
     link.to = NodeId{to};
   }
@@ -105,9 +100,9 @@ class LinkReader {
   void join_torus(const Nodes& members, const Yaml& shape) {
     const auto mismatch = [&] {
       entry_.fail(shape,
-                  fmt::format("the shape does not fit the {} members of the torus; list sizes "
-                              "whose product is that, like [4, 4, 2]",
-                              members.size()));
+                  "the shape does not fit the {} members of the torus; list sizes "
+                  "whose product is that, like [4, 4, 2]",
+                  members.size());
     };
     std::size_t stride = members.size();
     for (const Yaml::Ptr& axis : shape.items) {
@@ -122,17 +117,10 @@ class LinkReader {
   const Entry& entry_;
   Names& names_;
   std::vector<Link>& links_;
-  Link like_;
+  Link prototype_;
 };
 
 }  // namespace
-
-const std::vector<std::string>& link_keys() {
-  static const std::vector<std::string> keys{"between",   "from",      "to",     "all_to_all",
-                                             "ring",      "torus",     "shape",  "count",
-                                             "bandwidth", "both_ways", "latency"};
-  return keys;
-}
 
 void add_links(const Entry& entry, Names& names, std::vector<Link>& links) {
   LinkReader{entry, names, links}.read();

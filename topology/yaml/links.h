@@ -8,8 +8,6 @@ namespace memspace::topo {
 
 constexpr std::size_t max_links = 1'000'000;
 
-const std::vector<std::string>& link_keys();
-
 // Appends the links that the entry stands for.
 void add_links(const Entry& entry, Names& names, std::vector<Link>& links);
 

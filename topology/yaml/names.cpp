@@ -1,6 +1,6 @@
 #include "topology/yaml/names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 #include <memspace/error.h>
 
@@ -98,9 +98,7 @@ std::vector<std::string> with_ranges(const std::vector<std::string>& names) {
 }
 
 std::string brief_list(const std::vector<std::string>& names) {
-  std::string list;
-  for (const std::string& name : with_ranges(names)) list += (list.empty() ? "" : ", ") + name;
-  return list;
+  return fmt::to_string(fmt::join(with_ranges(names), ", "));
 }
 
 void Names::declare(const std::string& name, Sort sort, int line) {

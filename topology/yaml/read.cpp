@@ -1,5 +1,4 @@
 // Reads a topology file into a description.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -21,7 +20,7 @@ SpaceKind read_space_kind(const Entry& entry) {
        {SpaceKind::device, SpaceKind::pinned_host, SpaceKind::unpinned_host, SpaceKind::managed}) {
     if (word == known.emplace_back(to_string(kind))) return kind;
   }
-  entry.fail(value, fmt::format("'{}' is not a kind of space; {}", word, suggest(word, known)));
+  entry.fail(value, "'{}' is not a kind of space; {}", word, suggest(word, known));
 }
 
 class TopologyReader {
@@ -61,8 +60,7 @@ class TopologyReader {
   void read_header() {
     const Yaml* version = top_.find("version");
     if (version != nullptr && top_.text(*version) != "1") {
-      top_.fail(*version, fmt::format("version '{}' is unknown; this program reads version 1",
-                                      version->text));
+      top_.fail(*version, "version '{}' is unknown; this program reads version 1", version->text);
     }
     const Yaml* name = top_.find("name");
     if (name != nullptr && name->kind != Yaml::Kind::text)
@@ -74,7 +72,7 @@ class TopologyReader {
     static const Yaml absent;
     const Yaml& list = top_.find(key) != nullptr ? *top_.find(key) : absent;
     if (list.kind != Yaml::Kind::list && list.kind != Yaml::Kind::nothing) {
-      top_.fail(list, fmt::format("'{}' is not a list; start each entry with '- '", key));
+      top_.fail(list, "'{}' is not a list; start each entry with '- '", key);
     }
     return list.items;
   }
@@ -123,17 +121,19 @@ class TopologyReader {
     } else if (const auto first = first_addressed_[result_.devices.size()]) {
       device.default_space = *first;
     } else {
-      entry.fail(
-          fmt::format("device '{}' addresses no space; add it to the devices of one", device.name));
+      entry.fail("device '{}' addresses no space; add it to the devices of one", device.name);
     }
     result_.devices.push_back(std::move(device));
   }
 
   void read_links() {
     if (top_.find("links") == nullptr) return;
+    const std::vector<std::string> keys{"between",   "from",      "to",     "all_to_all",
+                                        "ring",      "torus",     "shape",  "count",
+                                        "bandwidth", "both_ways", "latency"};
     auto& links = result_.links.emplace();
     for (const Yaml::Ptr& item : section("links")) {
-      for (const Entry& entry : Entry{*item, origin_, "a link", link_keys()}.repeats()) {
+      for (const Entry& entry : Entry{*item, origin_, "a link", keys}.repeats()) {
         add_links(entry, names_, links);
       }
     }

@@ -1,6 +1,6 @@
 #include "topology/yaml/tree.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <memspace/error.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
@@ -13,6 +13,7 @@
 #include <sstream>
 #include <utility>
 
+#include "topology/support/lists.h"
 #include "topology/support/words.h"
 
 namespace memspace::topo {
@@ -211,9 +212,7 @@ std::string yaml_scalar(std::string_view text) {
 }
 
 std::string yaml_list(const std::vector<std::string>& texts) {
-  std::string list;
-  for (const std::string& text : texts) list += (list.empty() ? "" : ", ") + yaml_scalar(text);
-  return "[" + list + "]";
+  return fmt::format("[{}]", fmt::join(transformed(texts, yaml_scalar), ", "));
 }
 
 }  // namespace memspace::topo

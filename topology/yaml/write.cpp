@@ -11,8 +11,7 @@ namespace {
 
 std::string device_line(const Description& all, const Device& device) {
   return fmt::format("  - {{name: {}, kind: {}, default: {}{}}}\n", yaml_scalar(device.name),
-                     yaml_scalar(device.kind),
-                     yaml_scalar(all.spaces[index_of(device.default_space)].name),
+                     yaml_scalar(device.kind), yaml_scalar(all.space(device.default_space).name),
                      device.context.empty() ? "" : ", context: " + yaml_scalar(device.context));
 }
 
@@ -20,7 +19,7 @@ std::string space_line(const Description& all, const Space& space) {
   std::string line =
       fmt::format("  - {{name: {}, kind: {}", yaml_scalar(space.name), to_string(space.kind));
   if (space.backed_by) {
-    line += ", backed_by: " + yaml_scalar(all.spaces[index_of(*space.backed_by)].name);
+    line += ", backed_by: " + yaml_scalar(all.space(*space.backed_by).name);
   } else if (space.capacity) {
     line += ", capacity: " + exact_bytes(*space.capacity);
   }
