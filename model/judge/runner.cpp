@@ -145,7 +145,7 @@ void Runner::probe_after(StepIndex step, const RunOptions& options) {
   const bool serial = options.probe != RunOptions::Probe::nothing || step < options.serial_until ||
                       step + 1 >= options.serial_from;
   if (serial && !judge_.machine().order().idle()) probe(step, sync_of_everything());
-  if (options.probe == RunOptions::Probe::usage) probe(step, {op::Usage{}});
+  if (options.probe == RunOptions::Probe::usage) probe(step, usage_of_every_space());
   if (options.probe != RunOptions::Probe::values) return;
 
   const judging::History::Record& record = judge_.history()[step];

@@ -49,6 +49,8 @@ OpSpec specify(Of<op::Describe>) {
           .plan = plan_describe};
 }
 
+Op usage_of_every_space() { return {op::Usage{}}; }
+
 OpSpec specify(Of<op::Usage>) {
   return {.name = "usage", .action = Action::show_usage, .plan = [](Planner& p, const Op&) {
             p.plan.wait.emplace();

@@ -98,6 +98,7 @@ void for_each_place(const Op& op, Visit visit) {
 
 // What memspace adds to a program in order to see its state. In observations.cpp and queues.cpp.
 Op read_of(Name array);
+Op usage_of_every_space();
 Op sync_of_everything();
 
 // Whether addresses in different spaces can be compared, which a backend declares for put.

@@ -244,12 +244,12 @@ Op observation(Line& line, const Scope& scope, Expectation& expected) {
     if (line.has_word()) size += " " + line.word("");
     const bool bare = size.find_first_not_of("0123456789") == std::string::npos;
     expected.number = bare ? parse_count(size) : parse_bytes(size);
-    return {op::Usage{}};
+    return usage_of_every_space();
   }
   if (expected.kind == Expectation::Kind::released) {
     expected.other = scope.find(line.word("a name")).name;
     expected.number = parse_count(line.word("a count"));
-    return {op::Usage{}};
+    return usage_of_every_space();
   }
   const Binding& array = scope.find(line.word("an array"), Kind::array);
   expected.shape = {array.type, array.dims};
