@@ -1,10 +1,11 @@
 #include "backends/pin.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <memspace/error.h>
 
 #include "backends/remote/fields.h"
 #include "backends/remote/wire.h"
+#include "topology/support/every.h"
 #include "topology/support/files.h"
 
 namespace memspace {
@@ -20,10 +21,9 @@ class PinnedBackend final : public Backend {
       : inner_{std::move(inner)},
         capabilities_{keeps_its_spaces ? inner_->capabilities() : pinned},
         file_{std::move(file)} {
-    for (std::size_t i = 0; i < op_kind_count; ++i) {
-      const auto op = static_cast<OpKind>(i);
-      for (std::size_t n = 0; n < feature_count; ++n) hold(pinned, op, static_cast<Feature>(n));
-      for (std::size_t n = 0; n < type_count; ++n) hold(pinned, op, static_cast<Type>(n));
+    for (const OpKind op : every<OpKind>(op_kind_count)) {
+      for (const Feature feature : every<Feature>(feature_count)) hold(pinned, op, feature);
+      for (const Type type : every<Type>(type_count)) hold(pinned, op, type);
     }
     if (!keeps_its_spaces) compare_sharing(pinned);
   }
@@ -56,27 +56,21 @@ class PinnedBackend final : public Backend {
   }
 
   void compare_sharing(const Capabilities& pinned) {
-    const auto& spaces = topology().spaces();
-    for (std::uint32_t from = 0; from < spaces.size(); ++from) {
-      for (std::uint32_t to = 0; to < spaces.size(); ++to) {
-        if (!pinned.can_share(SpaceId{from}, SpaceId{to}) ||
-            inner_->capabilities().can_share(SpaceId{from}, SpaceId{to})) {
-          continue;
-        }
-        lost_.push_back(fmt::format("sharing {} {}", spaces[from].name, spaces[to].name));
+    const std::vector<SpaceId> spaces = every<SpaceId>(topology().spaces().size());
+    for (const SpaceId from : spaces) {
+      for (const SpaceId to : spaces) {
+        if (!pinned.can_share(from, to) || inner_->capabilities().can_share(from, to)) continue;
+        lost_.push_back("sharing " + topology().space(from).name + " " + topology().space(to).name);
       }
     }
   }
 
   std::string losses() const {
-    std::string list;
-    for (std::size_t i = 0; i < std::min(lost_.size(), most_losses_named); ++i) {
-      list += fmt::format("{}`{}`", i == 0 ? "" : ", ", lost_[i]);
-    }
-    if (lost_.size() > most_losses_named) {
-      list += fmt::format(" and {} more", lost_.size() - most_losses_named);
-    }
-    return fmt::format("the backend has lost what {} pins: {}", file_, list);
+    const std::size_t named = std::min(lost_.size(), most_losses_named);
+    return fmt::format(
+        "the backend has lost what {} pins: `{}`{}", file_,
+        fmt::join(lost_.begin(), lost_.begin() + named, "`, `"),
+        named < lost_.size() ? fmt::format(" and {} more", lost_.size() - named) : "");
   }
 
   std::unique_ptr<Backend> inner_;

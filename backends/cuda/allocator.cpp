@@ -48,7 +48,7 @@ std::byte* Allocator::allocate(const Home& home, std::uint64_t bytes, std::uint6
 }
 
 std::byte* Allocator::allocate_staging(std::uint64_t bytes, std::uint64_t alignment) {
-  const auto spare = std::find_if(spare_staging_.begin(), spare_staging_.end(), [&](std::byte* at) {
+  const auto spare = std::ranges::find_if(spare_staging_, [&](std::byte* at) {
     const Block& block = blocks_.at(at);
     const auto slack = static_cast<std::uint64_t>(at - static_cast<std::byte*>(block.base));
     return block.bytes - slack >= bytes && reinterpret_cast<std::uintptr_t>(at) % alignment == 0;
@@ -90,7 +90,7 @@ bool Allocator::affordable(const Home& home, std::uint64_t bytes) {
 bool Allocator::obtain(Block& block) {
   const Api& api = gpus_.api();
   const auto granted = [&](cudaError_t result, const char* call) {
-    return !gpus_.met(cudaErrorMemoryAllocation, result, call);
+    return !gpus_.is_error(cudaErrorMemoryAllocation, result, call);
   };
   const MemoryKind kind = block.home->kind;
   if (kind != MemoryKind::pageable) gpus_.select(block.home->gpu);
@@ -124,7 +124,7 @@ bool Allocator::obtain_pooled(Block& block) {
   cudaStream_t stream = service_stream(block.home->gpu);
   const cudaError_t result =
       gpus_.api().cudaMallocFromPoolAsync(&block.base, block.bytes, pool_for(*block.home), stream);
-  if (gpus_.met(cudaErrorMemoryAllocation, result, "cudaMallocFromPoolAsync")) return false;
+  if (gpus_.is_error(cudaErrorMemoryAllocation, result, "cudaMallocFromPoolAsync")) return false;
   // This orders every other stream after the allocation, and waits for none of them.
   MEMSPACE_CUDA(gpus_, cudaStreamSynchronize, stream);
   return true;

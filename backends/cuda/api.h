@@ -6,45 +6,44 @@
 
 #include "backends/cuda/kernels/kernels.h"
 
-// Every call that the driver makes.
-#define MEMSPACE_CUDA_CALLS(X)  \
-  X(cudaGetLastError)           \
-  X(cudaGetErrorString)         \
-  X(cudaGetDeviceCount)         \
-  X(cudaGetDeviceProperties)    \
-  X(cudaDeviceGetAttribute)     \
-  X(cudaSetDevice)              \
-  X(cudaDeviceCanAccessPeer)    \
-  X(cudaDeviceEnablePeerAccess) \
-  X(cudaMemGetInfo)             \
-  X(cudaMalloc)                 \
-  X(cudaMallocManaged)          \
-  X(cudaFree)                   \
-  X(cudaHostAlloc)              \
-  X(cudaFreeHost)               \
-  X(cudaHostRegister)           \
-  X(cudaHostUnregister)         \
-  X(cudaHostGetDevicePointer)   \
-  X(cudaMemPoolCreate)          \
-  X(cudaMemPoolDestroy)         \
-  X(cudaMemPoolSetAttribute)    \
-  X(cudaMallocFromPoolAsync)    \
-  X(cudaFreeAsync)              \
-  X(cudaStreamCreateWithFlags)  \
-  X(cudaStreamDestroy)          \
-  X(cudaStreamQuery)            \
-  X(cudaStreamSynchronize)      \
-  X(cudaStreamWaitEvent)        \
-  X(cudaEventCreateWithFlags)   \
-  X(cudaEventDestroy)           \
-  X(cudaEventRecord)            \
-  X(cudaEventQuery)             \
-  X(cudaEventSynchronize)       \
-  X(cudaMemcpyAsync)            \
-  X(cudaMemcpyPeerAsync)        \
-  X(cudaMemsetAsync)            \
-  X(cudaFuncGetAttributes)      \
-  X(cudaLaunchKernel)           \
+// Every call that the driver makes. A query's result is an answer; any other succeeds or fails.
+#define MEMSPACE_CUDA_CALLS(X) MEMSPACE_CUDA_QUERIES(X) MEMSPACE_CUDA_COMMANDS(X)
+#define MEMSPACE_CUDA_QUERIES(X) \
+  X(cudaGetLastError) X(cudaGetErrorString) X(cudaStreamQuery) X(cudaEventQuery)
+#define MEMSPACE_CUDA_COMMANDS(X) \
+  X(cudaGetDeviceCount)           \
+  X(cudaGetDeviceProperties)      \
+  X(cudaDeviceGetAttribute)       \
+  X(cudaSetDevice)                \
+  X(cudaDeviceCanAccessPeer)      \
+  X(cudaDeviceEnablePeerAccess)   \
+  X(cudaMemGetInfo)               \
+  X(cudaMalloc)                   \
+  X(cudaMallocManaged)            \
+  X(cudaFree)                     \
+  X(cudaHostAlloc)                \
+  X(cudaFreeHost)                 \
+  X(cudaHostRegister)             \
+  X(cudaHostUnregister)           \
+  X(cudaHostGetDevicePointer)     \
+  X(cudaMemPoolCreate)            \
+  X(cudaMemPoolDestroy)           \
+  X(cudaMemPoolSetAttribute)      \
+  X(cudaMallocFromPoolAsync)      \
+  X(cudaFreeAsync)                \
+  X(cudaStreamCreateWithFlags)    \
+  X(cudaStreamDestroy)            \
+  X(cudaStreamSynchronize)        \
+  X(cudaStreamWaitEvent)          \
+  X(cudaEventCreateWithFlags)     \
+  X(cudaEventDestroy)             \
+  X(cudaEventRecord)              \
+  X(cudaEventSynchronize)         \
+  X(cudaMemcpyAsync)              \
+  X(cudaMemcpyPeerAsync)          \
+  X(cudaMemsetAsync)              \
+  X(cudaFuncGetAttributes)        \
+  X(cudaLaunchKernel)             \
   X(cudaLaunchHostFunc)
 
 namespace memspace::cuda {

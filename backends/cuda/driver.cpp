@@ -53,9 +53,8 @@ class CudaDriver final : public Driver {
   // A queue is kept for reuse, with its pinned chunks. Only an idle one is free of old orderings.
   Stream create_stream(DeviceId device) override {
     const std::optional<Gpu> gpu = mapping_.gpu_of(device);
-    const auto spare = std::find_if(spare_.begin(), spare_.end(), [&](Stream stream) {
-      return queue(stream).gpu() == gpu && queue(stream).idle();
-    });
+    const auto spare = std::ranges::find_if(
+        spare_, [&](Stream stream) { return queue(stream).gpu() == gpu && queue(stream).idle(); });
     if (spare != spare_.end()) {
       const Stream stream = *spare;
       spare_.erase(spare);
@@ -74,8 +73,8 @@ class CudaDriver final : public Driver {
   }
   void wait(Stream stream, Event event) override { queue(stream).wait(cuda_event(event)); }
   bool poll(Event event) override {
-    return !gpus_.met(cudaErrorNotReady, gpus_.api().cudaEventQuery(cuda_event(event)),
-                      "cudaEventQuery");
+    return !gpus_.is_error(cudaErrorNotReady, gpus_.api().cudaEventQuery(cuda_event(event)),
+                           "cudaEventQuery");
   }
   void finish(Event event) override {
     MEMSPACE_CUDA(gpus_, cudaEventSynchronize, cuda_event(event));

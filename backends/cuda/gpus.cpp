@@ -65,10 +65,7 @@ void Gpus::load_kernels(Gpu gpu) {
   });
 }
 
-bool Gpus::all(bool GpuTraits::*trait) const {
-  return std::all_of(traits_.begin(), traits_.end(),
-                     [&](const GpuTraits& traits) { return traits.*trait; });
-}
+bool Gpus::all(bool GpuTraits::*trait) const { return std::ranges::all_of(traits_, trait); }
 
 std::string Gpus::describe(Gpu gpu) {
   cudaDeviceProp properties{};
@@ -84,7 +81,8 @@ bool Gpus::connect(Gpu user, Gpu owner) {
   // Access is never withdrawn: another backend of this process may rely on it.
   const cudaError_t result = api_.cudaDeviceEnablePeerAccess(owner, 0);
   const bool too_many = result == cudaErrorTooManyPeers;
-  met(too_many ? result : cudaErrorPeerAccessAlreadyEnabled, result, "cudaDeviceEnablePeerAccess");
+  is_error(too_many ? result : cudaErrorPeerAccessAlreadyEnabled, result,
+           "cudaDeviceEnablePeerAccess");
   return !too_many;
 }
 
@@ -103,7 +101,7 @@ void Gpus::note(cudaError_t result, const char* call) {
                          api_.cudaGetErrorString(result));
 }
 
-bool Gpus::met(cudaError_t expected, cudaError_t result, const char* call) {
+bool Gpus::is_error(cudaError_t expected, cudaError_t result, const char* call) {
   if (result != expected) {
     check(result, call);
     return false;

@@ -1,7 +1,6 @@
 // The GPUs of this process, and the one place where CUDA's results are checked.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -44,7 +43,7 @@ class Gpus {
   void check(cudaError_t result, const char* call);
   void note(cudaError_t result, const char* call);
   // Whether the result is the expected error, which is then cleared. Any other is checked.
-  bool met(cudaError_t expected, cudaError_t result, const char* call);
+  bool is_error(cudaError_t expected, cudaError_t result, const char* call);
 
  private:
   GpuTraits query(Gpu gpu);

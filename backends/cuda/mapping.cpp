@@ -1,6 +1,6 @@
 #include "backends/cuda/mapping.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string>
@@ -15,39 +15,24 @@ namespace {
 bool runs_as_gpu(const Device& device) { return device.kind != "cpu"; }
 
 std::string describe_home(const Home& home) {
-  switch (home.kind) {
-    case MemoryKind::managed:
-      return "managed memory";
-    case MemoryKind::pinned:
-      return "pinned memory";
-    case MemoryKind::registered:
-      return "registered pageable memory";
-    case MemoryKind::pageable:
-      return "pageable memory";
-    case MemoryKind::device:
-      break;
-  }
-  std::string text = fmt::format("device memory of GPU {}", home.gpu);
-  for (std::size_t i = 0; i < home.peers.size(); ++i) {
-    text += fmt::format("{} GPU {}", i == 0 ? " with peer access for" : " and", home.peers[i]);
-  }
-  return text;
-}
-
-void append_listed(std::string& list, const std::string& item) {
-  list += (list.empty() ? "" : ", ") + item;
+  if (home.kind == MemoryKind::managed) return "managed memory";
+  if (home.kind == MemoryKind::pinned) return "pinned memory";
+  if (home.kind == MemoryKind::registered) return "registered pageable memory";
+  if (home.kind == MemoryKind::pageable) return "pageable memory";
+  return fmt::format("device memory of GPU {}{}{}", home.gpu,
+                     home.peers.empty() ? "" : " with peer access for GPU ",
+                     fmt::join(home.peers, " and GPU "));
 }
 
 }  // namespace
 
 bool Home::reached_by(Gpu user) const {
   if (kind != MemoryKind::device) return kind != MemoryKind::pageable;
-  return user == gpu || std::find(peers.begin(), peers.end(), user) != peers.end();
+  return user == gpu || std::ranges::find(peers, user) != peers.end();
 }
 
 int gpus_wanted(const Topology& topology) {
-  return static_cast<int>(
-      std::count_if(topology.devices().begin(), topology.devices().end(), runs_as_gpu));
+  return static_cast<int>(std::ranges::count_if(topology.devices(), runs_as_gpu));
 }
 
 bool spaces_can_share(const Topology& topology, SpaceId from, SpaceId to) {
@@ -55,7 +40,7 @@ bool spaces_can_share(const Topology& topology, SpaceId from, SpaceId to) {
   const SpaceKind kind = topology.space(from).kind;
   if (kind == SpaceKind::pinned_host || kind == SpaceKind::managed) return true;
   const std::vector<DeviceId>& users = topology.space(to).devices;
-  return std::all_of(users.begin(), users.end(), [&](DeviceId user) {
+  return std::ranges::all_of(users, [&](DeviceId user) {
     return topology.addresses(user, from) || (is_host(kind) && !runs_as_gpu(topology.device(user)));
   });
 }
@@ -74,7 +59,7 @@ Home Mapping::place(const Space& space, Gpus& gpus) const {
   for (const DeviceId device : space.devices) {
     const std::optional<Gpu> gpu = gpu_of(device);
     host_uses |= !gpu;
-    if (gpu && std::find(users.begin(), users.end(), *gpu) == users.end()) users.push_back(*gpu);
+    if (gpu && std::ranges::find(users, *gpu) == users.end()) users.push_back(*gpu);
   }
   const Gpu first = users.empty() ? 0 : users.front();
 
@@ -87,7 +72,7 @@ Home Mapping::place(const Space& space, Gpus& gpus) const {
   if (space.kind == SpaceKind::device && !host_uses) {
     std::erase(users, first);
     const auto connects = [&](Gpu user) { return gpus.connect(user, first); };
-    if (std::all_of(users.begin(), users.end(), connects)) {
+    if (std::ranges::all_of(users, connects)) {
       return {MemoryKind::device, first, std::move(users)};
     }
   }
@@ -99,20 +84,20 @@ Home Mapping::place(const Space& space, Gpus& gpus) const {
 Remarks Mapping::remarks(const Topology& topology, Gpus& gpus) const {
   Remarks remarks{.emulated_rules = emulated_rules(topology, gpus)};
   for (Gpu gpu = 0; gpu < gpus.count(); ++gpu) {
-    std::string guests;
+    std::vector<std::string> guests;
     for (std::size_t i = 0; i < devices_.size(); ++i) {
-      if (devices_[i] == gpu) append_listed(guests, topology.devices()[i].name);
+      if (devices_[i] == gpu) guests.push_back(topology.devices()[i].name);
     }
-    const auto sharers = std::count(devices_.begin(), devices_.end(), gpu);
+    if (guests.empty()) guests = {"only the CPUs' streams"};
     remarks.lines.push_back(fmt::format("GPU {}, {}, {} {}", gpu, gpus.describe(gpu),
-                                        sharers > 1 ? "is shared by" : "runs",
-                                        sharers > 0 ? guests : "only the CPUs' streams"));
+                                        guests.size() > 1 ? "is shared by" : "runs",
+                                        fmt::join(guests, ", ")));
   }
-  std::string homes;
+  std::vector<std::string> homes(spaces_.size());
   for (std::size_t i = 0; i < spaces_.size(); ++i) {
-    append_listed(homes, topology.spaces()[i].name + " is " + describe_home(spaces_[i]));
+    homes[i] = topology.spaces()[i].name + " is " + describe_home(spaces_[i]);
   }
-  remarks.lines.push_back(homes);
+  remarks.lines.push_back(fmt::to_string(fmt::join(homes, ", ")));
   return remarks;
 }
 
@@ -126,8 +111,8 @@ std::vector<std::string> Mapping::emulated_rules(const Topology& topology, const
   // The runtime's own books refuse an access and count capacity, before any hardware could.
   emulates(Emulated::limits);
   const std::vector<Device>& devices = topology.devices();
-  if (std::any_of(devices.begin(), devices.end(),
-                  [&](const Device& device) { return device.context != devices[0].context; })) {
+  if (std::ranges::any_of(
+          devices, [&](const Device& device) { return device.context != devices[0].context; })) {
     emulates(Emulated::contexts);
   }
   if (gpus.count() < gpus_wanted(topology)) emulates(Emulated::devices);

@@ -59,8 +59,8 @@ Queue::~Queue() {
 }
 
 bool Queue::idle() {
-  return !gpus_.met(cudaErrorNotReady, gpus_.api().cudaStreamQuery(main().stream),
-                    "cudaStreamQuery");
+  return !gpus_.is_error(cudaErrorNotReady, gpus_.api().cudaStreamQuery(main().stream),
+                         "cudaStreamQuery");
 }
 
 Queue::Lane& Queue::lane(Gpu gpu, int number) {

@@ -23,7 +23,7 @@ class ChildError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-std::string complaint_about(std::string_view answer, const InputError& error) {
+std::string complaint_about(std::string_view answer, const char* why = "") {
   constexpr std::size_t shown = 200;
   std::string start;
   for (const char c : answer.substr(0, shown)) {
@@ -31,45 +31,31 @@ std::string complaint_about(std::string_view answer, const InputError& error) {
                                   : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
   }
   const bool stray = !answer.starts_with('{') || answer.find('\n') != std::string_view::npos;
-  return fmt::format("answered `{}{}`, but {}", start, answer.size() > shown ? "..." : "",
-                     stray ? "each request gets one line of JSON; print all else to standard error"
-                           : error.what());
+  return fmt::format(
+      "answered `{}{}`, but {}", start, answer.size() > shown ? "..." : "",
+      stray ? "each request gets one line of JSON; print all else to standard error" : why);
 }
 
 // What a reply means by leaving out the description of an array: that it is as asked for.
-class Assumptions {
- public:
-  explicit Assumptions(const Topology& topology) : topology_{topology} {}
-
-  std::optional<Description> about(const Op& op) const {
-    using enum reference::Action;
-    const OpSpec& spec = spec_of(op.kind());
-    if (spec.action != show_description &&
-        (!spec.makes || *spec.makes > reference::Role::descriptor))
-      return std::nullopt;
-    Description made;
-    if (!spec.operands.empty()) {
-      const auto found =
-          arrays_.find(*std::get<Name*>(spec.operands.front().in(const_cast<Op&>(op))));
-      if (found != arrays_.end()) made = found->second;
-    }
-    if (spec.action != borrow && spec.action != lend && spec.action != show_description)
-      made.shape.layout = {};
-    // The protocol has a view state its own extents.
-    if (spec.action == view) return made;
-    for_each_field(op, [&](const Field& field, auto value) { outline(made.shape, field, value); });
-    for_each_place(op, [&](auto id) { made.space = space_of(id, topology_); });
-    return made;
+std::optional<Description> assumed_description(
+    const Op& op, const Topology& topology, const std::unordered_map<Name, Description>& arrays) {
+  using enum reference::Action;
+  const OpSpec& spec = spec_of(op.kind());
+  const bool makes_storage = spec.makes && *spec.makes <= reference::Role::descriptor;
+  if (spec.action != show_description && !makes_storage) return std::nullopt;
+  Description made;
+  if (!spec.operands.empty()) {
+    const auto found = arrays.find(*std::get<Name*>(spec.operands.front().in(const_cast<Op&>(op))));
+    if (found != arrays.end()) made = {found->second.shape, found->second.space};
   }
-  void remember(Name name, const Description& description) {
-    arrays_[name] = {description.shape, description.space};
-  }
-  void forget() { arrays_.clear(); }
-
- private:
-  const Topology& topology_;
-  std::unordered_map<Name, Description> arrays_;
-};
+  if (spec.action != borrow && spec.action != lend && spec.action != show_description)
+    made.shape.layout = {};
+  // The protocol has a view state its own extents.
+  if (spec.action == view) return made;
+  for_each_field(op, [&](const Field& field, auto value) { outline(made.shape, field, value); });
+  for_each_place(op, [&](auto id) { made.space = space_of(id, topology); });
+  return made;
+}
 
 struct Launch {
   std::vector<std::string> arguments;
@@ -95,13 +81,13 @@ class RemoteBackend final : public Backend {
     } catch (const InputError& error) {
       return {Status::out_of_memory, error.what()};
     }
-    Outcome outcome = exchange(request, assumptions_.about(op));
-    if (op.result && outcome.description) assumptions_.remember(*op.result, *outcome.description);
+    Outcome outcome = exchange(request, assumed_description(op, topology(), arrays_));
+    if (op.result && outcome.description) arrays_[*op.result] = *outcome.description;
     return outcome;
   }
 
   void reset(std::uint64_t schedule) override {
-    assumptions_.forget();
+    arrays_.clear();
     if (failure_) {
       start();
       failure_.reset();
@@ -116,12 +102,9 @@ class RemoteBackend final : public Backend {
   void before_exit() override {
     if (failure_ && !awaits_hello_) return;
     const Ending ending = child_->finish(no_time_limit);
-    if (!ending.clean()) {
-      throw std::runtime_error{fmt::format("{} {}", launch_.title, ending.text())};
-    }
+    if (!ending.clean()) throw std::runtime_error{launch_.title + " " + ending.text()};
     if (!child_->unread().empty()) {
-      throw std::runtime_error{fmt::format(
-          "{} {}", launch_.title, complaint_about(child_->unread() + "\n", InputError{""}))};
+      throw std::runtime_error{launch_.title + " " + complaint_about(child_->unread() + "\n")};
     }
   }
 
@@ -157,7 +140,7 @@ class RemoteBackend final : public Backend {
     } catch (const ChildError& error) {
       problem = error.what();
     } catch (const InputError& error) {
-      problem = complaint_about(answer, error);
+      problem = complaint_about(answer, error.what());
     }
     std::string message =
         fmt::format("{} did not start: it {}; {}", launch_.title, problem, launch_.cure);
@@ -177,9 +160,9 @@ class RemoteBackend final : public Backend {
       failure_ = outcome.message;
       awaits_hello_ = launch_.restarts_itself;
     } catch (const ChildError& error) {
-      failure_ = fmt::format("{} {}", launch_.title, error.what());
+      failure_ = launch_.title + " " + error.what();
     } catch (const InputError& error) {
-      failure_ = fmt::format("{} {}", launch_.title, complaint_about(answer, error));
+      failure_ = launch_.title + " " + complaint_about(answer, error.what());
     }
     return {Status::broken, *failure_};
   }
@@ -188,7 +171,7 @@ class RemoteBackend final : public Backend {
   std::optional<Process> child_;
   bool awaits_hello_ = false;
   Greeting greeting_;
-  Assumptions assumptions_{greeting_.topology};
+  std::unordered_map<Name, Description> arrays_;
   std::optional<std::string> failure_;  // why the child is of no more use
 };
 

@@ -29,11 +29,6 @@ constexpr std::array<std::pair<const char*, Support>, 3> support_tables{
      {"undeclared", Support::undeclared},
      {"undefined", Support::undefined}}};
 
-template <typename Enum>
-void add_words(std::vector<std::string>& words, std::size_t count) {
-  for (const Enum value : every<Enum>(count)) words.emplace_back(to_string(value));
-}
-
 Capabilities core_for(const std::vector<Type>& types, int level) {
   Capabilities core = Capabilities::core(Type::f32, level).set(Type::f32, Support::undeclared);
   for (const Type type : types) core.set(type, Support::declared);
@@ -48,9 +43,8 @@ void set_word(Capabilities& capabilities, const std::string& word, Support suppo
   } else if (const auto type = find_type(word); type && index_of(*type) < known.types) {
     capabilities.set(*type, support, op);
   } else {
-    std::vector<std::string> words;
-    add_words<Feature>(words, known.features);
-    add_words<Type>(words, known.types);
+    std::vector<std::string> words = words_for<Feature>(known.features);
+    std::ranges::move(words_for<Type>(known.types), std::back_inserter(words));
     throw InputError{fmt::format("no feature or type is named '{}' at level {}; {}", word,
                                  capabilities.level(), suggest(word, words))};
   }

@@ -18,7 +18,7 @@ Dims row_major_order(std::size_t rank) {
 // Axes that tie stay in row-major order.
 Dims order_by_magnitude(const Dims& steps) {
   Dims order = row_major_order(steps.size());
-  std::sort(order.begin(), order.end(), [&](std::int64_t a, std::int64_t b) {
+  std::ranges::sort(order, [&](std::int64_t a, std::int64_t b) {
     return std::pair{std::abs(steps[a]), b} < std::pair{std::abs(steps[b]), a};
   });
   return order;
@@ -35,19 +35,15 @@ bool dense_in_order(const Dims& dims, const Dims& steps, const Dims& order) {
 
 bool well_formed_tile(const Dims& tile) {
   const auto valid = [](std::int64_t extent) { return extent > 0 || extent == Layout::merged; };
-  return !tile.empty() && tile.back() > 0 && std::all_of(tile.begin(), tile.end(), valid);
+  return !tile.empty() && tile.back() > 0 && std::ranges::all_of(tile, valid);
 }
 
 }  // namespace
 
-bool is_empty(const Dims& dims) { return std::find(dims.begin(), dims.end(), 0) != dims.end(); }
+bool is_empty(const Dims& dims) { return std::ranges::find(dims, 0) != dims.end(); }
 
 bool is_permutation(const Dims& axes, std::size_t rank) {
-  if (axes.size() != rank) return false;
-  Dims seen(rank, 0);
-  return std::all_of(axes.begin(), axes.end(), [&](std::int64_t axis) {
-    return axis >= 0 && std::cmp_less(axis, rank) && seen[axis]++ == 0;
-  });
+  return std::ranges::is_permutation(axes, row_major_order(rank));
 }
 
 void check_shape(const Shape& shape) {
@@ -57,8 +53,8 @@ void check_shape(const Shape& shape) {
           "the layout's order is not a permutation of the array's axes");
   require(layout.strides.empty() || layout.strides.size() == shape.rank(),
           "the array needs one stride for each axis");
-  require(std::all_of(layout.tiles.begin(), layout.tiles.end(), well_formed_tile) &&
-              layout.tail_alignment > 0 && layout.element_bits >= 0,
+  require(std::ranges::all_of(layout.tiles, well_formed_tile) && layout.tail_alignment > 0 &&
+              layout.element_bits >= 0,
           "the layout is malformed");
   require(size_fits(shape), "the array's size does not fit in 63 bits");
 }

@@ -5,7 +5,6 @@
 #include <memspace/shape.h>
 
 #include <cstdint>
-#include <optional>
 
 namespace memspace::runtime {
 

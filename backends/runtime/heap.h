@@ -12,7 +12,7 @@
 namespace memspace::runtime {
 
 class Heap;
-struct Lane;
+struct Queue;
 
 // One allocation of the driver's, or none if it has no bytes.
 struct Block {
@@ -28,7 +28,7 @@ struct Block {
   // The ops of one queue that use the block, or that write it, and are not known to be done. A
   // queue runs in order, so its last such op stands for the others.
   struct Users {
-    const Lane* lane = nullptr;
+    const Queue* queue = nullptr;
     bool writers = false;
     std::size_t count = 0;
     Event last{};
@@ -59,6 +59,7 @@ struct Array {
   bool host = false;
 
   Block& block() const { return *lease->block; }
+  SpaceId home() const { return block().request.space; }  // where it was allocated
 };
 
 class Heap {

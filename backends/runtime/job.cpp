@@ -28,14 +28,14 @@ void visit_offsets(const Dims& dims, const Dims& steps, std::size_t axis, std::i
 
 }  // namespace
 
-void Job::start(Lane* lane, std::uint32_t fail) {
-  lane_ = lane;
+void Job::start(Queue* queue, std::uint32_t fail) {
+  queue_ = queue;
   until_failure_ = fail;
 }
 
 void Job::commit() {
-  if (lane_ != nullptr) {
-    queues_.enqueue(*lane_, steps_, std::move(accesses_));
+  if (queue_ != nullptr) {
+    queues_.enqueue(*queue_, steps_, std::move(accesses_));
   } else {
     queues_.run_now(steps_);
   }
@@ -98,7 +98,7 @@ Array Job::temporary(Shape shape, SpaceId space) {
 }
 
 void Job::touch(const Array& array, bool writes) {
-  if (lane_ != nullptr) accesses_.push_back({array.lease, writes});
+  if (queue_ != nullptr) accesses_.push_back({array.lease, writes});
 }
 
 void Job::busy(double seconds) { steps_.emplace_back(step::Busy{seconds}); }
@@ -143,8 +143,8 @@ Bytes Job::read_elements(const Array& source, const Dims& minor_to_major) {
   if (is_plain(shape) && layout.strides.empty() && layout.minor_to_major == minor_to_major) {
     return read_span(source);
   }
-  const Array dense = temporary({shape.type, shape.dims, {.minor_to_major = minor_to_major}},
-                                source.block().request.space);
+  const Array dense =
+      temporary({shape.type, shape.dims, {.minor_to_major = minor_to_major}}, source.home());
   copy({source}, {dense}, shape.dims);
   flush();
   return read_span(dense);
@@ -154,8 +154,8 @@ Bytes Job::read_span(const Array& source) {
   Bytes bytes(static_cast<std::size_t>(byte_size(source.shape)));
   if (bytes.empty()) return bytes;
   count_for_failure("a transfer");
-  driver_.download(source.block().request.space, source.origin - bytes_below(source.shape),
-                   bytes.data(), bytes.size());
+  driver_.download(source.home(), source.origin - bytes_below(source.shape), bytes.data(),
+                   bytes.size());
   return bytes;
 }
 

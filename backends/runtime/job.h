@@ -21,7 +21,7 @@ struct Part {
   Dims start;
 
   Box box() const { return {&array.shape, array.origin, start}; }
-  SpaceId home() const { return array.block().request.space; }
+  SpaceId home() const { return array.home(); }
 };
 
 // One object serves op after op, and keeps its vectors' room.
@@ -35,9 +35,9 @@ class Job {
   static constexpr std::uint64_t default_chunk_bytes = 4 << 20;
   void set_chunk_bytes(std::uint64_t bytes) { chunk_bytes_ = bytes; }
 
-  // `lane` is null for an op without a queue.
-  void start(Lane* lane, std::uint32_t fail);
-  Lane* lane() const { return lane_; }
+  // `queue` is null for an op without a queue.
+  void start(Queue* queue, std::uint32_t fail);
+  Queue* queue() const { return queue_; }
   // Runs or queues what is planned.
   void commit();
   void discard();
@@ -70,8 +70,8 @@ class Job {
   void add_transfer(const Transfer& transfer);
   void add_staged(const Transfer& whole, const std::vector<SpaceId>& stops);
   bool nests_collide() const;
-  std::byte* find_dense(const Part& part, const Shape& wire);
-  void copy_by_wire(const Part& source, const Part& target, const Dims& size);
+  std::byte* find_dense(const Part& part, const Shape& dense);
+  void copy_as_dense(const Part& source, const Part& target, const Dims& size);
   void flush();
 
   const Topology& topology_;
@@ -81,7 +81,7 @@ class Job {
   std::uint64_t chunk_bytes_ = default_chunk_bytes;
   std::unordered_map<std::uint64_t, std::vector<SpaceId>> routes_;
 
-  Lane* lane_ = nullptr;
+  Queue* queue_ = nullptr;
   std::uint32_t until_failure_ = 0;
   std::vector<Nest> nests_;  // scratch
   std::vector<Step> steps_;

@@ -27,7 +27,7 @@ const std::vector<SpaceId>& Job::stops(SpaceId from, SpaceId to, std::uint64_t b
 
 std::optional<DeviceId> Job::worker(SpaceId from, SpaceId to) {
   const auto& devices = topology_.space(to).devices;
-  const DeviceId preferred = lane_ != nullptr  ? lane_->device
+  const DeviceId preferred = queue_ != nullptr ? queue_->device
                              : devices.empty() ? DeviceId{}
                                                : devices.front();
   const std::optional<DeviceId> device = driver_.worker(topology_, preferred, from, to);
@@ -66,16 +66,16 @@ void Job::add_staged(const Transfer& whole, const std::vector<SpaceId>& stops) {
     accesses_.push_back({std::move(stage)});
   }
   if (two_streams) steps_.emplace_back(step::Fork{});
-  bool aside = false;
-  for (std::uint64_t done = 0; done < whole.bytes; done += chunk, aside = !aside) {
+  bool on_side = false;
+  for (std::uint64_t done = 0; done < whole.bytes; done += chunk, on_side = !on_side) {
     const std::byte* source = whole.source + done;
     for (std::size_t leg = 0; leg + 1 < stops.size(); ++leg) {
       std::byte* target =
-          leg < stages.size() ? stages[leg] + (aside ? slot : 0) : whole.target + done;
+          leg < stages.size() ? stages[leg] + (on_side ? slot : 0) : whole.target + done;
       count_for_failure("a transfer");
       steps_.emplace_back(step::Move{
           {source, target, std::min(chunk, whole.bytes - done), stops[leg], stops[leg + 1]},
-          aside});
+          on_side});
       source = target;
     }
   }
@@ -117,33 +117,33 @@ void Job::copy(const Part& source, const Part& target, const Dims& size) {
   if (from == to || stops(from, to, bytes).size() == 2) {
     if (const auto device = worker(from, to)) return add_runs(*device, from, to);
   }
-  copy_by_wire(source, target, size);
+  copy_as_dense(source, target, size);
 }
 
-// The part's first byte if it already lies as `wire` does, else null.
-std::byte* Job::find_dense(const Part& part, const Shape& wire) {
+// The part's first byte if it already lies as `dense` does, else null.
+std::byte* Job::find_dense(const Part& part, const Shape& dense) {
   nests_.clear();
-  plan_copy(part.box(), {&wire, part.array.origin}, wire.dims, nests_);
+  plan_copy(part.box(), {&dense, part.array.origin}, dense.dims, nests_);
   if (nests_.size() != 1 || !is_dense_copy(nests_.front())) return nullptr;
   return part.array.origin + (nests_.front().source - part.array.origin);
 }
 
 // The elements travel dense, in an order that spares one end its temporary if any does.
-void Job::copy_by_wire(const Part& source, const Part& target, const Dims& size) {
+void Job::copy_as_dense(const Part& source, const Part& target, const Dims& size) {
   const Type type = source.array.shape.type;
-  Shape wire = dense_shape(type, size, order_of(target.array.shape));
-  check_shape(wire);
-  std::byte* const landing = find_dense(target, wire);
-  if (landing == nullptr) wire = dense_shape(type, size, order_of(source.array.shape));
-  Transfer transfer{find_dense(source, wire), landing, static_cast<std::uint64_t>(byte_size(wire)),
-                    source.home(), target.home()};
+  Shape dense = dense_shape(type, size, order_of(target.array.shape));
+  check_shape(dense);
+  std::byte* const landing = find_dense(target, dense);
+  if (landing == nullptr) dense = dense_shape(type, size, order_of(source.array.shape));
+  Transfer transfer{find_dense(source, dense), landing,
+                    static_cast<std::uint64_t>(byte_size(dense)), source.home(), target.home()};
   if (transfer.source == nullptr) {
-    const Array gathered = temporary(wire, transfer.from);
+    const Array gathered = temporary(dense, transfer.from);
     copy(source, {gathered}, size);
     transfer.source = gathered.origin;
   }
   if (landing != nullptr) return add_transfer(transfer);
-  const Array arrived = temporary(wire, transfer.to);
+  const Array arrived = temporary(dense, transfer.to);
   transfer.target = arrived.origin;
   add_transfer(transfer);
   copy({arrived}, target, size);
@@ -153,8 +153,8 @@ void Job::clone(const Array& source, const Array& target) {
   if (is_empty(source.shape.dims)) return;
   if (source.shape.layout != target.shape.layout)
     return copy({source}, {target}, source.shape.dims);
-  add_transfer({source.origin, target.origin, target.block().request.bytes,
-                source.block().request.space, target.space});
+  add_transfer(
+      {source.origin, target.origin, target.block().request.bytes, source.home(), target.space});
 }
 
 void Job::fill(const Value& value, const Part& target, const Dims& size) {
@@ -167,7 +167,7 @@ void Job::fill(const Value& value, const Part& target, const Dims& size) {
 void Job::compute(const Array& source, const Array& target, DeviceId device) {
   const Shape& shape = source.shape;
   if (is_empty(shape.dims)) return;
-  const SpaceId from = source.block().request.space;
+  const SpaceId from = source.home();
   if (!topology_.addresses(device, from) && from != target.space) {
     // The buffer is in a space of the device's, but shares memory from one that is not.
     const Array near = temporary({shape.type, shape.dims}, target.space);

@@ -34,7 +34,7 @@ class UntakenLoops {
   bool taken_[Nest::max_rank]{};
 };
 
-Method::Kind kind_of_turn(const Method& method) {
+Method::Kind kind_of_transpose(const Method& method) {
   const Nest::Loop &row = method.rows.at[0], &column = method.columns.at[0];
   const std::int64_t width = method.width;
   if (width > 8 || !std::has_single_bit(static_cast<std::uint64_t>(width))) {
@@ -75,9 +75,9 @@ Method choose_method(const Nest& nest, std::int64_t long_run) {
   if (dense && (width >= long_run || !more_columns())) {
     method.kind = Method::Kind::runs;
   } else if (dense) {
-    method.kind = more_rows() ? kind_of_turn(method) : Method::Kind::transpose;
+    method.kind = more_rows() ? kind_of_transpose(method) : Method::Kind::transpose;
   } else if (more_columns() && more_rows()) {
-    method.kind = kind_of_turn(method);
+    method.kind = kind_of_transpose(method);
   } else {
     return {};
   }

@@ -21,8 +21,7 @@ void tidy_loops(Piece& piece) {
     piece.target_offset += (loop.count - 1) * loop.target_step;
     loop = {loop.count, -loop.source_step, -loop.target_step};
   }
-  std::sort(loops.begin(), loops.end(),
-            [](const Nest::Loop& a, const Nest::Loop& b) { return a.target_step > b.target_step; });
+  std::ranges::sort(loops, std::greater{}, &Nest::Loop::target_step);
   auto outer = loops.begin();
   for (auto inner = outer + 1; inner != loops.end(); ++inner) {
     if (outer->source_step == inner->count * inner->source_step &&
@@ -104,13 +103,11 @@ void lower(const Nest& pattern, const Box& source, const Box& target, const Dims
     tidy_loops(piece);
     add_nests(pattern, piece, 0, piece.source_offset, piece.target_offset, nests);
   };
-  const Corner from{*source.shape, source.start}, to{*target.shape, target.start};
-  if (from.shape.layout.tiles.empty() && to.shape.layout.tiles.empty()) {
-    Piece piece = whole_piece(from, to, size);
-    take(piece);
-  } else {
-    for_each_piece(from, to, size, take);
+  if (!source.shape->layout.tiles.empty() || !target.shape->layout.tiles.empty()) {
+    return for_each_piece(source, target, size, take);
   }
+  Piece piece = whole_piece(source, target, size);
+  take(piece);
 }
 
 }  // namespace

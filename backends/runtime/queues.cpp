@@ -7,15 +7,10 @@
 namespace memspace::runtime {
 namespace {
 
-auto find_users(auto& block, const Lane& lane, bool writers) {
-  return std::find_if(block.users.begin(), block.users.end(), [&](const Block::Users& users) {
-    return users.lane == &lane && users.writers == writers;
+auto find_users(auto& block, const Queue& queue, bool writers) {
+  return std::ranges::find_if(block.users, [&](const Block::Users& users) {
+    return users.queue == &queue && users.writers == writers;
   });
-}
-
-std::optional<Event> last_to_use(const Lane& lane, const Block& block, bool writes_only) {
-  const auto users = find_users(block, lane, writes_only);
-  return users == block.users.end() ? std::nullopt : std::optional{users->last};
 }
 
 // Calls `visit` with each block and list of its users that the op is on.
@@ -28,25 +23,25 @@ void for_each_list(const Accesses& accesses, const auto& visit) {
 
 }  // namespace
 
-Lane& Queues::open(DeviceId device) { return lanes_.emplace_back(Lane{.device = device}); }
+Queue& Queues::open(DeviceId device) { return queues_.emplace_back(Queue{.device = device}); }
 
-void Queues::close(Lane& lane) {
-  lane.closed = true;
-  destroy_streams(lane);
+void Queues::close(Queue& queue) {
+  queue.closed = true;
+  destroy_streams(queue);
 }
 
-void Queues::destroy_streams(Lane& lane) {
-  for (const Lane::Track& track : std::exchange(lane.tracks, {})) {
-    driver_.destroy_stream(track.stream);
+void Queues::destroy_streams(Queue& queue) {
+  for (const Queue::DeviceStream& owned : std::exchange(queue.streams, {})) {
+    driver_.destroy_stream(owned.stream);
   }
 }
 
-Stream Queues::stream_of(Lane& lane, DeviceId device, bool aside) {
-  for (const Lane::Track& track : lane.tracks) {
-    if (track.device == device && track.aside == aside) return track.stream;
+Stream Queues::stream_of(Queue& queue, DeviceId device, bool on_side) {
+  for (const Queue::DeviceStream& owned : queue.streams) {
+    if (owned.device == device && owned.on_side == on_side) return owned.stream;
   }
-  lane.tracks.push_back({device, aside, driver_.create_stream(device)});
-  return lane.tracks.back().stream;
+  queue.streams.push_back({device, on_side, driver_.create_stream(device)});
+  return queue.streams.back().stream;
 }
 
 void Queues::order(Stream earlier, Stream later) {
@@ -56,12 +51,12 @@ void Queues::order(Stream earlier, Stream later) {
 }
 
 // Gives the stream on which the steps end.
-Stream Queues::issue(Lane& lane, DeviceId first, const std::vector<Step>& steps, bool come_back) {
+Stream Queues::issue(Queue& queue, DeviceId first, const std::vector<Step>& steps, bool come_back) {
   DeviceId device = first;
-  Stream stream = stream_of(lane, device);
+  Stream stream = stream_of(queue, device);
   const auto cross_to = [&](DeviceId next) {
     if (std::exchange(device, next) == next) return;
-    const Stream earlier = std::exchange(stream, stream_of(lane, next));
+    const Stream earlier = std::exchange(stream, stream_of(queue, next));
     order(earlier, stream);
   };
   for (const Step& step : steps) {
@@ -69,28 +64,28 @@ Stream Queues::issue(Lane& lane, DeviceId first, const std::vector<Step>& steps,
       cross_to(run->device);
       driver_.run(stream, run->nest, run->from, run->to);
     } else if (const auto* move = std::get_if<step::Move>(&step)) {
-      driver_.transfer(move->aside ? stream_of(lane, device, true) : stream, move->transfer);
+      driver_.transfer(move->on_side ? stream_of(queue, device, true) : stream, move->transfer);
     } else if (const auto* busy = std::get_if<step::Busy>(&step)) {
       driver_.busy(stream, busy->seconds);
     } else if (std::holds_alternative<step::Fork>(step)) {
-      order(stream, stream_of(lane, device, true));
+      order(stream, stream_of(queue, device, true));
     } else {
-      order(stream_of(lane, device, true), stream);
+      order(stream_of(queue, device, true), stream);
     }
   }
   if (come_back) cross_to(first);
   return stream;
 }
 
-void Queues::enqueue(Lane& lane, const std::vector<Step>& steps, Accesses&& accesses) {
-  const Event done = driver_.record(issue(lane, lane.device, steps, true));
+void Queues::enqueue(Queue& queue, const std::vector<Step>& steps, Accesses&& accesses) {
+  const Event done = driver_.record(issue(queue, queue.device, steps, true));
   for_each_list(accesses, [&](Block& block, bool writers) {
-    auto users = find_users(block, lane, writers);
-    if (users == block.users.end()) users = block.users.insert(users, {&lane, writers});
+    auto users = find_users(block, queue, writers);
+    if (users == block.users.end()) users = block.users.insert(users, {&queue, writers});
     ++users->count;
     users->last = done;
   });
-  lane.pending.push_back({done, std::move(accesses)});
+  queue.pending.push_back({done, std::move(accesses)});
 }
 
 void Queues::run_now(const std::vector<Step>& steps) {
@@ -99,14 +94,16 @@ void Queues::run_now(const std::vector<Step>& steps) {
   finish(issue(immediate_, immediate_.device, steps, false));
 }
 
-Event Queues::record(Lane& lane) { return driver_.record(stream_of(lane, lane.device)); }
+Event Queues::record(Queue& queue) { return driver_.record(stream_of(queue, queue.device)); }
 
-void Queues::wait(Lane& lane, Event event) { driver_.wait(stream_of(lane, lane.device), event); }
+void Queues::wait(Queue& queue, Event event) {
+  driver_.wait(stream_of(queue, queue.device), event);
+}
 
-void Queues::follow(Lane& lane, const Block& block, bool writes_only) {
-  for (const Lane& other : lanes_) {
-    if (&other == &lane) continue;
-    if (const auto done = last_to_use(other, block, writes_only)) wait(lane, *done);
+void Queues::follow(Queue& queue, const Block& block, bool writes_only) {
+  for (const Queue& other : queues_) {
+    const auto users = find_users(block, other, writes_only);
+    if (&other != &queue && users != block.users.end()) wait(queue, users->last);
   }
 }
 
@@ -116,52 +113,54 @@ void Queues::finish(Stream stream) {
   driver_.destroy_event(event);
 }
 
-void Queues::finish(Lane& lane) { finish(stream_of(lane, lane.device)); }
+void Queues::finish(Queue& queue) { finish(stream_of(queue, queue.device)); }
 
 void Queues::finish_writes(const Block& block) {
-  for (const Lane& lane : lanes_) {
-    if (const auto done = last_to_use(lane, block, true)) driver_.finish(*done);
+  for (const Queue& queue : queues_) {
+    const auto writers = find_users(block, queue, true);
+    if (writers != block.users.end()) driver_.finish(writers->last);
   }
 }
 
 // A driver that defers runs first what is asked for first, so the order is varied.
 void Queues::finish_all() {
-  boost::container::small_vector<Lane*, 8> busy;
-  for (Lane& lane : lanes_) {
-    if (lane.pending.empty()) continue;
-    busy.push_back(&lane);
+  boost::container::small_vector<Queue*, 8> busy;
+  for (Queue& queue : queues_) {
+    if (queue.pending.empty()) continue;
+    busy.push_back(&queue);
     std::swap(busy.back(), busy[dice_.below(busy.size())]);
   }
-  for (Lane* lane : busy) {
-    driver_.finish(lane->pending.back().done);
-    while (!lane->pending.empty()) retire_oldest(*lane);
+  for (Queue* queue : busy) {
+    driver_.finish(queue->pending.back().done);
+    while (!queue->pending.empty()) retire_oldest(*queue);
   }
 }
 
-void Queues::retire_oldest(Lane& lane) {
-  const Event done = lane.pending.front().done;
-  for_each_list(lane.pending.front().accesses, [&](Block& block, bool writers) {
-    const auto users = find_users(block, lane, writers);
+void Queues::retire_oldest(Queue& queue) {
+  const Event done = queue.pending.front().done;
+  for_each_list(queue.pending.front().accesses, [&](Block& block, bool writers) {
+    const auto users = find_users(block, queue, writers);
     if (--users->count == 0) block.users.erase(users);
   });
-  lane.pending.pop_front();
+  queue.pending.pop_front();
   driver_.destroy_event(done);
 }
 
 void Queues::retire() {
-  for (auto lane = lanes_.begin(); lane != lanes_.end();) {
-    while (!lane->pending.empty() && driver_.poll(lane->pending.front().done)) retire_oldest(*lane);
-    lane = lane->closed && lane->pending.empty() ? lanes_.erase(lane) : std::next(lane);
+  for (auto queue = queues_.begin(); queue != queues_.end();) {
+    while (!queue->pending.empty() && driver_.poll(queue->pending.front().done))
+      retire_oldest(*queue);
+    queue = queue->closed && queue->pending.empty() ? queues_.erase(queue) : std::next(queue);
   }
 }
 
 void Queues::clear(std::uint64_t seed) {
   dice_ = Dice{seed};
-  std::list<Lane> dropped = std::exchange(lanes_, {});
+  std::list<Queue> dropped = std::exchange(queues_, {});
   dropped.push_back(std::exchange(immediate_, {}));
-  for (Lane& lane : dropped) {
-    while (!lane.pending.empty()) retire_oldest(lane);
-    destroy_streams(lane);
+  for (Queue& queue : dropped) {
+    while (!queue.pending.empty()) retire_oldest(queue);
+    destroy_streams(queue);
   }
 }
 

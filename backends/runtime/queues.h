@@ -22,7 +22,7 @@ struct Run {
 };
 struct Move {
   Transfer transfer;
-  bool aside = false;  // on a second stream, between a Fork and a Join
+  bool on_side = false;  // on a second stream, between a Fork and a Join
 };
 struct Fork {};
 struct Join {};
@@ -40,19 +40,19 @@ using Accesses = boost::container::small_vector<Access, 4>;
 
 // One queue. Its work starts and ends on its own device's stream, and crosses by events to a stream
 // of any other device that must run a part. No stream serves two queues, so none orders them.
-struct Lane {
+struct Queue {
   struct Pending {
     Event done;
     Accesses accesses;
   };
-  struct Track {
+  struct DeviceStream {
     DeviceId device;
-    bool aside;
+    bool on_side;
     Stream stream;
   };
 
   DeviceId device{};
-  boost::container::small_vector<Track, 2> tracks;
+  boost::container::small_vector<DeviceStream, 2> streams;
   std::list<Pending> pending;  // oldest first
   bool closed = false;
 };
@@ -61,41 +61,41 @@ class Queues {
  public:
   explicit Queues(Driver& driver) : driver_{driver} {}
 
-  Lane& open(DeviceId device);
+  Queue& open(DeviceId device);
   // Its work goes on.
-  void close(Lane& lane);
+  void close(Queue& queue);
 
   // Holds what is accessed until the steps are done.
-  void enqueue(Lane& lane, const std::vector<Step>& steps, Accesses&& accesses);
+  void enqueue(Queue& queue, const std::vector<Step>& steps, Accesses&& accesses);
   // Runs the steps to their end, in no order with any queue.
   void run_now(const std::vector<Step>& steps);
 
-  Event record(Lane& lane);
-  void wait(Lane& lane, Event event);
-  // Orders what follows on the lane after the pending ops that use the block, or that write it.
-  void follow(Lane& lane, const Block& block, bool writes_only);
+  Event record(Queue& queue);
+  void wait(Queue& queue, Event event);
+  // Orders what follows on the queue after the pending ops that use the block, or that write it.
+  void follow(Queue& queue, const Block& block, bool writes_only);
 
-  void finish(Lane& lane);
+  void finish(Queue& queue);
   void finish_writes(const Block& block);
   // Lets go of everything, too.
   void finish_all();
   // Lets go of what finished ops held.
   void retire();
 
-  // Drops every lane, done or not, and seeds the order in which finish_all takes them.
+  // Drops every queue, done or not, and seeds the order in which finish_all takes them.
   void clear(std::uint64_t seed);
 
  private:
-  Stream stream_of(Lane& lane, DeviceId device, bool aside = false);
-  Stream issue(Lane& lane, DeviceId first, const std::vector<Step>& steps, bool come_back);
+  Stream stream_of(Queue& queue, DeviceId device, bool on_side = false);
+  Stream issue(Queue& queue, DeviceId first, const std::vector<Step>& steps, bool come_back);
   void order(Stream earlier, Stream later);
   void finish(Stream stream);
-  void retire_oldest(Lane& lane);
-  void destroy_streams(Lane& lane);
+  void retire_oldest(Queue& queue);
+  void destroy_streams(Queue& queue);
 
   Driver& driver_;
-  std::list<Lane> lanes_;
-  Lane immediate_;
+  std::list<Queue> queues_;
+  Queue immediate_;
   Dice dice_{0};
 };
 

@@ -4,6 +4,7 @@
 
 #include "backends/runtime/state.h"
 #include "model/ops/spec.h"
+#include "topology/support/every.h"
 
 namespace memspace {
 namespace runtime {
@@ -20,10 +21,9 @@ namespace {
 Capabilities capabilities_of(const Topology& topology, const std::shared_ptr<Driver>& driver) {
   Capabilities capabilities = Capabilities::all(driver->vocabulary_level());
   const auto& spaces = topology.spaces();
-  for (std::size_t i = 0; i < spaces.size(); ++i) {
-    const std::uint64_t most = driver->headroom(static_cast<SpaceId>(i));
-    capabilities.set_headroom(static_cast<SpaceId>(i),
-                              std::min(spaces[i].capacity.value_or(most), most));
+  for (const SpaceId space : every<SpaceId>(spaces.size())) {
+    const std::uint64_t most = driver->headroom(space);
+    capabilities.set_headroom(space, std::min(topology.space(space).capacity.value_or(most), most));
   }
   // A comparison of two backends may ask about the spaces of the other.
   capabilities.allow_sharing([driver, count = spaces.size()](SpaceId from, SpaceId to) {
@@ -81,7 +81,7 @@ class Runtime final : public Backend {
       require(!makes_a_result(op.kind()) || (op.result && !state_.names.contains(*op.result)),
               "the op needs a new name for its result");
       state_.result = op.result.value_or(Name{});
-      state_.job.start(op.queue ? state_.find<Lane*>(*op.queue, "a queue") : nullptr, op.fail);
+      state_.job.start(op.queue ? state_.find<Queue*>(*op.queue, "a queue") : nullptr, op.fail);
       visit_op(op, [&](const auto& body) { dispatch(state_, body, outcome); });
     } catch (Refusal& refusal) {
       outcome = {refusal.status, std::move(refusal.why)};

@@ -2,7 +2,6 @@
 
 #include <memspace/driver.h>
 
-#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -16,25 +15,25 @@ void Scheduler::reseed(std::uint64_t seed) {
 
 Scheduler::StreamId Scheduler::create_stream() {
   if (spare_.empty()) {
-    lines_.emplace_back();
-    return static_cast<StreamId>(lines_.size() - 1);
+    streams_.emplace_back();
+    return static_cast<StreamId>(streams_.size() - 1);
   }
   // Positions go on counting, so the marks of the id's last life stay done.
   const StreamId stream = spare_.back();
   spare_.pop_back();
-  lines_[index_of(stream)].destroyed = false;
+  streams_[index_of(stream)].destroyed = false;
   return stream;
 }
 
 void Scheduler::destroy_stream(StreamId stream) {
-  lines_[index_of(stream)].destroyed = true;
+  streams_[index_of(stream)].destroyed = true;
   if (done(mark(stream))) spare_.push_back(stream);
 }
 
 void Scheduler::append(StreamId stream, Entry entry) {
-  Line& line = lines_[index_of(stream)];
-  if (line.pushed++ == line.completed) active_.push_back(stream);
-  line.entries.push_back(std::move(entry));
+  StreamState& state = streams_[index_of(stream)];
+  if (state.pushed++ == state.completed) active_.push_back(stream);
+  state.entries.push_back(std::move(entry));
 }
 
 void Scheduler::push(StreamId stream, Task task) { append(stream, {.task = std::move(task)}); }
@@ -46,34 +45,34 @@ void Scheduler::wait(StreamId stream, Mark mark) {
 void Scheduler::stall(StreamId stream) { append(stream, {.stalls = true}); }
 
 Scheduler::Mark Scheduler::mark(StreamId stream) const {
-  return {stream, lines_[index_of(stream)].pushed};
+  return {stream, streams_[index_of(stream)].pushed};
 }
 
 bool Scheduler::done(Mark mark) const {
-  return mark.position == 0 || lines_[index_of(mark.stream)].completed >= mark.position;
+  return mark.position == 0 || streams_[index_of(mark.stream)].completed >= mark.position;
 }
 
 bool Scheduler::ready(StreamId stream) const {
-  const Line& line = lines_[index_of(stream)];
-  return !line.running && done(line.entries[line.head].after);
+  const StreamState& state = streams_[index_of(stream)];
+  return !state.running && done(state.entries[state.head].after);
 }
 
 void Scheduler::retire_next(StreamId stream) {
-  Line& line = lines_[index_of(stream)];
-  line.running = false;
-  ++line.head;
-  if (++line.completed < line.pushed) return;
-  line.entries.clear();
-  line.head = 0;
+  StreamState& state = streams_[index_of(stream)];
+  state.running = false;
+  ++state.head;
+  if (++state.completed < state.pushed) return;
+  state.entries.clear();
+  state.head = 0;
   std::erase(active_, stream);
-  if (line.destroyed) spare_.push_back(stream);
+  if (state.destroyed) spare_.push_back(stream);
 }
 
 void Scheduler::run_next(StreamId stream) {
   // The task may add streams and entries, so no reference outlives the call.
-  Line& line = lines_[index_of(stream)];
-  const Task task = std::exchange(line.entries[line.head].task, nullptr);
-  line.running = true;
+  StreamState& state = streams_[index_of(stream)];
+  const Task task = std::exchange(state.entries[state.head].task, nullptr);
+  state.running = true;
   try {
     if (task) task();
   } catch (...) {
@@ -86,8 +85,8 @@ void Scheduler::run_next(StreamId stream) {
 void Scheduler::tick() {
   while (eagerness_ != 0 && !idle() && dice_.below(16) < eagerness_) {
     const StreamId stream = active_[dice_.below(active_.size())];
-    const Line& line = lines_[index_of(stream)];
-    if (ready(stream) && !line.entries[line.head].stalls) run_next(stream);
+    const StreamState& state = streams_[index_of(stream)];
+    if (ready(stream) && !state.entries[state.head].stalls) run_next(stream);
   }
 }
 
@@ -95,9 +94,9 @@ void Scheduler::tick() {
 Scheduler::StreamId Scheduler::next_needed(Mark mark) {
   StreamId stream = mark.stream;
   while (!ready(stream)) {
-    const Line& line = lines_[index_of(stream)];
-    if (line.running) throw DriverError{"nothing can run: a task waits for work that follows it"};
-    stream = line.entries[line.head].after.stream;
+    const StreamState& state = streams_[index_of(stream)];
+    if (state.running) throw DriverError{"nothing can run: a task waits for work that follows it"};
+    stream = state.entries[state.head].after.stream;
   }
   return stream;
 }

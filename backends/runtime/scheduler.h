@@ -53,7 +53,7 @@ class Scheduler {
     Mark after;
     bool stalls = false;
   };
-  struct Line {
+  struct StreamState {
     std::vector<Entry> entries;  // those from `head` on are pending
     std::size_t head = 0;
     std::uint64_t pushed = 0, completed = 0;
@@ -66,7 +66,7 @@ class Scheduler {
   void retire_next(StreamId stream);
   StreamId next_needed(Mark mark);
 
-  std::vector<Line> lines_;
+  std::vector<StreamState> streams_;
   std::vector<StreamId> active_;  // those with pending work, oldest first
   std::vector<StreamId> spare_;
   Dice dice_{0};

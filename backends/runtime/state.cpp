@@ -21,9 +21,9 @@ Array sharing(const Array& source, Shape shape, SpaceId space) {
   return {std::move(shape), source.origin, space, source.lease};
 }
 
-Lane& State::own_lane() const {
-  require(job.lane() != nullptr, "the op needs a queue");
-  return *job.lane();
+Queue& State::own_queue() const {
+  require(job.queue() != nullptr, "the op needs a queue");
+  return *job.queue();
 }
 
 SpaceId State::space_at(const Place& place) const {
@@ -82,7 +82,7 @@ bool State::can_take_over(const Array& source, const Shape& shape, SpaceId space
 }
 
 bool State::reads_host_now(const Array& source, HostUntil until) const {
-  return job.lane() != nullptr && source.host && until == HostUntil::returned;
+  return job.queue() != nullptr && source.host && until == HostUntil::returned;
 }
 
 }  // namespace memspace::runtime

@@ -7,7 +7,6 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
-#include <utility>
 #include <variant>
 
 #include "backends/runtime/descriptors.h"
@@ -42,21 +41,25 @@ struct State {
   Heap heap{topology, *driver};
   Queues queues{*driver};
   Job job{topology, *driver, heap, queues};
-  std::unordered_map<Name, std::variant<Array, Descriptor, Lane*, Event>> names;
+  std::unordered_map<Name, std::variant<Array, Descriptor, Queue*, Event>> names;
   Choices choices;
   Name result{};  // of the op in hand
 
+  // Null if the name is of another kind.
   template <typename T>
-  T& find(Name name, const char* what) {
+  T* find_as(Name name) {
     const auto found = names.find(name);
     require(found != names.end(), "the name has been freed or consumed");
-    T* bound = std::get_if<T>(&found->second);
+    return std::get_if<T>(&found->second);
+  }
+  template <typename T>
+  T& find(Name name, const char* what) {
+    T* bound = find_as<T>(name);
     if (bound == nullptr) throw Refusal{std::string{"the name is not that of "} + what};
     return *bound;
   }
   Array& array(Name name) { return find<Array>(name, "an array"); }
-  Descriptor& descriptor(Name name) { return find<Descriptor>(name, "a descriptor"); }
-  Lane& own_lane() const;
+  Queue& own_queue() const;
   SpaceId space_at(const Place& place) const;
   void describe(const Array& array, Outcome& outcome) const;
   // Commits the job and binds the op's result.

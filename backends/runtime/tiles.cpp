@@ -150,11 +150,12 @@ void apply_step(IndexTable& table, const TileStep& step) {
   }
 }
 
-std::int64_t start_at(Corner corner, std::size_t axis) {
-  return corner.start.empty() ? 0 : corner.start[axis];
+std::int64_t start_at(const Box& box, std::size_t axis) {
+  return box.start.empty() ? 0 : box.start[axis];
 }
 
-IndexTable table_of_box(Corner source, Corner target, const Dims& size, std::size_t columns) {
+IndexTable table_of_box(const Box& source, const Box& target, const Dims& size,
+                        std::size_t columns) {
   IndexTable table{columns};
   for (std::size_t axis = 0; axis < size.size(); ++axis) {
     table.at(0, axis) = start_at(source, axis);
@@ -168,8 +169,8 @@ IndexTable table_of_box(Corner source, Corner target, const Dims& size, std::siz
 
 }  // namespace
 
-Piece whole_piece(Corner source, Corner target, const Dims& size) {
-  const Dims source_steps = steps_of(source.shape), target_steps = steps_of(target.shape);
+Piece whole_piece(const Box& source, const Box& target, const Dims& size) {
+  const Dims source_steps = steps_of(*source.shape), target_steps = steps_of(*target.shape);
   Piece piece;
   for (std::size_t axis = 0; axis < size.size(); ++axis) {
     piece.source_offset += start_at(source, axis) * source_steps[axis];
@@ -179,11 +180,11 @@ Piece whole_piece(Corner source, Corner target, const Dims& size) {
   return piece;
 }
 
-void for_each_piece(Corner source, Corner target, const Dims& size,
+void for_each_piece(const Box& source, const Box& target, const Dims& size,
                     const std::function<void(Piece&)>& take) {
   TileProgram program{.columns = 2 * size.size()};
-  const auto source_weights = program.add_side(source.shape, 0);
-  const auto target_weights = program.add_side(target.shape, size.size());
+  const auto source_weights = program.add_side(*source.shape, 0);
+  const auto target_weights = program.add_side(*target.shape, size.size());
   Few<IndexTable, 4> waiting;
   waiting.push_back(table_of_box(source, target, size, program.columns));
   while (!waiting.empty()) {

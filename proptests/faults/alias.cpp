@@ -6,8 +6,9 @@ namespace {
 
 constexpr std::uint64_t zero_copy_alignment = 64;
 
-Outcome alias_instead(InnerBackend& inner, const Op& op, op::Put put) {
-  put.mode = Mode::alias;
+Outcome put_in_mode(InnerBackend& inner, const Op& op, Mode mode) {
+  op::Put put = *op.as<op::Put>();
+  put.mode = mode;
   return inner.prefer(op, put);
 }
 
@@ -16,7 +17,7 @@ Outcome aliases_same_space_copy(InnerBackend& inner, const Op& op) {
   if (!t || t.put->mode != Mode::copy || t.space != t.source->space || t.source->empty()) {
     return inner.pass(op);
   }
-  return alias_instead(inner, op, *t.put);
+  return put_in_mode(inner, op, Mode::alias);
 }
 
 Outcome adopts_host_array(InnerBackend& inner, const Op& op) {
@@ -26,7 +27,7 @@ Outcome adopts_host_array(InnerBackend& inner, const Op& op) {
       t.source->address % zero_copy_alignment != 0) {
     return inner.pass(op);
   }
-  return alias_instead(inner, op, *t.put);
+  return put_in_mode(inner, op, Mode::alias);
 }
 
 Outcome copies_misaligned_import(InnerBackend& inner, const Op& op) {
@@ -52,9 +53,7 @@ Outcome keeps_unused_donation(InnerBackend& inner, const Op& op) {
   if (!t || t.put->mode != Mode::donate || can_reuse(*t.source, t.space, t.put->layout)) {
     return inner.pass(op);
   }
-  op::Put put = *t.put;
-  put.mode = Mode::copy;
-  return inner.prefer(op, put);
+  return put_in_mode(inner, op, Mode::copy);
 }
 
 Outcome donates_regardless(InnerBackend& inner, const Op& op) {
@@ -80,12 +79,8 @@ Outcome donates_regardless(InnerBackend& inner, const Op& op) {
   if (taken == nullptr) return inner.pass(op);
   if (update != nullptr) {
     const Dims& size = patch->shape.dims;
-    const op::Copy in_place{patch->name,
-                            source->name,
-                            Window{Dims(size.size(), 0), size},
-                            Window{update->start, size},
-                            true,
-                            HostUntil::done};
+    const Window from{Dims(size.size(), 0), size}, to{update->start, size};
+    const op::Copy in_place{patch->name, source->name, from, to, true, HostUntil::done};
     if (!inner.pass({in_place, {}, op.queue}).ok()) return inner.pass(op);
   }
   inner.pass({op::Free{source->name}});

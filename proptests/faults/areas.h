@@ -1,6 +1,7 @@
 // The faults of each area. docs/rules.md gives their sources.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "proptests/faults/faults.h"
@@ -63,10 +64,8 @@ inline const Object* fresh_result(const InnerBackend& inner, const Op& op) {
 }
 
 inline bool cpu_addresses(const Topology& topology, SpaceId space) {
-  for (const DeviceId device : topology.space(space).devices) {
-    if (topology.device(device).kind == "cpu") return true;
-  }
-  return false;
+  const auto is_cpu = [&](DeviceId device) { return topology.device(device).kind == "cpu"; };
+  return std::ranges::any_of(topology.space(space).devices, is_cpu);
 }
 
 }  // namespace memspace::faults

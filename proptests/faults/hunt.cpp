@@ -6,7 +6,6 @@
 #include "proptests/campaign/worker.h"
 
 namespace memspace {
-namespace faults {
 namespace {
 
 bool passes(const Program& program, const Campaign& clean) {
@@ -26,7 +25,6 @@ std::pair<Number, Number> median_and_most(std::vector<Number> numbers) {
 }
 
 }  // namespace
-}  // namespace faults
 
 Hunt hunt(const Fault& fault, const Campaign& campaign) {
   Campaign planted = campaign;
@@ -46,7 +44,7 @@ Hunt hunt(const Fault& fault, const Campaign& campaign) {
   const Program program = parse_program(text, fault.name, *topology);
   result.uses_queues = std::ranges::any_of(
       program.steps, [](const Step& step) { return step.op.kind() == OpKind::queue; });
-  result.passes_without = faults::passes(program, campaign);
+  result.passes_without = passes(program, campaign);
   return result;
 }
 
@@ -63,9 +61,9 @@ HuntFigures figures_of(const std::vector<Hunt>& hunts) {
     if (one.uses_queues) continue;
     figures.most_ops_without_queues = std::max(figures.most_ops_without_queues, ops.back());
   }
-  std::tie(figures.median_seconds, figures.most_seconds) = faults::median_and_most(seconds);
-  std::tie(figures.median_cases, figures.most_cases) = faults::median_and_most(cases);
-  std::tie(figures.median_ops, figures.most_ops) = faults::median_and_most(ops);
+  std::tie(figures.median_seconds, figures.most_seconds) = median_and_most(seconds);
+  std::tie(figures.median_cases, figures.most_cases) = median_and_most(cases);
+  std::tie(figures.median_ops, figures.most_ops) = median_and_most(ops);
   return figures;
 }
 

@@ -1,6 +1,5 @@
 #include "proptests/faults/inner_backend.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "model/offsets.h"
@@ -15,14 +14,6 @@ std::optional<Name> name_ended_by(const Op& op) {
   if (const auto* put = op.as<op::Put>(); put && put->mode == Mode::donate) return put->source;
   if (const auto* update = op.as<op::Update>(); update && update->donate) return update->base;
   return std::nullopt;
-}
-
-Role role_made_by(OpKind kind, const Object* source) {
-  if (kind == OpKind::view && source != nullptr) return source->role;
-  if (kind == OpKind::host) return Role::host;
-  if (kind == OpKind::export_) return Role::descriptor;
-  if (kind == OpKind::queue) return Role::queue;
-  return kind == OpKind::record ? Role::event : Role::buffer;
 }
 
 bool shares_its_source(const Object& made) {
@@ -66,7 +57,8 @@ Name InnerBackend::inner_name(Name name) const {
 void InnerBackend::bind(const Op& op, const Outcome& outcome) {
   Object made{.name = *op.result, .maker = op};
   for_each_operand(op, [&](Name name) { made.source = made.source ? made.source : find(name); });
-  made.role = role_made_by(op.kind(), made.source);
+  const bool views = op.kind() == OpKind::view && made.source != nullptr;
+  made.role = views ? made.source->role : spec_of(op.kind()).makes.value_or(Role::buffer);
   if (const auto* queue = op.as<op::Queue>()) made.device = queue->device;
   if (made.role == Role::event && made.source != nullptr) made.device = made.source->device;
   const bool has_storage = made.role != Role::queue && made.role != Role::event;
@@ -95,14 +87,10 @@ void InnerBackend::drop(Name name) {
 }
 
 Outcome InnerBackend::pass(const Op& op) {
-  Outcome outcome;
-  if (renamed_.empty()) {
-    outcome = backend_.apply(op);
-  } else {
-    Op translated = op;
-    for_each_operand(translated, [&](Name& name) { name = inner_name(name); });
-    outcome = backend_.apply(translated);
-  }
+  std::optional<Op> translated;
+  if (!renamed_.empty())
+    for_each_operand(translated.emplace(op), [&](Name& name) { name = inner_name(name); });
+  Outcome outcome = backend_.apply(translated ? *translated : op);
   released_.insert(released_.end(), outcome.released.begin(), outcome.released.end());
   if (outcome.status == Status::broken && !breakdown_) breakdown_ = outcome;
   if (!outcome.ok()) return outcome;

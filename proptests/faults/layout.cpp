@@ -88,7 +88,7 @@ Outcome scrambles_broadcast(InnerBackend& inner, const Op& op) {
 }
 
 // As the program wrote them, which a backend may have tidied.
-Dims face_strides(const Object& array) {
+Dims written_strides(const Object& array) {
   const Object* origin = &array;
   while (origin->shares() && origin->maker.kind() != OpKind::view) origin = origin->source;
   const auto* host = origin->maker.as<op::Host>();
@@ -98,7 +98,7 @@ Dims face_strides(const Object& array) {
 Outcome heeds_unit_strides(InnerBackend& inner, const Op& op) {
   const Copying c = as_copy(inner, op);
   if (!c || c.copy->to || c.target->empty() || !is_dense(c.target->shape)) return inner.pass(op);
-  Dims from = face_strides(*c.source), to = face_strides(*c.target);
+  Dims from = written_strides(*c.source), to = written_strides(*c.target);
   if (std::ranges::count(to, 0) > 0) return Outcome::refusal("the target overlaps itself");
   if (c.copy->relayout || (from.empty() && to.empty()) || !is_plain(c.source->shape) ||
       c.source->empty()) {

@@ -80,21 +80,15 @@ Outcome deletes_on_failed_import(InnerBackend& inner, const Op& op) {
   return outcome;
 }
 
-class ForgetsDeleter {
- public:
-  Outcome operator()(InnerBackend& inner, const Op& op) {
-    const Object* descriptor = imported_by(inner, op);
-    Outcome outcome = inner.pass(op);
-    const Object* result = descriptor != nullptr ? inner.array(*op.result) : nullptr;
-    if (result != nullptr && result->shares()) forgotten_.push_back(descriptor->name);
-    std::erase_if(inner.released(),
-                  [&](Name name) { return std::ranges::count(forgotten_, name) > 0; });
-    return outcome;
-  }
-
- private:
-  std::vector<Name> forgotten_;
-};
+Outcome forgets_deleter(std::vector<Name>& forgotten, InnerBackend& inner, const Op& op) {
+  const Object* descriptor = imported_by(inner, op);
+  Outcome outcome = inner.pass(op);
+  const Object* result = descriptor != nullptr ? inner.array(*op.result) : nullptr;
+  if (result != nullptr && result->shares()) forgotten.push_back(descriptor->name);
+  std::erase_if(inner.released(),
+                [&](Name name) { return std::ranges::count(forgotten, name) > 0; });
+  return outcome;
+}
 
 // An upload allocates first, so what fails after that is its transfer.
 Outcome leaks_failed_upload(InnerBackend& inner, const Op& op) {
@@ -108,19 +102,13 @@ Outcome leaks_failed_upload(InnerBackend& inner, const Op& op) {
   return outcome;
 }
 
-class FreesTwice {
- public:
-  Outcome operator()(InnerBackend& inner, const Op& op) {
-    const auto* request = op.as<op::Free>();
-    if (request == nullptr) return inner.pass(op);
-    if (std::ranges::count(freed_, request->name) > 0) return {};
-    if (inner.find(request->name, Role::buffer) != nullptr) freed_.push_back(request->name);
-    return inner.pass(op);
-  }
-
- private:
-  std::vector<Name> freed_;
-};
+Outcome frees_twice(std::vector<Name>& freed, InnerBackend& inner, const Op& op) {
+  const auto* request = op.as<op::Free>();
+  if (request == nullptr) return inner.pass(op);
+  if (std::ranges::count(freed, request->name) > 0) return {};
+  if (inner.find(request->name, Role::buffer) != nullptr) freed.push_back(request->name);
+  return inner.pass(op);
+}
 
 }  // namespace
 
@@ -133,12 +121,13 @@ std::vector<Fault> lifetime_faults() {
        "An import that fails late runs the deleter, and leaves the descriptor to run it again.",
        deletes_on_failed_import},
       {"import-deleter-never-called", Rule::life_released,
-       "The deleter of memory that an import shares never runs.", ForgetsDeleter{}},
+       "The deleter of memory that an import shares never runs.",
+       std::bind_front(forgets_deleter, std::vector<Name>{})},
       {"failed-upload-leaks", Rule::error_clean,
        "An upload whose transfer fails keeps the buffer that it allocated.", leaks_failed_upload,
        Fault::Needs::runtime},
       invented({"double-free-accepted", Rule::life_dead, "A buffer can be freed a second time.",
-                FreesTwice{}}),
+                std::bind_front(frees_twice, std::vector<Name>{})}),
   };
 }
 

@@ -10,11 +10,9 @@ namespace {
 
 Outcome refuses_null_import(InnerBackend& inner, const Op& op) {
   const Object* descriptor = imported_by(inner, op);
-  if (descriptor != nullptr && descriptor->empty() &&
-      descriptor->maker.as<op::Export>()->null_pointer) {
-    return Outcome::refusal("the data pointer is null");
-  }
-  return inner.pass(op);
+  if (descriptor == nullptr || !descriptor->empty()) return inner.pass(op);
+  const bool is_null = descriptor->maker.as<op::Export>()->null_pointer;
+  return is_null ? Outcome::refusal("the data pointer is null") : inner.pass(op);
 }
 
 // Where the element at `address` is taken to be, if that is elsewhere.

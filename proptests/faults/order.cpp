@@ -21,11 +21,8 @@ Outcome pass_unqueued(InnerBackend& inner, Op op) {
 
 Outcome exports_without_waiting(InnerBackend& inner, const Op& op) {
   const auto* request = op.as<op::Export>();
-  if (request == nullptr || queue_of(inner, op) == nullptr ||
-      !on_a_device(inner, inner.array(request->source))) {
-    return inner.pass(op);
-  }
-  return pass_unqueued(inner, op);
+  const bool of_device = request != nullptr && on_a_device(inner, inner.array(request->source));
+  return of_device && queue_of(inner, op) != nullptr ? pass_unqueued(inner, op) : inner.pass(op);
 }
 
 Outcome reads_host_late(InnerBackend& inner, const Op& op) {
@@ -64,11 +61,8 @@ Outcome fills_at_once(InnerBackend& inner, const Op& op) {
   constexpr std::int64_t small_bytes = 64;
   const auto* fill = op.as<op::Fill>();
   const Object* target = fill != nullptr ? inner.find(fill->target, Role::buffer) : nullptr;
-  if (target == nullptr || queue_of(inner, op) == nullptr ||
-      byte_size(target->shape) > small_bytes) {
-    return inner.pass(op);
-  }
-  return pass_unqueued(inner, op);
+  const bool small = target != nullptr && byte_size(target->shape) <= small_bytes;
+  return small && queue_of(inner, op) != nullptr ? pass_unqueued(inner, op) : inner.pass(op);
 }
 
 Outcome skips_foreign_wait(InnerBackend& inner, const Op& op) {

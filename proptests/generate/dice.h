@@ -1,7 +1,6 @@
 // The ways in which the generator chooses. Each file names its probabilities at its top.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>

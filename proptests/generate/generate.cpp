@@ -12,8 +12,8 @@ namespace generating {
 
 // Each op's file in proptests/moves/ defines its overload, so no header has to list them.
 template <typename Body>
-Move declared_move(std::type_identity<Body> body) {
-  Move move_for(std::type_identity<Body>);
+Move declared_move(Of<Body> body) {
+  Move move_for(Of<Body>);
   return move_for(body);
 }
 
@@ -57,26 +57,12 @@ void add_repetition(ProgramBuilder& b) {
 }  // namespace
 }  // namespace generating
 
-struct Generator::State {
-  reference::Machine machine;
-  generating::Supported supported;
-  std::optional<std::int64_t> max_elements;
-};
-
-Generator::Generator(const Topology& topology, const Capabilities& capabilities,
-                     std::optional<std::int64_t> max_elements)
-    : state_{
-          new State{{topology, capabilities}, generating::Supported{capabilities}, max_elements}} {}
-
-Generator::~Generator() = default;
-
 Program Generator::generate(std::uint64_t seed, std::uint64_t case_number) {
   using namespace generating;
   generating::Dice dice{rc::Random{{seed, case_number, 0, 0}}.next()};
-  const Profile profile =
-      draw_profile(dice, state_->machine.topology(), state_->supported, state_->max_elements);
-  ProgramBuilder b{state_->machine, dice, profile};
-  add_large_arrays(b, state_->max_elements.has_value());
+  const Profile profile = draw_profile(dice, machine_.topology(), supported_, max_elements_);
+  ProgramBuilder b{machine_, dice, profile};
+  add_large_arrays(b, max_elements_.has_value());
   const std::size_t length = b.size() + profile.length;
   for (std::size_t tries = 3 * profile.length; tries > 0 && b.size() < length; --tries) {
     dice.chance(profile.repeated) ? add_repetition(b) : move_of(draw_kind(dice, profile)).add(b);

@@ -4,10 +4,11 @@
 #include <memspace/capabilities.h>
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 
 #include "model/program.h"
+#include "model/reference/machine.h"
+#include "proptests/generate/profile.h"
 
 namespace memspace {
 
@@ -15,17 +16,16 @@ class Generator {
  public:
   // Without `max_elements`, arrays are mostly tiny, seldom large, and now and then huge but sparse.
   Generator(const Topology& topology, const Capabilities& capabilities,
-            std::optional<std::int64_t> max_elements = {});
-  Generator(const Generator&) = delete;
-  Generator& operator=(const Generator&) = delete;
-  ~Generator();
+            std::optional<std::int64_t> max_elements = {})
+      : machine_{topology, capabilities}, supported_{capabilities}, max_elements_{max_elements} {}
 
   // Depends on the two numbers and the constructor's arguments alone.
   Program generate(std::uint64_t seed, std::uint64_t case_number);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  reference::Machine machine_;
+  generating::Supported supported_;
+  std::optional<std::int64_t> max_elements_;
 };
 
 // The random topology of a case. Neighbouring cases get the same number, and so the same topology.

@@ -24,7 +24,7 @@ const Entry* near_miss(ProgramBuilder& b, const Entry& like) {
       dims.insert(dims.begin() + dice.below(dims.size() + 1), 1);
       break;
     case 2:
-      std::reverse(dims.begin(), dims.end());
+      std::ranges::reverse(dims);
       break;
     case 3:
       dims = {element_count(dims)};

@@ -4,26 +4,27 @@
 
 #include "proptests/generate/shapes.h"
 #include "proptests/moves/move.h"
+#include "topology/support/every.h"
 
 namespace memspace::generating {
 namespace {
 
 // The shares of cases that are of each kind.
 constexpr double exploring_case = 1. / 3, invalid_case = 0.25, compiled_case = 1. / 3,
-                 devices_only = 1. / 3, marathon = 1. / 150, packed_case = 0.05,
+                 devices_only = 1. / 3, long_case = 1. / 150, packed_case = 0.05,
                  matrix_case = 1. / 24;
 // What a library makes of another's odd arrays is seldom declared, so exploring cases try it more.
 constexpr double exchange_case = 0.05, explored_exchange = 0.2;
 // With its thresholds unscaled, a backend takes its fast paths only for large arrays.
 constexpr double unscaled = 1. / 16, large_unscaled = 0.5;
-constexpr double favourite_type = 0.85, kept_in_marathon = 0.25, small_matrix_of_runs = 0.2,
+constexpr double favourite_type = 0.85, kept_in_long_case = 0.25, small_matrix_of_runs = 0.2,
                  many_channels = 1. / 3;
 // A case draws one of each: the share of all ops that it uses, and those of Profile.
 constexpr std::array breadths{0.35, 0.6, 0.9}, queued_shares{0.3, 0.6, 0.95},
     contended_shares{0., 0.25, 0.7}, repeated_shares{0., 0.05, 0.2},
-    marathon_repeated_shares{0., 0.5, 0.9};
+    long_repeated_shares{0., 0.5, 0.9};
 // The weight that Move::core adds, so that no case is left with nothing to draw.
-constexpr unsigned core_weight = 3, marathon_core_weight = 1;
+constexpr unsigned core_weight = 3, long_core_weight = 1;
 // Past 2^16 elements on one axis, and past 4 MiB of the widest type.
 constexpr std::int64_t full_size = 300'000;
 
@@ -92,14 +93,14 @@ void draw_weights(Dice& dice, const Supported& supported, Profile& profile) {
 }
 
 // Hundreds of ops of a few kinds: what overflows a table, a counter or a ring of staging blocks.
-void make_a_marathon(Dice& dice, Profile& profile) {
+void make_a_long_case(Dice& dice, Profile& profile) {
   profile.length = dice.between(40, dice.any_of({80, 150, 330}));
   profile.most_queues = dice.any_of({1, 1, 2, 40});
-  profile.repeated = dice.pick(marathon_repeated_shares);
+  profile.repeated = dice.pick(long_repeated_shares);
   if (profile.queued > 0) profile.queued = 1;
   for (std::size_t i = 0; i < op_kind_count; ++i) {
-    profile.weights[i] *= dice.chance(kept_in_marathon) ? 4 : 0;
-    if (move_at(i).core) profile.weights[i] += marathon_core_weight;
+    profile.weights[i] *= dice.chance(kept_in_long_case) ? 4 : 0;
+    if (move_at(i).core) profile.weights[i] += long_core_weight;
   }
 }
 
@@ -191,10 +192,10 @@ Supported::Supported(const Capabilities& capabilities) {
       if (tried.ops[i] && support != Support::undefined) tried.features.set(f);
     }
   }
-  for (std::size_t t = 0; t < type_count; ++t) {
-    const Support support = capabilities.support(OpKind::host, static_cast<Type>(t));
-    if (support == Support::declared) declared.types.push_back(static_cast<Type>(t));
-    if (support != Support::undefined) tried.types.push_back(static_cast<Type>(t));
+  for (const Type type : every<Type>(type_count)) {
+    const Support support = capabilities.support(OpKind::host, type);
+    if (support == Support::declared) declared.types.push_back(type);
+    if (support != Support::undefined) tried.types.push_back(type);
   }
 }
 
@@ -224,7 +225,7 @@ Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supp
   profile.most_queues = dice.any_of({1, 3, 4, 4, 4, 4, 4, 5});
   profile.contended = dice.pick(contended_shares);
   profile.repeated = dice.pick(repeated_shares);
-  if (profile.max_elements <= 24 && dice.chance(marathon)) make_a_marathon(dice, profile);
+  if (profile.max_elements <= 24 && dice.chance(long_case)) make_a_long_case(dice, profile);
   profile.spaces = draw_some<SpaceId>(dice, topology.spaces().size());
   profile.devices = draw_devices(dice, topology, profile.spaces);
   if (dice.chance(devices_only)) keep_to_devices(topology, profile);

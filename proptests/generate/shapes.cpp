@@ -178,8 +178,7 @@ Layout respell(Dice& dice, const Profile& profile, const Shape& shape) {
   Dims order = reference::dimension_order(shape);
   if (order.size() > 1 && dice.coin()) {
     // An axis of length 1 can go anywhere; any other makes a near miss.
-    auto moved =
-        std::find_if(order.begin(), order.end(), [&](auto a) { return shape.dims[a] == 1; });
+    auto moved = std::ranges::find_if(order, [&](auto a) { return shape.dims[a] == 1; });
     if (moved == order.end() && dice.chance(near_miss_order)) moved = order.begin();
     if (moved != order.end()) {
       const std::int64_t axis = *moved;

@@ -1,9 +1,9 @@
-#include "proptests/generate/values.h"
-
+// Random contents for arrays and fills.
 #include <algorithm>
 #include <cstring>
 
 #include "model/values.h"
+#include "proptests/moves/parts.h"
 
 namespace memspace::generating {
 namespace {

@@ -78,7 +78,7 @@ void reallocate(ProgramBuilder& b, const Entry& freed) {
   }
 }
 
-Move move_for(std::type_identity<op::Alloc>) {
+Move move_for(Of<op::Alloc>) {
   return {.weight = 4,
           .add = add_alloc,
           .invalidate = invalidate_alloc,

@@ -108,7 +108,7 @@ void overwrite(ProgramBuilder& b, const Entry& array) {
   b.propose(host != nullptr ? Op{op::Copy{host->name, array.name}} : whole_fill(b, array));
 }
 
-Move move_for(std::type_identity<op::Copy>) {
+Move move_for(Of<op::Copy>) {
   return {.weight = 16,
           .add = on_operand<add_copy>,
           .invalidate = invalidate_copy,

@@ -68,16 +68,14 @@ void invalidate_compute(ProgramBuilder& b, Op& op) {
 
 }  // namespace
 
-Move move_for(std::type_identity<op::Slice>) {
-  return {6, on_operand<add_slice>, invalidate_slice};
-}
-Move move_for(std::type_identity<op::Update>) {
+Move move_for(Of<op::Slice>) { return {6, on_operand<add_slice>, invalidate_slice}; }
+Move move_for(Of<op::Update>) {
   return {.weight = 6,
           .add = on_operand<add_update, Operand::small>,
           .invalidate = invalidate_update,
           .matches_shapes = true};
 }
-Move move_for(std::type_identity<op::Compute>) {
+Move move_for(Of<op::Compute>) {
   return {6, on_operand<add_compute, Operand::small>, invalidate_compute};
 }
 

@@ -54,9 +54,9 @@ const Entry& another_name_for(ProgramBuilder& b, const Entry& array) {
   return name != nullptr ? *name : array;
 }
 
-Move move_for(std::type_identity<op::Wrap>) { return {4, on_operand<add_wrap>, invalidate_wrap}; }
-Move move_for(std::type_identity<op::Import>) { return {2, add_import}; }
-Move move_for(std::type_identity<op::Export>) {
+Move move_for(Of<op::Wrap>) { return {4, on_operand<add_wrap>, invalidate_wrap}; }
+Move move_for(Of<op::Import>) { return {2, add_import}; }
+Move move_for(Of<op::Export>) {
   return {.weight = 7,
           .add = on_operand<add_export, Operand::any>,
           .exports = true,

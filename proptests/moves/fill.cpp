@@ -26,7 +26,7 @@ static void refit_fill(Op& op, const Shape& target) {
   op.body = op::Fill{op.as<op::Fill>()->target, target.type};
 }
 
-Move move_for(std::type_identity<op::Fill>) {
+Move move_for(Of<op::Fill>) {
   return {.weight = 7,
           .add = on_operand<add_fill>,
           .invalidate = invalidate_fill,

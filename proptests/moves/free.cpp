@@ -37,8 +37,6 @@ static void free_something(ProgramBuilder& b) {
   if (const Entry* entry = b.recent(&Entry::alive)) add_free(b, *entry);
 }
 
-Move move_for(std::type_identity<op::Free>) {
-  return {.weight = 7, .add = free_something, .repeatable = false};
-}
+Move move_for(Of<op::Free>) { return {.weight = 7, .add = free_something, .repeatable = false}; }
 
 }  // namespace memspace::generating

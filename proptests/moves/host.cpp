@@ -35,7 +35,7 @@ static void invalidate_host(ProgramBuilder& b, Op& op) {
   if (b.chance(overflowing_host)) host = {{host.shape.type, overflowing_dims(b.dice)}, host.space};
 }
 
-Move move_for(std::type_identity<op::Host>) {
+Move move_for(Of<op::Host>) {
   return {.weight = 4,
           .add = add_host,
           .invalidate = invalidate_host,

@@ -1,5 +1,5 @@
 // All that the generator knows of one kind of op. The op's file in this folder states it by
-// defining `Move move_for(std::type_identity<Body>)`, and the build fails without that.
+// defining `Move move_for(Of<Body>)`, and the build fails without that.
 #pragma once
 
 #include "proptests/generate/builder.h"

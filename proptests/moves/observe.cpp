@@ -68,14 +68,14 @@ void add_closing_moves(ProgramBuilder& b) {
   b.add({op::Usage{}});
 }
 
-Move move_for(std::type_identity<op::Read>) {
+Move move_for(Of<op::Read>) {
   return {.weight = 3,
           .add = on_operand<add_read, Operand::small>,
           .refit = refit_read,
           .allocates = true};
 }
-Move move_for(std::type_identity<op::Raw>) { return {2, on_operand<add_raw, Operand::small>}; }
-Move move_for(std::type_identity<op::Describe>) { return {1, on_operand<add_describe>}; }
-Move move_for(std::type_identity<op::Usage>) { return {1, add_usage}; }
+Move move_for(Of<op::Raw>) { return {2, on_operand<add_raw, Operand::small>}; }
+Move move_for(Of<op::Describe>) { return {1, on_operand<add_describe>}; }
+Move move_for(Of<op::Usage>) { return {1, add_usage}; }
 
 }  // namespace memspace::generating

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "proptests/generate/shapes.h"
-#include "proptests/generate/values.h"
 #include "proptests/moves/move.h"
 
 namespace memspace::generating {
@@ -67,6 +66,10 @@ void add_large_arrays(ProgramBuilder& b, bool limited);
 Window window_in(ProgramBuilder& b, const Entry& array, const Dims* size = nullptr);
 // After a write to the window, for a huge array that can have no such view.
 void inspect(ProgramBuilder& b, const Entry& array, const Window& window);
+
+// generate/values.cpp. Data is mostly noise, so that an element in the wrong place shows.
+Value draw_value(Dice& dice, Type type);
+Data draw_data(Dice& dice, Type type, std::int64_t count);
 
 // generate/invalid.cpp. Products at and around 2^63 and 2^64, of elements or only of bytes.
 Dims overflowing_dims(Dice& dice);

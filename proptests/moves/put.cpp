@@ -36,7 +36,7 @@ static void invalidate_put(ProgramBuilder& b, Op& op) {
   miscolor(b.dice, op.as<op::Put>()->layout);
 }
 
-Move move_for(std::type_identity<op::Put>) {
+Move move_for(Of<op::Put>) {
   return {.weight = 14,
           .add = on_operand<add_put, Operand::any>,
           .invalidate = invalidate_put,

@@ -39,10 +39,10 @@ void add_busy(ProgramBuilder& b, Name queue, const Entry*) {
 
 }  // namespace
 
-Move move_for(std::type_identity<op::Queue>) { return on_queue<add_queue>(1, false); }
-Move move_for(std::type_identity<op::Record>) { return on_queue<add_record>(1); }
-Move move_for(std::type_identity<op::Wait>) { return on_queue<add_wait>(2); }
-Move move_for(std::type_identity<op::Sync>) { return on_queue<add_sync>(1); }
-Move move_for(std::type_identity<op::Busy>) { return on_queue<add_busy>(2); }
+Move move_for(Of<op::Queue>) { return on_queue<add_queue>(1, false); }
+Move move_for(Of<op::Record>) { return on_queue<add_record>(1); }
+Move move_for(Of<op::Wait>) { return on_queue<add_wait>(2); }
+Move move_for(Of<op::Sync>) { return on_queue<add_sync>(1); }
+Move move_for(Of<op::Busy>) { return on_queue<add_busy>(2); }
 
 }  // namespace memspace::generating

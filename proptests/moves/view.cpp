@@ -157,6 +157,6 @@ const Entry* some_view(ProgramBuilder& b, Type type, const Dims& dims) {
   return view_of(b, *whole, draw_selection(b.dice, b.profile, whole->shape.dims, dims));
 }
 
-Move move_for(std::type_identity<op::View>) { return {12, on_operand<add_view>, invalidate_view}; }
+Move move_for(Of<op::View>) { return {12, on_operand<add_view>, invalidate_view}; }
 
 }  // namespace memspace::generating

@@ -285,22 +285,20 @@ void refit_values(Program& program) {
 
 void add_detail_edits(const Program& program, Edits& edits) {
   edits.emplace_back([](Program& p) { p.schedule = 0; });
-  for (std::size_t index = 0; index < program.steps.size(); ++index) {
-    const auto offer = [&](const Op& op) {
-      edits.emplace_back([=](Program& p) { p.steps[index].op = op; });
-    };
-    add_option_edits(program.steps[index].op, offer);
-  }
+  const auto edit_each_op = [&](auto propose) {
+    for (std::size_t index = 0; index < program.steps.size(); ++index) {
+      propose(program.steps[index].op, [&](const Op& op) {
+        edits.emplace_back([=](Program& p) { p.steps[index].op = op; });
+      });
+    }
+  };
+  edit_each_op(add_option_edits);
   add_scale_edits(program, edits);
   add_shape_edits(program, edits);
   add_type_edits(program, edits);
   add_place_edits<SpaceId>(program, edits);
   add_place_edits<DeviceId>(program, edits);
-  for (std::size_t index = 0; index < program.steps.size(); ++index) {
-    add_number_edits(program.steps[index].op, [&](const Op& op) {
-      edits.emplace_back([=](Program& p) { p.steps[index].op = op; });
-    });
-  }
+  edit_each_op(add_number_edits);
 }
 
 }  // namespace memspace::shrinking

@@ -26,8 +26,7 @@ struct Survey {
 Survey survey(const Program& program);
 
 // structure.cpp: fewer steps.
-void erase_steps(Program& program, std::vector<bool> doomed);  // with all that uses their results
-void keep_steps(Program& program, std::vector<bool> kept);     // with all that they use
+void keep_steps(Program& program, std::vector<bool> kept);  // with all that they use
 void add_deletions(const Program& program, Edits& edits);
 void add_structural_edits(const Program& program, Edits& edits);
 

@@ -18,32 +18,47 @@ std::vector<Name> operands_of(const Op& op) {
   return names;
 }
 
-void erase_step(Program& program, std::size_t index) {
-  std::vector<bool> doomed(program.steps.size());
-  doomed[index] = true;
-  erase_steps(program, doomed);
+// With all that uses their results.
+void erase_steps(Program& program, std::vector<bool> erased) {
+  std::set<Name> lost;
+  std::vector<Step> kept;
+  for (std::size_t i = 0; i < program.steps.size(); ++i) {
+    const Op& op = program.steps[i].op;
+    for_each_operand(op, [&](Name name) { erased[i] = erased[i] || lost.contains(name); });
+    if (!erased[i]) {
+      kept.push_back(std::move(program.steps[i]));
+    } else if (op.result) {
+      lost.insert(*op.result);
+    }
+  }
+  program.steps = std::move(kept);
+}
+
+void erase_range(Program& program, std::size_t begin, std::size_t end) {
+  std::vector<bool> erased(program.steps.size());
+  for (std::size_t i = begin; i < end; ++i) erased[i] = true;
+  erase_steps(program, erased);
 }
 
 // Drops the steps that only make something which nothing uses any more, `name` and its sources.
-void sweep(Program& program, Name name) {
+void erase_if_unused(Program& program, Name name) {
   std::optional<std::size_t> maker;
   for (std::size_t i = 0; i < program.steps.size(); ++i) {
     const Op& op = program.steps[i].op;
     const std::vector<Name> used = operands_of(op);
-    if (spec_of(op.kind()).action != Action::drop && std::count(used.begin(), used.end(), name) > 0)
-      return;
+    if (spec_of(op.kind()).action != Action::drop && std::ranges::count(used, name) > 0) return;
     if (op.result == name) maker = i;
   }
   if (!maker) return;
   const std::vector<Name> sources = operands_of(program.steps[*maker].op);
-  erase_step(program, *maker);
-  for (const Name source : sources) sweep(program, source);
+  erase_range(program, *maker, *maker + 1);
+  for (const Name source : sources) erase_if_unused(program, source);
 }
 
 void replace_step(Program& program, std::size_t index, Op op) {
   const std::vector<Name> old = operands_of(program.steps[index].op);
   program.steps[index].op = std::move(op);
-  for (const Name name : old) sweep(program, name);
+  for (const Name name : old) erase_if_unused(program, name);
 }
 
 bool same_sort(const Op& a, const Op& b) {
@@ -60,7 +75,7 @@ void add_bypasses(const Program& program, std::size_t index, Edits& edits) {
       for (Step& step : p.steps) {
         for_each_operand(step.op, [&](Name& used) { used = used == old ? name : used; });
       }
-      sweep(p, old);
+      erase_if_unused(p, old);
     });
   }
 }
@@ -109,8 +124,8 @@ void add_rewirings(const Program& program, std::size_t index, Edits& edits) {
   const Op& op = program.steps[index].op;
   const std::vector<Name> used = operands_of(op);
   for (std::size_t nth = 0; nth < used.size(); ++nth) {
-    const auto maker = std::find_if(program.steps.begin(), program.steps.end(),
-                                    [&](const Step& step) { return step.op.result == used[nth]; });
+    const auto maker = std::ranges::find_if(
+        program.steps, [&](const Step& step) { return step.op.result == used[nth]; });
     for (std::size_t earlier = 0; earlier < index; ++earlier) {
       const Op& other = program.steps[earlier].op;
       if (!same_sort(maker->op, other) || other.result == used[nth]) continue;
@@ -125,12 +140,12 @@ void add_rewirings(const Program& program, std::size_t index, Edits& edits) {
 // A step leaves its queue, or all do; `record` then `sync` of the event becomes a plain `sync`.
 void add_unqueueings(const Program& program, const Survey& found, Edits& edits) {
   edits.emplace_back([](Program& p) {
-    std::vector<bool> doomed;
+    std::vector<bool> erased;
     for (Step& step : p.steps) {
       if (takes_a_queue(step.op.kind())) step.op.queue.reset();
-      doomed.push_back(spec_of(step.op.kind()).action == Action::schedule);
+      erased.push_back(spec_of(step.op.kind()).action == Action::schedule);
     }
-    erase_steps(p, doomed);
+    erase_steps(p, erased);
   });
   for (std::size_t index = 0; index < program.steps.size(); ++index) {
     Op op = program.steps[index].op;
@@ -167,21 +182,6 @@ Survey survey(const Program& program) {
   return found;
 }
 
-void erase_steps(Program& program, std::vector<bool> doomed) {
-  std::set<Name> lost;
-  std::vector<Step> kept;
-  for (std::size_t i = 0; i < program.steps.size(); ++i) {
-    const Op& op = program.steps[i].op;
-    for_each_operand(op, [&](Name name) { doomed[i] = doomed[i] || lost.contains(name); });
-    if (!doomed[i]) {
-      kept.push_back(std::move(program.steps[i]));
-    } else if (op.result) {
-      lost.insert(*op.result);
-    }
-  }
-  program.steps = std::move(kept);
-}
-
 void keep_steps(Program& program, std::vector<bool> kept) {
   std::set<Name> needed;
   for (std::size_t i = program.steps.size(); i-- > 0;) {
@@ -197,12 +197,7 @@ void add_deletions(const Program& whole, Edits& edits) {
   const std::size_t count = whole.steps.size();
   for (std::size_t length = std::max<std::size_t>(count / 4, 1); length > 0; length /= 2) {
     for (std::size_t end = count; end >= length; end -= length) {
-      edits.emplace_back([=](Program& program) {
-        std::vector<bool> doomed(count);
-        std::fill(doomed.begin() + static_cast<int>(end - length),
-                  doomed.begin() + static_cast<int>(end), true);
-        erase_steps(program, doomed);
-      });
+      edits.emplace_back([=](Program& program) { erase_range(program, end - length, end); });
     }
   }
 }
@@ -230,18 +225,15 @@ std::optional<Program> moved_to(const Program& program, const Topology& topology
   Program moved = program;
   moved.topology = topology;
   bool whole = true;
-  const auto follow = [&](auto& id, auto found) {
-    whole = whole && found;
-    id = found.value_or(id);
-  };
+  const auto counterpart = Overloaded{
+      [&](SpaceId id) { return topology.find_space(program.topology.space(id).name); },
+      [&](DeviceId id) { return topology.find_device(program.topology.device(id).name); }};
   for (Step& step : moved.steps) {
-    for_each_place(step.op,
-                   Overloaded{[&](SpaceId& id) {
-                                follow(id, topology.find_space(program.topology.space(id).name));
-                              },
-                              [&](DeviceId& id) {
-                                follow(id, topology.find_device(program.topology.device(id).name));
-                              }});
+    for_each_place(step.op, [&](auto& id) {
+      const auto found = counterpart(id);
+      whole = whole && found;
+      id = found.value_or(id);
+    });
   }
   return whole ? std::optional{moved} : std::nullopt;
 }

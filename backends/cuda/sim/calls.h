@@ -1,4 +1,4 @@
-// The simulated runtime's functions, with the names and types of NVIDIA's.
+// The simulated runtime's functions, with the names and parameters of NVIDIA's.
 #pragma once
 
 #include <type_traits>
@@ -9,21 +9,14 @@
 namespace memspace::cuda::sim {
 
 #define MEMSPACE_CUDA_DECLARE(name) decltype(::name) name;
-MEMSPACE_CUDA_CALLS(MEMSPACE_CUDA_DECLARE)
+MEMSPACE_CUDA_QUERIES(MEMSPACE_CUDA_DECLARE)
 #undef MEMSPACE_CUDA_DECLARE
 
-// Serves a call on the entered machine. A body that returns nothing has succeeded.
-template <typename Body>
-cudaError_t serve(const char* call, Body body) {
-  Machine& machine = Machine::entered();
-  return machine.serve(call, [&] {
-    if constexpr (std::is_void_v<decltype(body(machine))>) {
-      body(machine);
-      return cudaSuccess;
-    } else {
-      return body(machine);
-    }
-  });
-}
+// A command takes the entered machine first, and fails by throwing Refusal or Violation.
+template <typename... Parameters>
+auto command_like(cudaError_t (*)(Parameters...)) -> void (*)(Machine&, Parameters...);
+#define MEMSPACE_CUDA_DECLARE(name) std::remove_pointer_t<decltype(command_like(&::name))> name;
+MEMSPACE_CUDA_COMMANDS(MEMSPACE_CUDA_DECLARE)
+#undef MEMSPACE_CUDA_DECLARE
 
 }  // namespace memspace::cuda::sim

@@ -21,114 +21,88 @@ void free_now(Machine& machine, const void* pointer, Block::Kind kind) {
 
 }  // namespace
 
-cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
-  return serve(__func__, [&](Machine& machine) {
-    *free = machine.memory.free_bytes(machine.current_gpu);
-    *total = machine.hardware.memory_bytes;
-  });
+void cudaMemGetInfo(Machine& machine, std::size_t* free, std::size_t* total) {
+  *free = machine.memory.free_bytes(machine.current_gpu);
+  *total = machine.hardware.memory_bytes;
 }
 
-cudaError_t cudaMalloc(void** pointer, std::size_t size) {
-  return serve(__func__, [&](Machine& machine) {
-    *pointer = allocate_now(machine, Block::Kind::device, size);
-  });
+void cudaMalloc(Machine& machine, void** pointer, std::size_t size) {
+  *pointer = allocate_now(machine, Block::Kind::device, size);
 }
 
-cudaError_t cudaMallocManaged(void** pointer, std::size_t size, unsigned flags) {
-  return serve(__func__, [&](Machine& machine) {
-    if (flags != cudaMemAttachGlobal) flag("only globally attached memory is simulated");
-    *pointer = allocate_now(machine, Block::Kind::managed, size);
-  });
+void cudaMallocManaged(Machine& machine, void** pointer, std::size_t size, unsigned flags) {
+  if (flags != cudaMemAttachGlobal) flag("only globally attached memory is simulated");
+  *pointer = allocate_now(machine, Block::Kind::managed, size);
 }
 
-cudaError_t cudaFree(void* pointer) {
-  return serve(__func__, [&](Machine& machine) {
-    if (pointer == nullptr) return;
-    const Block* block = machine.memory.holding(pointer, 1);
-    const bool ours = block != nullptr && (block->on_gpu() || block->kind == Block::Kind::managed);
-    free_now(machine, pointer, ours ? block->kind : Block::Kind::device);
-  });
+void cudaFree(Machine& machine, void* pointer) {
+  if (pointer == nullptr) return;
+  const Block* block = machine.memory.holding(pointer, 1);
+  const bool ours = block != nullptr && (block->on_gpu() || block->kind == Block::Kind::managed);
+  free_now(machine, pointer, ours ? block->kind : Block::Kind::device);
 }
 
-cudaError_t cudaHostAlloc(void** pointer, std::size_t size, unsigned flags) {
-  return serve(__func__, [&](Machine& machine) {
-    if ((flags & ~(cudaHostAllocPortable | cudaHostAllocMapped)) != 0) {
-      flag("write-combined memory is not simulated");
-    }
-    *pointer = allocate_now(machine, Block::Kind::pinned, size);
-  });
+void cudaHostAlloc(Machine& machine, void** pointer, std::size_t size, unsigned flags) {
+  if ((flags & ~(cudaHostAllocPortable | cudaHostAllocMapped)) != 0) {
+    flag("write-combined memory is not simulated");
+  }
+  *pointer = allocate_now(machine, Block::Kind::pinned, size);
 }
 
-cudaError_t cudaFreeHost(void* pointer) {
-  return serve(__func__, [&](Machine& machine) {
-    if (pointer != nullptr) free_now(machine, pointer, Block::Kind::pinned);
-  });
+void cudaFreeHost(Machine& machine, void* pointer) {
+  if (pointer != nullptr) free_now(machine, pointer, Block::Kind::pinned);
 }
 
-cudaError_t cudaHostRegister(void* pointer, std::size_t size, unsigned flags) {
-  return serve(__func__, [&](Machine& machine) {
-    require((flags & ~(cudaHostRegisterPortable | cudaHostRegisterMapped)) == 0,
-            cudaErrorNotSupported);
-    machine.memory.register_range(static_cast<std::byte*>(pointer), size);
-  });
+void cudaHostRegister(Machine& machine, void* pointer, std::size_t size, unsigned flags) {
+  require((flags & ~(cudaHostRegisterPortable | cudaHostRegisterMapped)) == 0,
+          cudaErrorNotSupported);
+  machine.memory.register_range(static_cast<std::byte*>(pointer), size);
 }
 
-cudaError_t cudaHostUnregister(void* pointer) {
-  return serve(__func__,
-               [&](Machine& machine) { free_now(machine, pointer, Block::Kind::registered); });
+void cudaHostUnregister(Machine& machine, void* pointer) {
+  free_now(machine, pointer, Block::Kind::registered);
 }
 
-cudaError_t cudaHostGetDevicePointer(void** mapped, void* pointer, unsigned flags) {
-  return serve(__func__, [&](Machine& machine) {
-    const Block* block = machine.memory.holding(pointer, 1);
-    require(flags == 0 && block != nullptr && !block->on_gpu());
-    *mapped = pointer_to(block->address + (static_cast<std::byte*>(pointer) - block->bytes));
-  });
+void cudaHostGetDevicePointer(Machine& machine, void** mapped, void* pointer, unsigned flags) {
+  const Block* block = machine.memory.holding(pointer, 1);
+  require(flags == 0 && block != nullptr && !block->on_gpu());
+  *mapped = pointer_to(block->address + (static_cast<std::byte*>(pointer) - block->bytes));
 }
 
-cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
-  return serve(__func__, [&](Machine& machine) {
-    require(machine.hardware.pools, cudaErrorNotSupported);
-    require(properties->allocType == cudaMemAllocationTypePinned &&
-            properties->location.type == cudaMemLocationTypeDevice);
-    const int gpu = properties->location.id;
-    machine.require_gpu(gpu);
-    machine.pools.push_back({gpu});
-    *pool = handle_of_last<cudaMemPool_t>(machine.pools);
-  });
+void cudaMemPoolCreate(Machine& machine, cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
+  require(machine.hardware.pools, cudaErrorNotSupported);
+  require(properties->allocType == cudaMemAllocationTypePinned &&
+          properties->location.type == cudaMemLocationTypeDevice);
+  const int gpu = properties->location.id;
+  machine.require_gpu(gpu);
+  machine.pools.push_back({gpu});
+  *pool = handle_of_last<cudaMemPool_t>(machine.pools);
 }
 
-cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) {
-  return serve(__func__, [&](Machine& machine) { machine.pool(pool).live = false; });
+void cudaMemPoolDestroy(Machine& machine, cudaMemPool_t pool) { machine.pool(pool).live = false; }
+
+void cudaMemPoolSetAttribute(Machine& machine, cudaMemPool_t pool, cudaMemPoolAttr attribute,
+                             void* value) {
+  machine.pool(pool);
+  if (attribute != cudaMemPoolAttrReleaseThreshold) flag("that attribute is not simulated");
+  require(value != nullptr);
 }
 
-cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void* value) {
-  return serve(__func__, [&](Machine& machine) {
-    machine.pool(pool);
-    if (attribute != cudaMemPoolAttrReleaseThreshold) flag("that attribute is not simulated");
-    require(value != nullptr);
-  });
+void cudaMallocFromPoolAsync(Machine& machine, void** pointer, std::size_t size,
+                             cudaMemPool_t handle, cudaStream_t on) {
+  const Machine::Pool& pool = machine.pool(handle);
+  Machine::Stream& stream = machine.stream(on);
+  Block& block = machine.memory.allocate(Block::Kind::pooled, pool.gpu, size);
+  block.usable_after = machine.next_work(stream).moment;
+  *pointer = pointer_to(block.address);
 }
 
-cudaError_t cudaMallocFromPoolAsync(void** pointer, std::size_t size, cudaMemPool_t handle,
-                                    cudaStream_t on) {
-  return serve(__func__, [&](Machine& machine) {
-    const Machine::Pool& pool = machine.pool(handle);
-    Machine::Stream& stream = machine.stream(on);
-    Block& block = machine.memory.allocate(Block::Kind::pooled, pool.gpu, size);
-    block.usable_after = machine.next_work(stream).moment;
-    *pointer = pointer_to(block.address);
-  });
-}
-
-cudaError_t cudaFreeAsync(void* pointer, cudaStream_t on) {
-  return serve(__func__, [&](Machine& machine) {
-    Machine::Stream& stream = machine.stream(on);
-    Block& block = machine.memory.starting_at(pointer, Block::Kind::pooled);
-    block.freeing = true;
-    machine.defer(stream, "cudaFreeAsync",
-                  [&machine, &block](const Work& work) { machine.memory.free(block, work.after); });
-  });
+void cudaFreeAsync(Machine& machine, void* pointer, cudaStream_t on) {
+  Machine::Stream& stream = machine.stream(on);
+  Block& block = machine.memory.starting_at(pointer, Block::Kind::pooled);
+  block.freeing = true;
+  machine.defer(stream, "cudaFreeAsync",
+                [&machine, &block](const Work& work) { machine.memory.free(block, work.after); });
 }
 
 }  // namespace memspace::cuda::sim

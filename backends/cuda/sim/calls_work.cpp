@@ -1,5 +1,4 @@
 // Copies, fills and launches.
-#include <algorithm>
 #include <cstring>
 #include <vector>
 
@@ -77,8 +76,8 @@ void issue_copy(Machine& machine, Machine::Stream& stream, const char* call,
     std::memcpy(bytes_at(copy.to), snapshot.empty() ? bytes_at(copy.from) : snapshot.data(),
                 copy.size);
   });
-  if (blocks) machine.finish(machine.scheduler.mark(stream.line), stream.clock);
-  if (choice == 2) machine.scheduler.finish(machine.scheduler.mark(stream.line));
+  if (blocks) machine.finish(machine.scheduler.mark(stream.id), stream.clock);
+  if (choice == 2) machine.scheduler.finish(machine.scheduler.mark(stream.id));
 }
 
 class KernelMemory final : public GlobalMemory {
@@ -99,100 +98,86 @@ class KernelMemory final : public GlobalMemory {
   const Work& work_;
 };
 
-// Whether the kernel was loaded on the current GPU already.
-bool load_kernel(Machine& machine, const void* kernel) {
+// Loading a kernel on a GPU for the first time waits for all work.
+void load_kernel(Machine& machine, const void* kernel) {
   require(kernel != nullptr, cudaErrorInvalidDeviceFunction);
-  auto entry = std::find_if(machine.loaded.begin(), machine.loaded.end(),
-                            [&](const auto& loaded) { return loaded.kernel == kernel; });
-  if (entry == machine.loaded.end()) entry = machine.loaded.insert(entry, {kernel});
-  const std::uint32_t bit = 1U << machine.current_gpu;
-  return (std::exchange(entry->gpus, entry->gpus | bit) & bit) != 0;
+  if (machine.loaded_kernels.emplace(machine.current_gpu, kernel).second) machine.drain();
 }
 
 }  // namespace
 
-cudaError_t cudaMemcpyAsync(void* target, const void* source, std::size_t size, cudaMemcpyKind kind,
-                            cudaStream_t on) {
-  return serve(__func__, [&](Machine& machine) {
-    Machine::Stream& stream = machine.stream(on);
-    const CopyRequest copy = checked_copy(machine, target, source, size);
-    check_direction(copy, kind);
-    for (const CopyEnd& end : {copy.from, copy.to}) {
-      if (end.on_gpu() && end.block->kind == Block::Kind::pooled &&
-          !gpu_maps(machine, stream.gpu, *end.block)) {
-        flag("copies pool memory on a GPU without access to the pool");
-      }
+void cudaMemcpyAsync(Machine& machine, void* target, const void* source, std::size_t size,
+                     cudaMemcpyKind kind, cudaStream_t on) {
+  Machine::Stream& stream = machine.stream(on);
+  const CopyRequest copy = checked_copy(machine, target, source, size);
+  check_direction(copy, kind);
+  for (const CopyEnd& end : {copy.from, copy.to}) {
+    if (end.on_gpu() && end.block->kind == Block::Kind::pooled &&
+        !gpu_maps(machine, stream.gpu, *end.block)) {
+      flag("copies pool memory on a GPU without access to the pool");
     }
-    issue_copy(machine, stream, "cudaMemcpyAsync", copy);
+  }
+  issue_copy(machine, stream, "cudaMemcpyAsync", copy);
+}
+
+void cudaMemcpyPeerAsync(Machine& machine, void* target, int target_gpu, const void* source,
+                         int source_gpu, std::size_t size, cudaStream_t on) {
+  Machine::Stream& stream = machine.stream(on);
+  machine.require_gpu(target_gpu);
+  machine.require_gpu(source_gpu);
+  const CopyRequest copy = checked_copy(machine, target, source, size);
+  if (!copy.from.on_gpu() || copy.from.block->gpu != source_gpu || !copy.to.on_gpu() ||
+      copy.to.block->gpu != target_gpu) {
+    flag("names GPUs that its pointers contradict");
+  }
+  issue_copy(machine, stream, "cudaMemcpyPeerAsync", copy);
+}
+
+void cudaMemsetAsync(Machine& machine, void* target, int value, std::size_t size, cudaStream_t on) {
+  Machine::Stream& stream = machine.stream(on);
+  if (size == 0) flag("fills no bytes");
+  const Block* block = machine.memory.holding(target, size);
+  require(block != nullptr && gpu_maps(machine, stream.gpu, *block));
+  machine.defer(stream, "cudaMemsetAsync", [&machine, target, value, size](const Work& work) {
+    std::memset(machine.memory.bytes_for(target, size, work), value, size);
   });
 }
 
-cudaError_t cudaMemcpyPeerAsync(void* target, int target_gpu, const void* source, int source_gpu,
-                                std::size_t size, cudaStream_t on) {
-  return serve(__func__, [&](Machine& machine) {
-    Machine::Stream& stream = machine.stream(on);
-    machine.require_gpu(target_gpu);
-    machine.require_gpu(source_gpu);
-    const CopyRequest copy = checked_copy(machine, target, source, size);
-    if (!copy.from.on_gpu() || copy.from.block->gpu != source_gpu || !copy.to.on_gpu() ||
-        copy.to.block->gpu != target_gpu) {
-      flag("names GPUs that its pointers contradict");
-    }
-    issue_copy(machine, stream, "cudaMemcpyPeerAsync", copy);
-  });
+void cudaFuncGetAttributes(Machine& machine, cudaFuncAttributes* attributes, const void* kernel) {
+  load_kernel(machine, kernel);
+  *attributes = {.maxThreadsPerBlock = static_cast<int>(machine.hardware.max_threads)};
 }
 
-cudaError_t cudaMemsetAsync(void* target, int value, std::size_t size, cudaStream_t on) {
-  return serve(__func__, [&](Machine& machine) {
-    Machine::Stream& stream = machine.stream(on);
-    if (size == 0) flag("fills no bytes");
-    const Block* block = machine.memory.holding(target, size);
-    require(block != nullptr && gpu_maps(machine, stream.gpu, *block));
-    machine.defer(stream, "cudaMemsetAsync", [&machine, target, value, size](const Work& work) {
-      std::memset(machine.memory.bytes_for(target, size, work), value, size);
-    });
-  });
-}
+void cudaLaunchKernel(Machine& machine, const void* function, dim3 grid, dim3 block,
+                      void** arguments, std::size_t shared_bytes, cudaStream_t on) {
+  Machine::Stream& stream = machine.stream(on);
+  require(stream.gpu == machine.current_gpu, cudaErrorInvalidResourceHandle);
+  if (grid.x == 0 || block.x == 0) flag("launches an empty grid");
+  if (grid.y != 1 || grid.z != 1 || block.y != 1 || block.z != 1) {
+    flag("only one-dimensional launches are simulated");
+  }
+  load_kernel(machine, function);
+  const auto* kernel = static_cast<const Kernel*>(function);
+  require(grid.x <= machine.hardware.max_blocks && shared_bytes <= most_shared_bytes &&
+              block.x <= machine.hardware.max_threads,
+          cudaErrorInvalidConfiguration);
 
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel) {
-  return serve(__func__, [&](Machine& machine) {
-    if (!load_kernel(machine, kernel)) machine.drain();
-    *attributes = {.maxThreadsPerBlock = static_cast<int>(machine.hardware.max_threads)};
-  });
-}
-
-cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments,
-                             std::size_t shared_bytes, cudaStream_t on) {
-  return serve(__func__, [&](Machine& machine) {
-    Machine::Stream& stream = machine.stream(on);
-    require(stream.gpu == machine.current_gpu, cudaErrorInvalidResourceHandle);
-    if (grid.x == 0 || block.x == 0) flag("launches an empty grid");
-    if (grid.y != 1 || grid.z != 1 || block.y != 1 || block.z != 1) {
-      flag("only one-dimensional launches are simulated");
-    }
-    if (!load_kernel(machine, function)) machine.drain();
-    const auto* kernel = static_cast<const Kernel*>(function);
-    require(grid.x <= machine.hardware.max_blocks && shared_bytes <= most_shared_bytes &&
-                block.x <= machine.hardware.max_threads,
-            cudaErrorInvalidConfiguration);
-
-    const auto* first = static_cast<const std::byte*>(arguments[0]);
-    std::vector<std::byte> parameters{first, first + kernel->parameter_bytes};
-    if (function == simulated_api().kernels.spin) machine.scheduler.stall(stream.line);
-    ++machine.pending_kernels;
-    machine.defer(stream, "a kernel",
-                  [&machine, shape = Launch{kernel, grid.x, block.x, shared_bytes},
-                   parameters = std::move(parameters)](const Work& work) {
-                    --machine.pending_kernels;
-                    Launch launch = shape;
-                    launch.parameters = parameters.data();
-                    KernelMemory memory{machine, work};
-                    Traffic* traffic = machine.traffic ? &*machine.traffic : nullptr;
-                    if (auto violation = run_grid(launch, memory, machine.dice, traffic)) {
-                      flag(std::move(violation->what), violation->error);
-                    }
-                  });
-  });
+  const auto* first = static_cast<const std::byte*>(arguments[0]);
+  std::vector<std::byte> parameters{first, first + kernel->parameter_bytes};
+  if (function == simulated_api().kernels.spin) machine.scheduler.stall(stream.id);
+  ++machine.pending_kernels;
+  machine.defer(stream, "a kernel",
+                [&machine, shape = Launch{kernel, grid.x, block.x, shared_bytes},
+                 parameters = std::move(parameters)](const Work& work) {
+                  --machine.pending_kernels;
+                  Launch launch = shape;
+                  launch.parameters = parameters.data();
+                  KernelMemory memory{machine, work};
+                  Traffic* traffic = machine.traffic ? &*machine.traffic : nullptr;
+                  if (auto violation = run_grid(launch, memory, machine.dice, traffic)) {
+                    flag(std::move(violation->what), violation->error);
+                  }
+                });
 }
 
 }  // namespace memspace::cuda::sim

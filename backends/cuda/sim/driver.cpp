@@ -1,5 +1,4 @@
-#include "backends/cuda/sim/driver.h"
-
+// The CUDA driver on a simulated runtime.
 #include <fmt/core.h>
 #include <memspace/error.h>
 
@@ -143,15 +142,14 @@ class SimulatedDriver final : public Driver {
 };
 
 }  // namespace
-
-std::unique_ptr<Driver> make_driver_on(const Api& api, const Topology& topology) {
-  return std::make_unique<SimulatedDriver>(api, topology);
-}
-
 }  // namespace sim
 
+std::unique_ptr<Driver> make_simulated_driver_on(const Api& api, const Topology& topology) {
+  return std::make_unique<sim::SimulatedDriver>(api, topology);
+}
+
 std::unique_ptr<Driver> make_simulated_driver(const Topology& topology) {
-  return sim::make_driver_on(sim::simulated_api(), topology);
+  return make_simulated_driver_on(sim::simulated_api(), topology);
 }
 
 }  // namespace memspace::cuda

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "backends/cuda/sim/dice.h"
+#include "backends/cuda/sim/memory.h"
 #include "backends/cuda/sim/traffic.h"
 #include "backends/cuda/sim/violation.h"
 

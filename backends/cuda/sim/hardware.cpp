@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/cuda/sim/dice.h"
+#include "topology/support/dice.h"
 
 namespace memspace::cuda::sim {
 

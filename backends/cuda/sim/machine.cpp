@@ -28,11 +28,6 @@ Object& live_object(std::vector<Object>& objects, const void* handle, const char
   return objects[index];
 }
 
-template <typename Object>
-std::size_t live_count(const std::vector<Object>& objects) {
-  return std::count_if(objects.begin(), objects.end(), [](const Object& one) { return one.live; });
-}
-
 }  // namespace
 
 Machine::Entered::Entered(Machine& machine) : outer_{std::exchange(entered_machine, &machine)} {}
@@ -98,9 +93,12 @@ void Machine::finish(runtime::Scheduler::Mark mark, const Clock& clock) {
 
 std::string Machine::leaks() const {
   const std::size_t blocks = memory.live_blocks();
-  if (blocks + live_count(streams) + live_count(events) + live_count(pools) == 0) return {};
-  return fmt::format("allocations: {}, streams: {}, events: {}, pools: {}", blocks,
-                     live_count(streams), live_count(events), live_count(pools));
+  const auto live = [](const auto& objects) {
+    return std::ranges::count_if(objects, [](const auto& one) { return one.live; });
+  };
+  if (blocks + live(streams) + live(events) + live(pools) == 0) return {};
+  return fmt::format("allocations: {}, streams: {}, events: {}, pools: {}", blocks, live(streams),
+                     live(events), live(pools));
 }
 
 }  // namespace memspace::cuda::sim

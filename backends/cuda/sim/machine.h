@@ -2,9 +2,10 @@
 // enforces. Any number may exist; the functions of simulated_api() serve the one that is entered.
 #pragma once
 
+#include <boost/container/flat_set.hpp>
+
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,7 +27,7 @@ class Machine {
   struct Stream {
     int gpu = 0;
     std::uint32_t number = 0;
-    runtime::Scheduler::StreamId line{};
+    runtime::Scheduler::StreamId id{};
     Clock clock;
     bool live = true;
   };
@@ -39,10 +40,6 @@ class Machine {
   struct Pool {
     int gpu = 0;
     bool live = true;
-  };
-  struct LoadedKernel {
-    const void* kernel = nullptr;
-    std::uint32_t gpus = 0;
   };
 
   // While one exists, this thread's calls go to that machine.
@@ -60,7 +57,7 @@ class Machine {
   Machine(const Hardware& traits, std::uint64_t seed);
   static Machine& entered();
 
-  // Serves one call. `body` may return a result, or throw Refusal or Violation.
+  // Serves one call. `body` returns its result, or throws Refusal or Violation.
   template <typename Body>
   cudaError_t serve(const char* call, Body body) {
     cudaError_t result = begin_call(call);
@@ -88,7 +85,7 @@ class Machine {
   // Runs the task at a seeded moment, unless the machine has failed by then.
   template <typename Task>
   void defer(Stream& stream, const char* call, Task task) {
-    scheduler.push(stream.line, [this, call, work = next_work(stream), task = std::move(task)] {
+    scheduler.push(stream.id, [this, call, work = next_work(stream), task = std::move(task)] {
       try {
         if (!violation_) task(work);
       } catch (const Violation& violation) {
@@ -115,7 +112,7 @@ class Machine {
   std::vector<Stream> streams;
   std::vector<Event> events;
   std::vector<Pool> pools;
-  std::vector<LoadedKernel> loaded;
+  boost::container::flat_set<std::pair<int, const void*>> loaded_kernels;  // with their GPUs
   std::array<std::uint32_t, Hardware::most_gpus> peers_enabled{};  // by user, a bit for each owner
   Clock host_clock;
   int current_gpu = 0;

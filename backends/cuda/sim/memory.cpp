@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstring>
 #include <iterator>
 #include <utility>
 
@@ -19,6 +20,15 @@ constexpr std::uint64_t most_noise_bytes = 64 << 10;
 std::uint64_t number_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
 }  // namespace
+
+void scramble(std::byte* bytes, std::size_t size, Dice& dice) {
+  std::uint64_t noise = dice.next();
+  const std::uint64_t step = dice.next() | 1;
+  for (; size >= sizeof noise; bytes += sizeof noise, size -= sizeof noise, noise += step) {
+    std::memcpy(bytes, &noise, sizeof noise);
+  }
+  if (size > 0) std::memcpy(bytes, &noise, size);
+}
 
 Block& Memory::allocate(Block::Kind kind, int gpu, std::uint64_t size) {
   if (size == 0) flag("allocates no bytes");
@@ -98,8 +108,7 @@ Block& Memory::starting_at(const void* pointer, Block::Kind kind) {
 
 void Memory::free(Block& block, const Clock& after) {
   if (!after.follows(block.usable_after) ||
-      !std::all_of(block.uses.begin(), block.uses.end(),
-                   [&](Moment use) { return after.follows(use); })) {
+      !std::ranges::all_of(block.uses, [&](Moment use) { return after.follows(use); })) {
     flag("frees memory without being ordered after the work that uses it");
   }
   if (block.kind == Block::Kind::registered) {
@@ -145,11 +154,8 @@ void Memory::use(Block& block, const Work& work) {
   if (!work.after.follows(block.usable_after)) {
     flag("uses pool memory without being ordered after its allocation");
   }
-  for (Moment& use : block.uses) {
-    if (use.stream != work.moment.stream) continue;
-    use = work.moment;
-    return;
-  }
+  const auto last = std::ranges::find(block.uses, work.moment.stream, &Moment::stream);
+  if (last != block.uses.end()) block.uses.erase(last);
   block.uses.push_back(work.moment);
 }
 

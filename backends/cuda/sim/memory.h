@@ -10,10 +10,13 @@
 
 #include "backends/cuda/host_memory.h"
 #include "backends/cuda/sim/clock.h"
-#include "backends/cuda/sim/dice.h"
 #include "backends/cuda/sim/hardware.h"
+#include "topology/support/dice.h"
 
 namespace memspace::cuda::sim {
+
+// Fills bytes whose contents are undefined with noise.
+void scramble(std::byte* bytes, std::size_t size, Dice& dice);
 
 // A copy, fill, launch or free on a stream.
 struct Work {

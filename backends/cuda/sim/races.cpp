@@ -21,8 +21,7 @@ void GlobalRaces::clear() {
 
 std::optional<Race> GlobalRaces::find() {
   if (stores_.empty()) return {};
-  std::sort(stores_.begin(), stores_.end(),
-            [](const Touch& a, const Touch& b) { return a.address < b.address; });
+  std::ranges::sort(stores_, {}, &Touch::address);
   const auto search = [&](auto store, const Touch& touch) -> std::optional<Race> {
     for (; store != stores_.end() && store->address < touch.address + touch.size; ++store) {
       if (touches_race(*store, touch)) return Race{*store, touch};

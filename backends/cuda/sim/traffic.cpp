@@ -53,7 +53,7 @@ void TrafficMeter::count_shared(const Request& request) {
   for (const auto& [part, words] : words_by_part) {
     std::array<unsigned, bank_count> depth{};
     for (const std::uint64_t word : words) ++depth[word % bank_count];
-    total_.bank_conflicts += *std::max_element(depth.begin(), depth.end()) - 1;
+    total_.bank_conflicts += *std::ranges::max_element(depth) - 1;
   }
   ++total_.shared_requests;
 }

@@ -7,7 +7,6 @@
 
 #include "backends/cuda/backends.h"
 #include "backends/cuda/driver.h"
-#include "backends/cuda/sim/driver.h"
 #include "backends/cuda/sim/machine.h"
 #include "model/judge/runner.h"
 #include "model/text/text.h"
@@ -81,7 +80,8 @@ usage
 // What the judge says of the first schedule under which the program fails; empty if none does.
 std::string first_failure(const Api& api, const char* text = tour, std::uint64_t schedules = 32) {
   Program program = parse_program(text, "test", every_kind());
-  const auto backend = make_runtime(program.topology, sim::make_driver_on(api, program.topology));
+  const auto backend =
+      make_runtime(program.topology, make_simulated_driver_on(api, program.topology));
   Runner runner{*backend};
   for (program.schedule = 0; program.schedule < schedules; ++program.schedule) {
     const Verdict verdict = runner.run(program);

@@ -51,7 +51,7 @@ void Api::finish(PJRT_Event* event) const {
 }
 
 void Api::throw_kept_error() const {
-  if (!kept_error_.empty()) throw Nonsense{std::exchange(kept_error_, {})};
+  if (!kept_error_.empty()) throw Violation{std::exchange(kept_error_, {})};
 }
 
 const PJRT_Extension_Base* Api::extension(PJRT_Extension_Type type, std::size_t bytes) const {

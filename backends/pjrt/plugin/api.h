@@ -22,7 +22,7 @@ class Refusal : public std::runtime_error {
 };
 
 // The plugin contradicts itself or the API.
-class Nonsense : public std::runtime_error {
+class Violation : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
@@ -67,7 +67,7 @@ class Api {
       }
     }
   }
-  // Throws Nonsense with the first such error since the last call, if there is one.
+  // Throws Violation with the first such error since the last call, if there is one.
   void throw_kept_error() const;
 
   // Null if the plugin has no such extension, or one of fewer bytes.

@@ -40,8 +40,8 @@ Outcome PluginBackend::apply(const Op& op) {
     outcome.released = loans_.collect();
     client_.api().throw_kept_error();
     crashes_.leave(op.kind());
-  } catch (const Nonsense& nonsense) {
-    outcome = {Status::broken, nonsense.what()};
+  } catch (const Violation& violation) {
+    outcome = {Status::broken, violation.what()};
   }
   return outcome;
 }
@@ -74,11 +74,6 @@ PluginBackend::Named& PluginBackend::named(Name name) {
   const auto found = named_.find(name);
   if (found == named_.end()) throw Refusal{"the name is not alive"};
   return found->second;
-}
-
-Buffer& PluginBackend::buffer_named(Name name) {
-  if (!named(name).buffer) throw Refusal{"PJRT takes only a buffer here"};
-  return *named(name).buffer;
 }
 
 std::shared_ptr<Buffer> PluginBackend::adopt(PJRT_Buffer* handle, const Shape& shape,
@@ -224,10 +219,11 @@ Outcome PluginBackend::run(const op::Fill& fill) {
 
 template <>
 Outcome PluginBackend::run(const op::Compute& compute) {
-  const Buffer& source = buffer_named(compute.source);
-  const Shape from = source.describe().shape;
+  const auto& source = named(compute.source).buffer;
+  if (!source) throw Refusal{"PJRT takes only a buffer here"};
+  const Shape from = source->describe().shape;
   const Shape shape{compute.widen.value_or(from.type), from.dims};
-  return bind(adopt(adder_.add_one(source, shape.type, compute.device), shape, compute.device));
+  return bind(adopt(adder_.add_one(*source, shape.type, compute.device), shape, compute.device));
 }
 
 template <>

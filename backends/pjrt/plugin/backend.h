@@ -46,7 +46,6 @@ class PluginBackend final : public Backend {
   Outcome attempt(const Op& op);
   void release_all();
   Named& named(Name name);
-  Buffer& buffer_named(Name name);
   std::shared_ptr<Buffer> adopt(PJRT_Buffer* handle, const Shape& shape, const Place& place) const;
   // Waits for the buffer, and binds the op's result.
   Outcome bind(std::shared_ptr<Buffer> buffer);

@@ -9,7 +9,7 @@ namespace memspace::pjrt {
 
 Buffer::Buffer(const Client& client, PJRT_Buffer* handle, Description asked)
     : client_{client}, api_{client.api()}, handle_{handle}, asked_{std::move(asked)} {
-  if (handle_ == nullptr) throw Nonsense{"the plugin reports success, but gives no buffer"};
+  if (handle_ == nullptr) throw Violation{"the plugin reports success, but gives no buffer"};
   pinned_ = succeeds(
       [&] { MEMSPACE_PJRT(api_, Buffer_IncreaseExternalReferenceCount, .buffer = handle_); });
 }
@@ -29,7 +29,7 @@ void Buffer::drop() {
   api_.clean_up([&] {
     MEMSPACE_PJRT(api_, Buffer_Delete, .buffer = handle_);
     if (!MEMSPACE_PJRT(api_, Buffer_IsDeleted, .buffer = handle_).is_deleted) {
-      throw Nonsense{"PJRT_Buffer_IsDeleted is false after PJRT_Buffer_Delete"};
+      throw Violation{"PJRT_Buffer_IsDeleted is false after PJRT_Buffer_Delete"};
     }
   });
 }
@@ -119,13 +119,10 @@ Bytes Buffer::raw() const {
   Bytes bytes(static_cast<std::size_t>(size));
   if (size == 0) return bytes;
   wait();
-  const auto copy = [&] {
+  try {
     api_.finish(MEMSPACE_PJRT(api_, Buffer_CopyRawToHost, .buffer = handle_, .dst = bytes.data(),
                               .transfer_size = size)
                     .event);
-  };
-  try {
-    copy();
   } catch (const Refusal& refusal) {
     if (refusal.code != PJRT_Error_Code_UNIMPLEMENTED || !client_.on_cpu()) throw;
     std::copy_n(static_cast<const std::byte*>(pointer()), size, bytes.data());

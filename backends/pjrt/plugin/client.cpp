@@ -119,7 +119,7 @@ std::vector<SpaceId> Client::find_memories() {
       for (PJRT_Device* device : std::span{users.devices, users.num_devices}) {
         memory.devices.push_back(id_of(device));
       }
-      if (memory.devices.empty()) throw Nonsense{"no device addresses one of its memories"};
+      if (memory.devices.empty()) throw Violation{"no device addresses one of its memories"};
     }
     for (PJRT_Device* device : devices_) {
       defaults.push_back(
@@ -160,7 +160,7 @@ Topology Client::describe(const std::vector<SpaceId>& defaults) const {
   try {
     return Topology::parse(yaml, "its memories");
   } catch (const InputError& error) {
-    throw Nonsense{error.what()};
+    throw Violation{error.what()};
   }
 }
 
@@ -181,13 +181,13 @@ PJRT_Memory* Client::memory_for(const Place& place) const {
 
 DeviceId Client::id_of(PJRT_Device* device) const {
   const auto found = std::ranges::find(devices_, device);
-  if (found == devices_.end()) throw Nonsense{"the plugin names a device that it did not list"};
+  if (found == devices_.end()) throw Violation{"the plugin names a device that it did not list"};
   return static_cast<DeviceId>(found - devices_.begin());
 }
 
 SpaceId Client::id_of(PJRT_Memory* memory) const {
   const auto found = std::ranges::find(memories_, memory, &Memory::handle);
-  if (found == memories_.end()) throw Nonsense{"the plugin names a memory that it did not list"};
+  if (found == memories_.end()) throw Violation{"the plugin names a memory that it did not list"};
   return static_cast<SpaceId>(found - memories_.begin());
 }
 

@@ -38,7 +38,7 @@ class Client {
   PJRT_Device* device_for(const Place& place) const;
   PJRT_Memory* memory_for(const Place& place) const;
 
-  // Each throws Nonsense for one that the client did not list.
+  // Each throws Violation for one that the client did not list.
   DeviceId id_of(PJRT_Device* device) const;
   SpaceId id_of(PJRT_Memory* memory) const;
 

@@ -22,7 +22,7 @@ void Crashes::throw_unless_repeated() const {
     if ((*unfinished_)[index_of(calls_[i])] > 0) continue;
     unseen += (unseen.empty() ? "" : "\n") + accounts_[i];
   }
-  if (!unseen.empty()) throw Nonsense{unseen};
+  if (!unseen.empty()) throw Violation{unseen};
 }
 
 }  // namespace memspace::pjrt

@@ -28,7 +28,7 @@ class Crashes {
   void leave(OpKind call) const {
     if (unfinished_) --(*unfinished_)[index_of(call)];
   }
-  // Throws Nonsense with each crash whose call no worker has left unfinished.
+  // Throws Violation with each crash whose call no worker has left unfinished.
   void throw_unless_repeated() const;
 
  private:

@@ -9,8 +9,6 @@ namespace memspace::pjrt {
 
 void Loan::on_delete(void* /*pointer*/, void* loan) { ++static_cast<Loan*>(loan)->new_returns; }
 
-Loan& Loans::open() { return loans_.emplace_back(); }
-
 std::shared_ptr<void> Loans::hold_for(Name name) {
   return {nullptr, [released = released_, name](void*) { released->push_back(name); }};
 }
@@ -18,7 +16,11 @@ std::shared_ptr<void> Loans::hold_for(Name name) {
 void Loans::take_returns() {
   for (Loan& loan : loans_) {
     int returns = loan.new_returns.exchange(0);
-    if (loan.done != nullptr && is_ready(loan.done)) {
+    bool ready = false;
+    if (loan.done != nullptr) {
+      succeeds([&] { ready = MEMSPACE_PJRT(api_, Event_IsReady, .event = loan.done).is_ready; });
+    }
+    if (ready) {
       succeeds([&] { api_.finish(std::exchange(loan.done, nullptr)); });
       ++returns;
     }
@@ -28,12 +30,6 @@ void Loans::take_returns() {
     loan.memory.reset();
     loan.hold.reset();
   }
-}
-
-bool Loans::is_ready(PJRT_Event* event) const {
-  bool ready = false;
-  succeeds([&] { ready = MEMSPACE_PJRT(api_, Event_IsReady, .event = event).is_ready; });
-  return ready;
 }
 
 std::vector<Name> Loans::collect() {

@@ -30,7 +30,7 @@ class Loans {
  public:
   explicit Loans(const Api& api) : api_{api} {}
 
-  Loan& open();
+  Loan& open() { return loans_.emplace_back(); }
   // Reports the name once every copy is gone.
   std::shared_ptr<void> hold_for(Name name);
 
@@ -43,7 +43,6 @@ class Loans {
 
  private:
   void take_returns();
-  bool is_ready(PJRT_Event* event) const;
 
   const Api& api_;
   std::list<Loan> loans_;

@@ -1,5 +1,5 @@
 // Opens a plugin, after child processes have found out what it can do.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <memspace/error.h>
 
 #include <algorithm>
@@ -16,7 +16,7 @@ constexpr Seconds time_to_start{100};
 constexpr int most_hangs = 5;
 
 // The first letter of each line that a probing child sends. A message may follow it.
-enum class Word : char {
+enum class Tag : char {
   started = 's',
   unavailable = 'u',
   bad_input = 'i',
@@ -29,21 +29,21 @@ enum class Word : char {
   broke = 'b',
 };
 
-void tell(const Parent& parent, Word word, std::string message = {}) {
+void tell(const Parent& parent, Tag tag, std::string message = {}) {
   std::ranges::replace(message, '\n', ' ');
-  parent.send(static_cast<char>(word) + message);
+  parent.send(static_cast<char>(tag) + message);
 }
 
 void run_probe(const Probe& probe, PluginBackend& backend, const Parent& parent) {
   const auto announce = [&](OpKind call) {
-    tell(parent, Word::calling, std::to_string(index_of(call)));
+    tell(parent, Tag::calling, std::to_string(index_of(call)));
   };
   std::optional<Refusal> refusal;
   try {
     probe.run(backend.topology(), [&](const Op& op) {
       announce(op.kind());
       const Outcome outcome = backend.apply(op);
-      if (outcome.status == Status::broken) throw Nonsense{outcome.message};
+      if (outcome.status == Status::broken) throw Violation{outcome.message};
       if (!outcome.ok()) throw Refusal{outcome.message, backend.last_refusal()};
     });
   } catch (const Refusal& error) {
@@ -51,8 +51,8 @@ void run_probe(const Probe& probe, PluginBackend& backend, const Parent& parent)
   }
   announce(Crashes::in_reset);
   backend.reset(0);
-  if (!refusal) return tell(parent, Word::accepted);
-  tell(parent, refusal->code == PJRT_Error_Code_UNIMPLEMENTED ? Word::unimplemented : Word::erred,
+  if (!refusal) return tell(parent, Tag::accepted);
+  tell(parent, refusal->code == PJRT_Error_Code_UNIMPLEMENTED ? Tag::unimplemented : Tag::erred,
        refusal->what());
 }
 
@@ -60,20 +60,20 @@ int probe_from(std::size_t first, const Plugin& plugin, const Parent& parent) {
   try {
     PluginBackend backend{plugin.path, plugin.options};
     const auto pin = plugin.pin ? std::optional{plugin.pin(backend.topology())} : std::nullopt;
-    tell(parent, Word::started);
+    tell(parent, Tag::started);
     for (std::size_t i = first; i < probes().size(); ++i) {
       if (pin && !probes()[i].is_declared_in(*pin)) {
-        tell(parent, Word::not_pinned);
+        tell(parent, Tag::not_pinned);
       } else {
         run_probe(probes()[i], backend, parent);
       }
     }
   } catch (const InputError& error) {
-    tell(parent, Word::bad_input, error.what());
+    tell(parent, Tag::bad_input, error.what());
   } catch (const Unavailable& error) {
-    tell(parent, Word::unavailable, error.what());
-  } catch (const Nonsense& error) {
-    tell(parent, Word::broke, error.what());
+    tell(parent, Tag::unavailable, error.what());
+  } catch (const Violation& error) {
+    tell(parent, Tag::broke, error.what());
   }
   return 0;
 }
@@ -88,9 +88,12 @@ class ProbedPlugin {
       if (!follow_probe(*child)) child.reset();
     }
     for (const auto& [message, titles] : errors_) {
-      remarks_.push_back(fmt::format("an error in the probe of {}: {}", titles, message));
+      remarks_.push_back(
+          fmt::format("an error in the probe of {}: {}", fmt::join(titles, ", "), message));
     }
-    for (const std::string& account : crashes_.accounts()) remarks_.push_back(first_line(account));
+    for (const std::string& account : crashes_.accounts()) {
+      remarks_.push_back(account.substr(0, account.find('\n')));
+    }
   }
 
   std::unique_ptr<Backend> open() const {
@@ -102,9 +105,9 @@ class ProbedPlugin {
     for (std::size_t i = 0; i < answers_.size(); ++i) {
       const Probe& probe = probes()[i];
       if (plugin_.pin) {
-        if (answers_[i] == Word::unimplemented || answers_[i] == Word::erred)
+        if (answers_[i] == Tag::unimplemented || answers_[i] == Tag::erred)
           probe.set(capabilities, Support::undeclared);
-      } else if (answers_[i] == Word::accepted) {
+      } else if (answers_[i] == Tag::accepted) {
         probe.set(capabilities, Support::declared);
         if (probe.imply) probe.imply(capabilities);
       }
@@ -114,8 +117,6 @@ class ProbedPlugin {
   }
 
  private:
-  static std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
-
   // Completes a sentence about a child that has stopped answering, and adds its last output.
   static std::string fate_of(Process& child, const std::string& when) {
     const std::string how = child.has_no_more_to_say() ? child.finish(Seconds{5}).text() : "hung";
@@ -127,15 +128,11 @@ class ProbedPlugin {
     auto child = std::make_unique<Process>(
         [&](const Parent& parent) { return probe_from(answers_.size(), plugin_, parent); });
     const auto line = child->receive(time_to_start);
-    if (line && Word{line->at(0)} == Word::started) return child;
-    if (line && Word{line->at(0)} == Word::bad_input) throw InputError{line->substr(1)};
+    if (line && Tag{line->at(0)} == Tag::started) return child;
+    if (line && Tag{line->at(0)} == Tag::bad_input) throw InputError{line->substr(1)};
     died_at_start_ = !line;
-    std::string why =
-        line ? line->substr(1)
-             : fmt::format(
-                   "{} {}", plugin_.path,
-                   fate_of(*child,
-                           "while it made its client; check its device and --plugin-option"));
+    const char* when = "while it made its client; check its device and --plugin-option";
+    std::string why = line ? line->substr(1) : plugin_.path + " " + fate_of(*child, when);
     for (const std::string& account : crashes_.accounts()) why += "\nBefore that, " + account;
     throw Unavailable{why};
   }
@@ -167,14 +164,13 @@ class ProbedPlugin {
     OpKind call = Crashes::in_reset;
     bool reached_its_op = false;
     std::optional<std::string> line;
-    while ((line = child.receive(plugin_.patience)) && Word{line->at(0)} == Word::calling) {
+    while ((line = child.receive(plugin_.patience)) && Tag{line->at(0)} == Tag::calling) {
       call = static_cast<OpKind>(std::stoi(line->substr(1)));
       reached_its_op = reached_its_op || call == probe.op;
     }
-    if (line && Word{line->at(0)} != Word::broke) {
-      if (answers_.emplace_back(Word{line->at(0)}) != Word::erred) return true;
-      std::string& titles = errors_[line->substr(1)];
-      titles += (titles.empty() ? "" : ", ") + title;
+    if (line && Tag{line->at(0)} != Tag::broke) {
+      answers_.push_back(Tag{line->at(0)});
+      if (answers_.back() == Tag::erred) errors_[line->substr(1)].push_back(title);
       return true;
     }
     if (!line && !child.has_no_more_to_say() && ++hangs_ == most_hangs) {
@@ -187,13 +183,13 @@ class ProbedPlugin {
                  "the plugin " + (line ? fmt::format("broke down {}: {}", when, line->substr(1))
                                        : fate_of(child, when)));
     // The capability stays declared, so that the campaign meets the crash too.
-    answers_.push_back(reached_its_op ? Word::accepted : Word::broke);
+    answers_.push_back(reached_its_op ? Tag::accepted : Tag::broke);
     return false;
   }
 
   Plugin plugin_;
-  std::vector<Word> answers_;                  // by probe
-  std::map<std::string, std::string> errors_;  // for each message, the probes that gave it
+  std::vector<Tag> answers_;                                // by probe
+  std::map<std::string, std::vector<std::string>> errors_;  // the probes that gave each message
   std::vector<std::string> remarks_;
   Crashes crashes_;
   int hangs_ = 0;

@@ -1,4 +1,5 @@
 #include "backends/pjrt/plugin/probes.h"
+#include "topology/support/every.h"
 
 #include <algorithm>
 
@@ -7,33 +8,25 @@ namespace {
 
 using enum Feature;
 
-class Trial {
- public:
-  Trial(const Topology& topology, const Apply& apply) : topology_{topology}, apply_{apply} {}
+// One run of a probe.
+struct Trial {
+  const Topology& topology;
+  const Apply& carry_out;
+  std::uint32_t names = 0;
 
-  const Topology& topology() const { return topology_; }
-  SpaceId home() const { return topology().devices().front().default_space; }
-  std::vector<SpaceId> spaces() const {
-    std::vector<SpaceId> all;
-    for (std::uint32_t i = 0; i < topology().spaces().size(); ++i) all.push_back(SpaceId{i});
-    return all;
-  }
+  SpaceId home() const { return topology.devices().front().default_space; }
+  std::vector<SpaceId> spaces() const { return every<SpaceId>(topology.spaces().size()); }
 
   Name apply(Op::Body body) {
-    const Name result{++count_};
-    apply_({.body = std::move(body), .result = result});
+    const Name result{++names};
+    carry_out({.body = std::move(body), .result = result});
     return result;
   }
   Name host(const Shape& shape, std::uint32_t misalign = 0) {
-    return apply(op::Host{shape, topology().host_space(), {Data::Kind::iota}, misalign});
+    return apply(op::Host{shape, topology.host_space(), {Data::Kind::iota}, misalign});
   }
   Name upload(const Shape& shape, SpaceId space) { return apply(op::Put{host(shape), space}); }
   void read(Name name) { apply(op::Read{name}); }
-
- private:
-  const Topology& topology_;
-  const Apply& apply_;
-  std::uint32_t count_ = 0;
 };
 
 Shape matrix(Type type = Type::f32, Layout layout = {}) {
@@ -41,8 +34,7 @@ Shape matrix(Type type = Type::f32, Layout layout = {}) {
 }
 const Layout column_major{.minor_to_major = {0, 1}};
 
-class ProbeList {
- public:
+struct ProbeList {
   std::vector<Probe> all;
 
   void add(OpKind op, const decltype(Probe::traits)& traits, const std::function<void(Trial&)>& run,
@@ -59,8 +51,7 @@ class ProbeList {
 };
 
 void add_type_probes(ProbeList& list) {
-  for (std::size_t i = 0; i < type_count; ++i) {
-    const auto type = static_cast<Type>(i);
+  for (const Type type : every<Type>(type_count)) {
     list.add(
         OpKind::put, {type}, [type](Trial& t) { t.read(t.upload(matrix(type), t.home())); },
         [type](Capabilities& capabilities) {
@@ -124,7 +115,7 @@ void add_buffer_probes(ProbeList& list) {
   });
   list.add(compute, {cross_space}, [](Trial& t) {
     for (const SpaceId space : t.spaces()) {
-      if (!t.topology().addresses(DeviceId{}, space)) continue;
+      if (!t.topology.addresses(DeviceId{}, space)) continue;
       t.apply(op::Compute{t.upload(matrix(), space), DeviceId{}});
     }
   });
@@ -189,8 +180,8 @@ Capabilities unprobed_capabilities(const Topology& topology, bool on_cpu) {
   known.set(Type::f32, Support::undeclared, compute).set_compiled(compute);
   if (!on_cpu) return known;
   known.set(one_address_space, Support::declared);
-  for (std::uint32_t space = 0; space < topology.spaces().size(); ++space) {
-    known.allow_sharing(topology.host_space(), SpaceId{space});
+  for (const SpaceId space : every<SpaceId>(topology.spaces().size())) {
+    known.allow_sharing(topology.host_space(), space);
   }
   return known;
 }

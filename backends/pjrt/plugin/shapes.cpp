@@ -39,7 +39,7 @@ Layout strided_layout(const PJRT_Buffer_MemoryLayout_Strides& strides, const Sha
     if (bytes % width == 0) layout.strides.push_back(bytes / width);
   }
   if (layout.strides.size() != shape.rank()) {
-    throw Nonsense{"the plugin reports strides that are not whole elements, one for each axis"};
+    throw Violation{"the plugin reports strides that are not whole elements, one for each axis"};
   }
   return layout;
 }
@@ -57,7 +57,7 @@ Type type_of(PJRT_Buffer_Type type) {
   for (const auto& [ours, theirs] : type_pairs) {
     if (theirs == type) return ours;
   }
-  throw Nonsense{fmt::format("the plugin reports the element type {}", static_cast<int>(type))};
+  throw Violation{fmt::format("the plugin reports the element type {}", static_cast<int>(type))};
 }
 
 Dims minor_to_major(const Shape& shape) {
@@ -105,7 +105,7 @@ Layout layout_of(const PJRT_Buffer_MemoryLayout& reported, const Shape& shape) {
   try {
     return parse_layout(to_string(layout, shape.rank()), shape.rank());
   } catch (const InputError& error) {
-    throw Nonsense{fmt::format("the plugin reports an impossible layout: {}", error.what())};
+    throw Violation{fmt::format("the plugin reports an impossible layout: {}", error.what())};
   }
 }
 
@@ -118,7 +118,7 @@ std::optional<Layout> layout_of(const std::string& serialized, const Shape& shap
     const bool only_an_order = serialized.starts_with('{') &&
                                serialized.find_first_not_of("{0123456789,}") == std::string::npos;
     if (!only_an_order) return std::nullopt;
-    throw Nonsense{fmt::format("the plugin reports an impossible layout: {}", error.what())};
+    throw Violation{fmt::format("the plugin reports an impossible layout: {}", error.what())};
   }
 }
 

@@ -32,10 +32,10 @@ class LayoutArgument {
   PJRT_Buffer_MemoryLayout layout_{.struct_size = PJRT_Buffer_MemoryLayout_STRUCT_SIZE};
 };
 
-// Throws Nonsense if it is no layout of that array.
+// Throws Violation if it is no layout of that array.
 Layout layout_of(const PJRT_Buffer_MemoryLayout& layout, const Shape& shape);
 // Of the layouts extension's text. The API prescribes no notation, so this is absent unless the
-// text is in XLA's, with only attributes that Layout has. Throws Nonsense for an impossible order.
+// text is in XLA's, with only attributes that Layout has. Throws Violation for an impossible order.
 std::optional<Layout> layout_of(const std::string& serialized, const Shape& shape);
 
 }  // namespace memspace::pjrt

@@ -1,6 +1,5 @@
-// host, alloc, wrap, view and free, which make and drop names and move no data between arrays.
+// host, alloc, wrap and free, which make and drop names and move no data between arrays.
 #include "backends/runtime/state.h"
-#include "backends/runtime/views.h"
 
 namespace memspace::runtime {
 
@@ -39,18 +38,10 @@ void run(State& s, const op::Wrap& op, Outcome& outcome) {
   s.deliver({owner.shape, owner.origin, space, std::move(lease)}, outcome);
 }
 
-void run(State& s, const op::View& op, Outcome& outcome) {
-  const Array& source = s.array(op.source);
-  Viewed viewed = view_of(source.shape, op.how);
-  s.deliver({s.placed(std::move(viewed.shape), source.space), source.origin + viewed.shift,
-             source.space, source.lease, source.host},
-            outcome);
-}
-
 void run(State& s, const op::Free& op, Outcome&) {
   const auto node = s.names.extract(op.name);
   require(!node.empty(), "the name has been freed or consumed");
-  if (const auto* lane = std::get_if<Lane*>(&node.mapped())) s.queues.close(**lane);
+  if (const auto* queue = std::get_if<Queue*>(&node.mapped())) s.queues.close(**queue);
   if (const auto* event = std::get_if<Event>(&node.mapped())) s.driver->destroy_event(*event);
 }
 

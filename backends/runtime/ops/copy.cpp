@@ -29,10 +29,10 @@ void run(State& s, const op::Copy& op, Outcome&) {
     s.job.copy(from, to, size);
   }
   // Feature::destination_order.
-  if (s.job.lane() != nullptr && source.space != target.space &&
+  if (s.job.queue() != nullptr && source.space != target.space &&
       !is_host(s.topology.space(source.space).kind) &&
       !is_host(s.topology.space(target.space).kind)) {
-    s.queues.follow(*s.job.lane(), target.block(), false);
+    s.queues.follow(*s.job.queue(), target.block(), false);
   }
   s.job.commit();
 }

@@ -12,11 +12,8 @@ void run(State& s, const op::Raw& op, Outcome& outcome) {
 }
 
 void run(State& s, const op::Describe& op, Outcome& outcome) {
-  const auto found = s.names.find(op.source);
-  if (found != s.names.end() && std::holds_alternative<Descriptor>(found->second)) {
-    return s.describe(described_array(std::get<Descriptor>(found->second)), outcome);
-  }
-  s.describe(s.array(op.source), outcome);
+  const auto* descriptor = s.find_as<Descriptor>(op.source);
+  s.describe(descriptor != nullptr ? described_array(*descriptor) : s.array(op.source), outcome);
 }
 
 void run(State& s, const op::Usage&, Outcome& outcome) {

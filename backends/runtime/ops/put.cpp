@@ -45,7 +45,7 @@ void run(State& s, const op::Export& op, Outcome& outcome) {
   const Array& source = s.array(op.source);
   Descriptor made = export_array(source, op, s.result, s.topology);
   // Feature::export_order.
-  if (s.job.lane() != nullptr) s.queues.follow(*s.job.lane(), source.block(), true);
+  if (s.job.queue() != nullptr) s.queues.follow(*s.job.queue(), source.block(), true);
   const Array described = described_array(made);
   s.job.touch(described, false);
   s.job.commit();
@@ -54,7 +54,7 @@ void run(State& s, const op::Export& op, Outcome& outcome) {
 }
 
 void run(State& s, const op::Import& op, Outcome& outcome) {
-  const Array source = described_array(s.descriptor(op.descriptor));
+  const Array source = described_array(s.find<Descriptor>(op.descriptor, "a descriptor"));
   require(op.mode != Mode::donate, "an import cannot donate");
   s.deliver(place(s, source, source.space, op.mode, std::nullopt, HostUntil::done), outcome);
   s.names.erase(op.descriptor);

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "backends/cuda/sim/driver.h"
+#include "backends/cuda/driver.h"
 #include "backends/cuda/sim/machine.h"
 #include "backends/cuda/tuning.h"
 
@@ -276,7 +276,7 @@ const std::vector<std::string>& all_paths() {
 
 std::unique_ptr<Driver> make_spied_driver(const Topology& topology) {
   static const Api api = make_spying_api();
-  return std::make_unique<SpiedDriver>(sim::make_driver_on(api, topology));
+  return std::make_unique<SpiedDriver>(make_simulated_driver_on(api, topology));
 }
 
 }  // namespace memspace::gpu

@@ -1,18 +1,18 @@
-#include "backends/runtime/views.h"
-
-#include <algorithm>
-#include <variant>
-
-#include "backends/runtime/geometry.h"
-#include "backends/runtime/refusal.h"
+// view: where the elements of each kind of view are.
+#include "backends/runtime/state.h"
 
 namespace memspace::runtime {
 namespace {
 
+struct Viewed {
+  Shape shape;
+  std::int64_t shift = 0;  // bytes from the source's element zero to the view's
+};
+
 // Refuses extents that are negative, or more than 63 bits can count.
 void check_extents(const Dims& dims) { check_shape({Type::u8, dims}); }
 
-Viewed look(const Shape& source, const op::Select& select) {
+Viewed view_of(const Shape& source, const op::Select& select) {
   const std::size_t rank = source.rank();
   require(select.start.size() == rank && select.size.size() == rank && select.step.size() == rank,
           "the selection's rank is not the array's");
@@ -35,7 +35,7 @@ Viewed look(const Shape& source, const op::Select& select) {
   return {strided_shape(source.type, select.size, steps), first * byte_width(source.type)};
 }
 
-Viewed look(const Shape& source, const op::Transpose& transpose) {
+Viewed view_of(const Shape& source, const op::Transpose& transpose) {
   require(is_permutation(transpose.axes, source.rank()), "the axes are not a permutation");
   const Dims old_steps = steps_of(source);
   Dims dims, steps;
@@ -48,7 +48,7 @@ Viewed look(const Shape& source, const op::Transpose& transpose) {
 
 // From the minor end, the source's axes are joined into evenly spaced runs, and each new axis takes
 // a factor of the current run.
-Viewed look(const Shape& source, const op::Reshape& reshape) {
+Viewed view_of(const Shape& source, const op::Reshape& reshape) {
   check_extents(reshape.dims);
   require(element_count(reshape.dims) == element_count(source.dims),
           "the new extents hold another number of elements");
@@ -71,7 +71,7 @@ Viewed look(const Shape& source, const op::Reshape& reshape) {
   return {strided_shape(source.type, reshape.dims, steps)};
 }
 
-Viewed look(const Shape& source, const op::Broadcast& broadcast) {
+Viewed view_of(const Shape& source, const op::Broadcast& broadcast) {
   require(broadcast.dims.size() >= source.rank(), "a broadcast cannot drop an axis");
   check_extents(broadcast.dims);
   const std::size_t added = broadcast.dims.size() - source.rank();
@@ -85,7 +85,7 @@ Viewed look(const Shape& source, const op::Broadcast& broadcast) {
   return {strided_shape(source.type, broadcast.dims, steps)};
 }
 
-Viewed look(const Shape& source, const op::Retype& retype) {
+Viewed view_of(const Shape& source, const op::Retype& retype) {
   const std::int64_t old_width = byte_width(source.type), width = byte_width(retype.type);
   if (old_width == width) return {{retype.type, source.dims, source.layout}};
   require(source.rank() > 0, "a scalar cannot change its width");
@@ -108,7 +108,7 @@ Viewed look(const Shape& source, const op::Retype& retype) {
   return {strided_shape(retype.type, dims, steps)};
 }
 
-Viewed look(const Shape& source, const op::Bitcast& bitcast) {
+Viewed view_of(const Shape& source, const op::Bitcast& bitcast) {
   check_shape(bitcast.shape);
   require(bitcast.shape.layout.strides.empty(), "the shape of a bitcast has no strides");
   require(source.layout.strides.empty(), "an array with gaps or reversed axes has no bitcast");
@@ -118,10 +118,14 @@ Viewed look(const Shape& source, const op::Bitcast& bitcast) {
 
 }  // namespace
 
-Viewed view_of(const Shape& source, const ViewKind& kind) {
-  require(is_plain(source) || std::holds_alternative<op::Bitcast>(kind),
+void run(State& s, const op::View& op, Outcome& outcome) {
+  const Array& source = s.array(op.source);
+  require(is_plain(source.shape) || std::holds_alternative<op::Bitcast>(op.how),
           "a tiled or packed array allows no view but a bitcast");
-  return std::visit([&](const auto& how) { return look(source, how); }, kind);
+  Viewed viewed = std::visit([&](const auto& how) { return view_of(source.shape, how); }, op.how);
+  s.deliver({s.placed(std::move(viewed.shape), source.space), source.origin + viewed.shift,
+             source.space, source.lease, source.host},
+            outcome);
 }
 
 }  // namespace memspace::runtime
