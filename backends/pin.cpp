@@ -40,8 +40,8 @@ class PinnedBackend final : public Backend {
   }
 
   void before_exit() override {
+    if (!lost_.empty()) throw LostCapability{losses()};
     inner_->before_exit();
-    if (!lost_.empty()) throw std::runtime_error{losses()};
   }
 
  private:

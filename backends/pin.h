@@ -3,9 +3,15 @@
 
 #include <memspace/backend.h>
 
+#include <stdexcept>
 #include <string>
 
 namespace memspace {
+
+// It is thrown at exit, so that programs can show the loss first, but is a failure of the start.
+struct LostCapability : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 class Pin {
  public:
@@ -15,7 +21,7 @@ class Pin {
   Capabilities read(const Topology& topology) const;
 
   // Its backends declare what the file does. If one no longer declares all of that for itself, its
-  // before_exit() throws, whether or not a program has met the loss.
+  // before_exit() throws LostCapability, whether or not a program has met the loss.
   BackendFactory around(BackendFactory inner) const;
 
  private:

@@ -231,7 +231,7 @@ std::string draw_dot(const Topology& topology, bool expand) {
 std::string dot_to_svg(const std::string& dot) {
   Process graphviz{std::vector<std::string>{"dot", "-Tsvg"}};
   graphviz.send(dot);
-  const Ending ending = graphviz.finish(no_time_limit);
+  const Ending ending = graphviz.finish(no_time_limit, 1 << 28);
   if (ending.clean()) return graphviz.unread();
   throw Unavailable{
       ending.number == 127

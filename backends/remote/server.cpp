@@ -4,23 +4,29 @@
 
 #include <istream>
 
+#include "backends/remote/fields.h"
 #include "backends/remote/remote.h"
 #include "backends/remote/wire.h"
+#include "topology/support/own_error.h"
 
 namespace memspace::remote {
 namespace {
 
-std::string reply_to(const Request& request, Backend& backend) {
+std::string reply_to(const Request& request, Backend& backend) try {
   if (std::holds_alternative<Hello>(request)) return write_greeting(backend);
   if (const auto* op = std::get_if<Op>(&request)) {
     return write_outcome(backend.apply(*op), backend.topology());
   }
   try {
     backend.reset(std::get<Reset>(request).schedule);
+  } catch (const OwnError&) {
+    throw;
   } catch (const std::runtime_error& error) {
     return write_outcome({Status::broken, error.what()}, backend.topology());
   }
   return write_outcome({}, backend.topology());
+} catch (const OwnError& error) {
+  return one_line(Json{{"adapter_error", error.what()}});
 }
 
 }  // namespace
@@ -38,7 +44,6 @@ void serve(Backend& backend, std::istream& requests, std::FILE* replies) {
     fmt::print(replies, "{}\n", reply_to(request, backend));
     std::fflush(replies);
   }
-  backend.before_exit();
 }
 
 }  // namespace memspace::remote

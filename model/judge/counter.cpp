@@ -90,6 +90,15 @@ void Counter::made(StepIndex step) {
 void Counter::wrote(StepIndex step, const Plan& plan, const Region& region, bool has_data) {
   const History::Record& record = history_[step];
   const bool whole = is_whole(region);
+  const auto as_made = [&](const Region& part) {
+    return !part.window &&
+           machine_.ledger().storage(part.array->storage).made_at == part.array->made_at;
+  };
+  const bool plain_copy =
+      record.action == Action::transfer && as_made(region) && as_made(plan.source());
+  const StepIndex origin = plain_copy ? waiting_on(*record.source).origin : step;
+  // A write of the values that are there already could be lost, and nothing would show it.
+  if (std::exchange(waiting_on(*region.array).origin, origin) == origin && plan.target()) return;
   Rules values, any;
   Transfers transfers;
   if (plan.reads) {

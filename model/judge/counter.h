@@ -34,6 +34,7 @@ class Counter {
   struct Waiting {
     const Entry* written = nullptr;
     std::int64_t bytes_written = 0;
+    StepIndex origin = 0;  // the step that its values come from, through any copies of all of them
     bool whole = false;    // the write left nothing of the storage as it was
     Rules values, bounds;  // for a look at what was written, and at what was not
     Transfers transfers;

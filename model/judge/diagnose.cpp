@@ -1,5 +1,6 @@
 // From a symptom to the op that caused it, by running the program again while watching closely.
 #include <algorithm>
+#include <set>
 
 #include "model/judge/runner.h"
 
@@ -15,6 +16,38 @@ const Failure* first_with(const Verdict& verdict, Evidence evidence, StepIndex b
 
 const Failure* fatal_failure(const Verdict& verdict) {
   return first_with(verdict, Evidence::fatal, std::numeric_limits<StepIndex>::max());
+}
+
+// The arrays whose values went into the one that the symptom showed in, in the run just judged.
+std::set<Name> arrays_behind(const Failure& symptom, const judging::Judge& judge) {
+  if (symptom.evidence != Evidence::values) return {};
+  std::set storages{judge.machine().ledger().find(*symptom.witness)->storage};
+  std::set<Name> arrays;
+  for (StepIndex step = symptom.seen_at + 1; step-- > 0;) {
+    const judging::History::Record& record = judge.history()[step];
+    const reference::Entry* written = record.target ? record.target.array : record.result;
+    if (written == nullptr || !written->has_storage() || !storages.contains(written->storage))
+      continue;
+    arrays.insert(written->name);
+    if (record.source != nullptr) storages.insert(record.source->storage);
+  }
+  return arrays;
+}
+
+// An array that went wrong by itself, on its way into a symptom, is no echo of another.
+void add_own_causes(const std::vector<Failure>& symptoms, const std::vector<std::set<Name>>& behind,
+                    const Verdict& watched, std::vector<Failure>& traced) {
+  for (std::size_t i = 0; i < symptoms.size(); ++i) {
+    const auto found = std::ranges::find_if(watched.failures, [&](const Failure& early) {
+      return early.evidence == Evidence::values && early.seen_at <= symptoms[i].seen_at &&
+             behind[i].contains(*early.witness);
+    });
+    if (found == watched.failures.end() ||
+        std::ranges::count(traced, found->step, &Failure::step) > 0)
+      continue;
+    traced.push_back({found->cause, found->step, symptoms[i].seen_at, symptoms[i].message,
+                      Evidence::values, found->witness});
+  }
 }
 
 // The greatest number in [low, high) that `holds` of, given that it holds of `low`.
@@ -74,6 +107,9 @@ Verdict Runner::diagnose(const Program& program, const RunOptions& options) {
   Verdict verdict = run(program, options);
   if (verdict.failures.empty() || fatal_failure(verdict) != nullptr) return verdict;
 
+  std::vector<std::set<Name>> behind;
+  for (const Failure& failure : verdict.failures) behind.push_back(arrays_behind(failure, judge_));
+
   // One symptom of each kind is traced. Any others are likely to be its echoes.
   std::vector<Failure> traced;
   std::vector<Evidence> seen;
@@ -96,6 +132,7 @@ Verdict Runner::diagnose(const Program& program, const RunOptions& options) {
       blame_ordering(program, failure);
     }
     traced.push_back(failure);
+    if (evidence == Evidence::values) add_own_causes(verdict.failures, behind, watched, traced);
     if (const Failure* refused = first_with(watched, Evidence::probe, failure.seen_at)) {
       traced.push_back(*refused);
     }

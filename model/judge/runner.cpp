@@ -119,9 +119,17 @@ void Runner::run_step(const Program& program, StepIndex index, const RunOptions&
       if (options.coverage != nullptr) ++options.coverage->comparisons;
     }
   } else {
-    const bool mistaken = plan.objection && (plan.objection->kind == Objection::Kind::undefined ||
-                                             plan.objection->kind == Objection::Kind::race);
-    if (mistaken && !verdict.mistake && judge_.failures().empty()) {
+    const auto is = [&](Objection::Kind kind) {
+      return plan.objection && plan.objection->kind == kind;
+    };
+    // After a failure, a race is the program's own only if no op that might order it was left out.
+    const auto all_were_done = [&] {
+      return std::all_of(verdict.fates.begin(), verdict.fates.begin() + index,
+                         [](const Fate& earlier) { return earlier.kind == Fate::Kind::done; });
+    };
+    const bool unfailed = judge_.failures().empty();
+    if (!verdict.mistake && ((is(Objection::Kind::undefined) && unfailed) ||
+                             (is(Objection::Kind::race) && (unfailed || all_were_done())))) {
       verdict.mistake = {index, plan.objection->why, plan.objection->other_step};
     }
     if (options.keep_notes) fate.note = why_skipped(plan);

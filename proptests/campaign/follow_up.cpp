@@ -48,7 +48,9 @@ std::vector<CaseFailure> FollowUp::rerun(const Program& program, const CaseFailu
   std::vector<CaseFailure> failures = worker_.run(program, request).failures;
   for (const CaseFailure& other : failures) {
     const Rule rule = other.cause.rule;
-    const bool alike = rule == chased.cause.rule && other.kind == chased.kind;
+    // A failure that is accepted stands for no other.
+    const bool alike = rule == chased.cause.rule && other.kind == chased.kind &&
+                       other.cause.phase == chased.cause.phase && !is_accepted(chased);
     const bool only_hurried =
         other.kind == CaseFailure::Kind::hang && request.op_timeout < campaign_.op_timeout;
     if (alike || only_hurried || is_plainer(other, chased) || is_plainer(chased, other)) continue;
@@ -63,9 +65,17 @@ std::vector<CaseFailure> FollowUp::rerun(const Program& program, const CaseFailu
 void FollowUp::trace_to_queued_op(const Program& program, double op_timeout, CaseFailure& fatal) {
   const auto is_queued = [](const Step& step) { return step.op.queue.has_value(); };
   if (std::ranges::none_of(program.steps, is_queued)) return;
+  const auto repeats = [&] {
+    return std::ranges::any_of(rerun(program, fatal, {op_timeout}),
+                               [&](const CaseFailure& again) { return again.same_cause(fatal); });
+  };
   for (const CaseFailure& again :
        rerun(program, fatal, {.op_timeout = op_timeout, .serially = true})) {
-    if (!again.fatal() || again.cause.phase != Cause::Phase::op) continue;
+    const bool was_pending = again.cause.phase == Cause::Phase::op && again.step <= fatal.step &&
+                             is_queued(program.steps[again.step]);
+    if (!again.fatal() || again.subject != fatal.subject || !was_pending) continue;
+    // A crash that comes only once is not the work of one that is known to come every time.
+    if (is_accepted(again) && !is_accepted(fatal) && !repeats()) return;
     fatal.cause = again.cause;
     fatal.step = again.step;
     return;

@@ -21,6 +21,9 @@ class FollowUp {
   std::vector<Finding> take_others() { return std::exchange(others_, {}); }
 
  private:
+  bool is_accepted(const CaseFailure& failure) const {
+    return finding_of(failure, nullptr).accepted_because.has_value();
+  }
   std::vector<CaseFailure> rerun(const Program& program, const CaseFailure& chased,
                                  const Worker::Request& request);
   bool recurs(const Program& program, CaseFailure& failure, double op_timeout);

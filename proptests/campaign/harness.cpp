@@ -15,6 +15,9 @@ bool is_the_same(const Topology& a, const Topology& b) { return &a.graph() == &b
 
 CaseFailure case_failure(const Failure& failure, const Program& program, std::size_t subject) {
   CaseFailure seen{subject, failure.cause, failure.message, failure.step, failure.seen_at};
+  if (constexpr std::size_t kept = 4000; seen.message.size() > 2 * kept) {
+    seen.message.replace(kept, seen.message.size() - 2 * kept, " [...] ");
+  }
   if (failure.evidence == Evidence::fatal) seen.kind = CaseFailure::Kind::crash;
   for (StepIndex step = 0; failure.witness && step < program.steps.size(); ++step) {
     if (program.steps[step].op.result == failure.witness) seen.witness = step;

@@ -144,7 +144,11 @@ std::vector<Fate> Job::replay(const Program& program, const ProgramFile& file) {
   const Program runnable =
       own && own->yaml() != program.topology.yaml() ? translated(program, *own) : program;
   RunResult result = worker_.run(runnable, {campaign_.op_timeout, true});
-  if (result.mistake) throw error_for(*result.mistake, program, file.name);
+  const auto precedes = [&](const CaseFailure& failure) {
+    return failure.seen_at < result.mistake->step;
+  };
+  if (result.mistake && std::ranges::none_of(result.failures, precedes))
+    throw error_for(*result.mistake, program, file.name);
 
   bool fails = false;
   for (CaseFailure& failure : result.failures) {
@@ -158,6 +162,7 @@ std::vector<Fate> Job::replay(const Program& program, const ProgramFile& file) {
     add(std::move(finding));
   }
   if (!fails && !signals_.interrupted && !worker_.stopped()) {
+    if (result.mistake) stop(error_for(*result.mistake, program, file.name).what());
     if (const auto why = why_untested(program, file, result)) stop(*why);
   }
   return std::move(result.fates);
@@ -201,7 +206,8 @@ void Job::run(Cases cases) {
 }
 
 Report Job::finish() {
-  for (const CaseFailure& failure : worker_.close()) add(follow_up_.finding_of(failure, nullptr));
+  for (const CaseFailure& failure : worker_.close(report_.failures().empty()))
+    add(follow_up_.finding_of(failure, nullptr));
   if (worker_.stopped()) stop(*worker_.stopped());
   report_.coverage = progress_.coverage;
   report_.interrupted = signals_.interrupted;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
+#include <cstring>
 #include <filesystem>
 #include <random>
 
@@ -73,15 +74,25 @@ std::string flags_for(const Campaign& campaign, const std::string& backend) {
 }
 
 // For a failure that no one program shows, such as a leak that is reported at exit.
-std::string campaign_command(const Campaign& campaign, const std::string& backend) {
-  std::string command =
-      fmt::format("memspace check {}{} --seed {} --jobs {}", flags_for(campaign, backend),
-                  campaign.topology_flag, campaign.seed, campaign.jobs);
+std::string campaign_command(const Campaign& campaign) {
+  std::string command = "check " + flags_for(campaign, campaign.subjects.back().name);
+  if (campaign.subjects.size() == 2) {
+    command.replace(0, std::strlen("check --backend"),
+                    "diff " + shell_word(campaign.subjects.front().name));
+  }
+  command = fmt::format("memspace {}{} --seed {} --jobs {}", command, campaign.topology_flag,
+                        campaign.seed, campaign.jobs);
+  if (!campaign.saved.empty()) command += " --out " + shell_word(campaign.out_folder);
   if (campaign.cases) command += fmt::format(" --cases {}", *campaign.cases);
   if (campaign.seconds) command += fmt::format(" --time {}s", *campaign.seconds);
   if (campaign.max_elements) command += fmt::format(" --max-elements {}", *campaign.max_elements);
   const auto& [index, count] = campaign.shard;
   return count > 1 ? fmt::format("{} --shard {}/{}", command, index, count) : command;
+}
+
+bool is_saved_for_now(const std::filesystem::path& file) {
+  const std::string tag = file.stem().extension();
+  return tag.size() == 9 && tag.find_first_not_of("0123456789abcdef", 1) == std::string::npos;
 }
 
 bool holds(const std::string& file, const std::string& text) {
@@ -130,7 +141,12 @@ void save_for_now(const Campaign& campaign, Finding& finding) {
 
 void publish(const Campaign& campaign, Report& report) {
   for (Finding& finding : report.findings) {
-    if (!finding.replay_command.empty()) continue;  // it is from a saved program
+    if (!finding.replay_command.empty()) {  // it is from a saved program
+      // One that another campaign has only saved for now is about to go.
+      if (!is_saved_for_now(finding.file) || finding.accepted_because) continue;
+      finding.file.clear();
+      finding.line = 0;
+    }
     if (finding.accepted_because) {
       finding.file.clear();
       continue;
@@ -140,7 +156,7 @@ void publish(const Campaign& campaign, Report& report) {
       report.unpublished_files.push_back(finding.file);
     }
     if (finding.file.empty()) {
-      finding.replay_command = campaign_command(campaign, finding.backend);
+      finding.replay_command = campaign_command(campaign);
       continue;
     }
     finding.file = linked_under_plain_name(campaign, finding);

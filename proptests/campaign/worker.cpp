@@ -221,8 +221,8 @@ RunResult Worker::run(const Program& program, const Request& request) {
   return result;
 }
 
-std::vector<CaseFailure> Worker::close() {
-  if (!process_) return outside_programs_;
+std::vector<CaseFailure> Worker::close(bool even_if_dead) {
+  if (!process_ && !even_if_dead) return outside_programs_;
   if (ask(Close{}, campaign_.op_timeout)) {
     // Valgrind, for one, gives its verdict in the worker's own status.
     const Ending ending = process_->finish(Seconds{seconds_to_start});

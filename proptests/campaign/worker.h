@@ -50,8 +50,9 @@ class Worker {
   };
   RunResult run(const Program& program, const Request& request);
 
-  // Ends the backends, and returns what went wrong as they exited.
-  std::vector<CaseFailure> close();
+  // Ends the backends, and returns what went wrong as they exited. With `even_if_dead`, backends
+  // that have crashed are started once more, so that there is an exit to see.
+  std::vector<CaseFailure> close(bool even_if_dead = false);
 
  private:
   template <typename Reply>

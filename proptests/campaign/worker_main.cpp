@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "backends/pin.h"
 #include "model/text/text.h"
 #include "proptests/campaign/messages.h"
 #include "topology/support/own_error.h"
@@ -103,7 +104,7 @@ class Server {
   std::optional<Topology> topology_;
 };
 
-Thrown describe_exception(const Progress& progress) {
+Thrown describe_exception(Progress& progress) {
   using enum Thrown::Kind;
   const Thrown::Kind unforeseen = progress.pulse.in_backend() ? by_backend : own_error;
   try {
@@ -114,6 +115,9 @@ Thrown describe_exception(const Progress& progress) {
     return {bad_input, error.what()};
   } catch (const OwnError& error) {
     return {bad_input, error.what()};
+  } catch (const LostCapability& error) {
+    progress.pulse.cause.phase = Cause::Phase::start;
+    return {by_backend, error.what()};
   } catch (const std::exception& error) {
     // A backend is meant to throw as it exits.
     if (progress.pulse.cause.phase == Cause::Phase::exit) return {unforeseen, error.what()};

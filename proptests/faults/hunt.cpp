@@ -1,5 +1,7 @@
 #include "proptests/faults/hunt.h"
 
+#include <memspace/error.h>
+
 #include <algorithm>
 
 #include "model/text/text.h"
@@ -14,7 +16,7 @@ bool passes(const Program& program, const Campaign& clean) {
   const Shared<Signals> signals;
   Worker worker{clean, *progress, *signals};
   const RunResult found = worker.run(program, {clean.op_timeout});
-  return found.failures.empty() && !found.mistake && !worker.stopped();
+  return found.failures.empty() && !found.mistake && worker.close().empty() && !worker.stopped();
 }
 
 template <typename Number>
@@ -33,6 +35,7 @@ Hunt hunt(const Fault& fault, const Campaign& campaign) {
   subject.replay_flags += " --fault " + fault.name;
   planted.stop_at_first_failure = true;
   const Report report = run_campaign(planted);
+  if (report.stopped && !report.interrupted) throw InputError{*report.stopped};
 
   Hunt result{campaign.seed, {}, report.coverage.cases};
   result.interrupted = report.interrupted;

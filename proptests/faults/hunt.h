@@ -18,7 +18,7 @@ struct Hunt {
   bool passes_without = false;  // the shrunk program does, on the same backend
   bool interrupted = false;
 
-  bool succeeded() const { return finding && passes_without; }
+  bool succeeded() const { return finding && finding->reproduced > 0 && passes_without; }
 };
 
 // Plants the fault in the campaign's one subject, and runs it up to its first failure.

@@ -50,6 +50,7 @@ void add_rule(pugi::xml_node suite, const Report& report, Rule rule) {
   }
   if (!details.empty()) {
     add_result(add_case(suite, id), "failure", message).text() = for_xml(details).c_str();
+    if (!accepted.empty()) add_result(add_case(suite, id + " (known)"), "skipped", accepted);
   } else if (!accepted.empty()) {
     add_result(add_case(suite, id), "skipped", accepted);
   } else if (rule != Rule::expect) {

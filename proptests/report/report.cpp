@@ -116,9 +116,7 @@ Report merge_shards(const std::vector<Report>& reports, const std::vector<std::s
           names.front(), names[i])};
     }
     const auto differ = [&](std::optional<std::string> Report::*field) {
-      return reports[i].*field && std::ranges::any_of(reports, [&](const Report& other) {
-               return other.*field && other.*field != reports[i].*field;
-             });
+      return reports[i].*field != reports.front().*field;
     };
     const char* difference = differ(&Report::flags)            ? "flags"
                              : differ(&Report::backend_digest) ? "what the backend declares"
@@ -128,6 +126,15 @@ Report merge_shards(const std::vector<Report>& reports, const std::vector<std::s
       throw InputError{
           fmt::format("{} and another report differ in {}; give the reports of one campaign",
                       names[i], difference)};
+    }
+    if (const Report& r = reports[i];
+        r.passed() && r.cases_asked && r.flags && r.flags->find(" --time ") == std::string::npos) {
+      const std::uint64_t due =
+          *r.cases_asked / r.shard.count + (r.shard.index < *r.cases_asked % r.shard.count ? 1 : 0);
+      if (r.coverage.cases != due) {
+        throw InputError{fmt::format("{}: has {} cases, where {} were due; run that shard again",
+                                     names[i], r.coverage.cases, due)};
+      }
     }
     const auto [other, added] = by_shard.emplace(reports[i].shard.index, i);
     if (!added) {

@@ -86,10 +86,12 @@ void print_hunts(const Fault& fault, const std::vector<Hunt>& hunts, bool progra
              cell(std::to_string(f.median_ops), std::to_string(f.most_ops)), rules_blamed(hunts));
   for (const Hunt& one : hunts) {
     if (!one.finding) fmt::print("  seed {}: not found in {} cases\n", one.seed, one.cases);
-    if (one.finding && !one.passes_without) {
-      fmt::print("  seed {}: this fails without the fault too\n", one.seed);
+    if (one.finding && !one.succeeded()) {
+      fmt::print(
+          "  seed {}: {}\n", one.seed,
+          one.passes_without ? "this did not fail again" : "this fails without the fault too");
     }
-    if (one.finding && (programs || !one.passes_without)) fmt::print("{}\n", one.finding->program);
+    if (one.finding && (programs || !one.succeeded())) fmt::print("{}\n", one.finding->program);
   }
   std::fflush(stdout);
 }

@@ -3,6 +3,7 @@
 #include <memspace/error.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <iostream>
 #include <memory>
 
@@ -39,6 +40,26 @@ struct OfferedBackend {
   }
 };
 
+// No supervisor watches these commands, so an alarm ends the wait for a backend that lingers.
+Exit end(Backend& backend) {
+  std::fflush(nullptr);
+  std::signal(SIGALRM, [](int) {
+    constexpr std::string_view message = "memspace: the backend did not exit within 10 s\n";
+    std::ignore = write(STDERR_FILENO, message.data(), message.size());
+    _exit(static_cast<int>(Exit::broken));
+  });
+  alarm(10);
+  try {
+    backend.before_exit();
+  } catch (const OwnError&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    fmt::print(stderr, "memspace: {}\n", error.what());
+    return Exit::broken;
+  }
+  return Exit::agreed;
+}
+
 Exit serve_backend(const OfferedBackend& offered) {
   // Whatever the backend prints goes to standard error, and cannot be taken for a reply.
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> replies{fdopen(dup(STDOUT_FILENO), "w"),
@@ -46,8 +67,9 @@ Exit serve_backend(const OfferedBackend& offered) {
   if (!replies) throw InputError{"standard output is closed; serve needs it for its replies"};
   dup2(STDERR_FILENO, STDOUT_FILENO);
   std::ios::sync_with_stdio(false);
-  remote::serve(*offered.make(), std::cin, replies.get());
-  return Exit::agreed;
+  const auto backend = offered.make();
+  remote::serve(*backend, std::cin, replies.get());
+  return end(*backend);
 }
 
 Exit print_capabilities(const OfferedBackend& offered) {
@@ -57,15 +79,7 @@ Exit print_capabilities(const OfferedBackend& offered) {
   if (offered.name.starts_with("pjrt:")) {
     for (const std::string& line : backend->remarks().lines) fmt::print(stderr, "{}\n", line);
   }
-  try {
-    backend->before_exit();
-  } catch (const OwnError&) {
-    throw;
-  } catch (const std::runtime_error& error) {
-    fmt::print(stderr, "memspace: {}\n", error.what());
-    return Exit::broken;
-  }
-  return Exit::agreed;
+  return end(*backend);
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ from proxied import (
     proxy,
     write,
 )
-from running import memspace, slow
+from running import MEMSPACE, memspace, slow
 
 SHORT = ["--cases", 1, "--seed", 3, "--max-elements", 8, "--jobs", 1, "--shrink-time", "1ms"]
 
@@ -126,3 +126,32 @@ def test_not_even_a_daemon_of_the_backend_outlives_memspace(how):
             Path("resume").touch()
         process.communicate()
         assert comes_true(lambda: not is_running(daemon), 5)
+
+
+def test_an_error_of_the_adapter_is_no_finding_of_faults_or_behind_serve():
+    backend = proxy("answers_put_with", "adapter_error", 5)
+    served = "exec:" + shlex.join([str(MEMSPACE), "serve", "--backend", backend])
+    for words in (
+        ["faults", "same-space-copy-aliases", "--backend", backend],
+        ["run", write("a.prog", UPLOAD), "--backend", served],
+    ):
+        done = memspace(*words)
+        assert (done.returncode, "xxxxx" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("quirk", [["strikes_once", "dies", 4], ["exits_with_23"]], ids=str)
+def test_faults_takes_no_credit_for_a_breakdown_of_the_backend(quirk):
+    done = memspace("faults", "same-space-copy-aliases", "--backend", proxy(*quirk))
+    assert (done.returncode, "Found 0 of 1" in done.stdout) == (1, True)
+
+
+def test_a_huge_message_is_cut():
+    backend = proxy("answers_put_with", "broken", 1_000_000)
+    _, report = answer("run", write("a.prog", UPLOAD), "--backend", backend)
+    assert 1000 < len(report["failures"][0]["message"]) < 10_000
+
+
+@slow
+def test_capabilities_does_not_wait_for_ever_for_a_backend_to_exit():
+    done = memspace("capabilities", "--backend", proxy("sound") + "; sleep 600")
+    assert (done.returncode, "did not exit" in done.stderr, bool(done.stdout)) == (1, True, True)

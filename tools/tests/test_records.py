@@ -141,3 +141,44 @@ def test_junit_is_well_formed_whatever_a_reason_or_a_command_holds():
     )
     memspace("check", "--backend", proxy("sound", "\x1b\ufffe"), *FEW, "--junit", "b.xml")
     assert ElementTree.parse("b.xml").findall(".//testcase")
+
+
+def test_junit_is_written_through_a_link_each_time():
+    Path("link.xml").symlink_to("real.xml")
+    for _ in range(2):
+        assert memspace("check", "--backend", "cpu", *FEW, "--junit", "link.xml").returncode == 0
+        assert Path("link.xml").is_symlink() and Path("real.xml").exists()
+
+
+@pytest.mark.parametrize("change", [{"cases": 3}, {"flags": None, "backend_digest": None}], ids=str)
+def test_merge_refuses_a_shard_that_is_short_or_does_not_say_what_it_ran(change):
+    for index in range(2):
+        _, report = answer("check", "--backend", "cpu", "--cases", 201, "--shard", f"{index}/2")
+        write(f"{index}.json", json.dumps(report))
+    assert memspace("merge", "0.json", "1.json").returncode == 0
+    write("1.json", json.dumps(report | change))
+    assert memspace("merge", "0.json", "1.json").returncode == 2
+
+
+def test_a_report_never_names_a_file_that_another_campaign_saved_only_for_now():
+    theirs = write("out/a.0123abcd.prog", f"topology two-cpus\n{UPLOAD}y = put x ram\n")
+    _, report = answer("check", *FAULT, "--cases", 1, "--max-elements", 1, "--out", "out")
+    Path(theirs).unlink()
+    assert report["failures"] and all(Path(one["file"]).exists() for one in report["failures"])
+
+
+def test_the_command_for_a_failure_at_exit_is_the_campaigns_own():
+    write("out/a.prog", UPLOAD)
+    _, report = answer("diff", "model", proxy("exits_with_23"), *FEW, "--out", "out")
+    words = shlex.split(report["failures"][0]["replay"])
+    assert (words[:3], "--out" in words) == (["memspace", "diff", "model"], True)
+    assert memspace(*words[1:]).returncode == 1
+
+
+@pytest.mark.parametrize(("write_", "copies"), [("copy h x", 0), ("copy g x", 1)])
+def test_a_write_that_changes_no_value_proves_no_copy_independent(write_, copies):
+    program = f"{UPLOAD}g = host f32[2] data=noise:1\ny = put x ram\n{write_}\nread y\n"
+    _, report = answer(
+        "run", write("a.prog", program), "--backend", proxy("copies_for_alias_with_no_address")
+    )
+    assert report["rules"]["copy.fresh"]["exercised"] == copies

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <memspace/error.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <boost/locale/encoding_utf.hpp>
 
@@ -68,7 +69,11 @@ void write_whole(const fs::path& file, std::string_view text) {
   std::error_code ignored;
   // Renaming over a pipe or a device would replace it instead of writing to it.
   const bool in_place = fs::is_other(fs::status(file, ignored));
-  const fs::path target = fs::is_regular_file(file, ignored) ? fs::canonical(file) : file;
+  // A link is written through, even if what it names is not there yet.
+  fs::path target = file;
+  for (int links = 0; links < MAXSYMLINKS && fs::is_symlink(target, ignored); ++links) {
+    target = target.parent_path() / fs::read_symlink(target, ignored);
+  }
   const fs::path temporary = fmt::format("{}.{}.tmp", target.string(), gettid());
   if (in_place
           ? write_bytes(file, text)

@@ -233,8 +233,7 @@ std::optional<std::string> Process::receive(Seconds patience, std::size_t most_b
   }
 }
 
-Ending Process::finish(Seconds patience) {
-  constexpr std::size_t most_unread_bytes = 1 << 28;
+Ending Process::finish(Seconds patience, std::size_t most_unread_bytes) {
   if (ending_) return *ending_;
   input_is_over_ = true;
   const auto wait = [&](Seconds limit) {

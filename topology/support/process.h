@@ -64,8 +64,8 @@ class Process {
   const std::string& unread() const { return unread_; }
 
   // Ends its input, gives it that long to exit, and kills what is left. Later calls only repeat
-  // the answer.
-  Ending finish(Seconds patience);
+  // the answer. Its output is closed if it goes on writing past the limit.
+  Ending finish(Seconds patience, std::size_t most_unread_bytes = 1 << 20);
 
   // The last lines of its log. No more than these are ever kept.
   std::string log_tail();
