@@ -13,7 +13,9 @@ struct nlohmann::adl_serializer<std::optional<T>> {
     to = value ? json(*value) : json();
   }
   static void from_json(const json& from, std::optional<T>& value) {
-    value = from.is_null() ? std::nullopt : std::optional{from.get<T>()};
+    // Not get<T>(): Clang takes a nested struct with initializers to have no default constructor.
+    value = from.is_null() ? std::nullopt : std::optional{T{}};
+    if (value) from.get_to(*value);
   }
 };
 

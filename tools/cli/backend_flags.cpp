@@ -66,10 +66,10 @@ std::string BackendFlags::best_backend() {
     why_chosen = "chose cuda, since this machine has a GPU";
     return "cuda";
   }
-  const auto obstacle = why_unavailable("cuda-sim", {});
-  why_chosen = obstacle ? "chose cpu, since " + *obstacle
-                        : "chose cuda-sim, since this machine has no usable GPU";
-  return obstacle ? "cpu" : "cuda-sim";
+  const auto why_not = why_unavailable("cuda-sim", {});
+  why_chosen = why_not ? "chose cpu, since " + *why_not
+                       : "chose cuda-sim, since this machine has no usable GPU";
+  return why_not ? "cpu" : "cuda-sim";
 }
 
 bool BackendFlags::any_real_device() const {
