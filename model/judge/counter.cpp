@@ -98,7 +98,8 @@ void Counter::wrote(StepIndex step, const Plan& plan, const Region& region, bool
       record.action == Action::transfer && as_made(region) && as_made(plan.source());
   const StepIndex origin = plain_copy ? waiting_on(*record.source).origin : step;
   // A write of the values that are there already could be lost, and nothing would show it.
-  if (std::exchange(waiting_on(*region.array).origin, origin) == origin && plan.target()) return;
+  const bool changes =
+      std::exchange(waiting_on(*region.array).origin, origin) != origin || !plan.target();
   Rules values, any;
   Transfers transfers;
   if (plan.reads) {
@@ -109,8 +110,8 @@ void Counter::wrote(StepIndex step, const Plan& plan, const Region& region, bool
       std::tie(values, transfers) = std::tie(source.values, source.transfers);
     if (has_data) values |= held_by_view(*record.source);
   }
-  if (has_data) values |= held(Aspect::values, step);
-  if (has_data && record.action == Action::transfer && !record.host_only) {
+  if (has_data && changes) values |= held(Aspect::values, step);
+  if (has_data && changes && record.action == Action::transfer && !record.host_only) {
     const SpaceKind to = machine_.topology().space(region.array->space).kind;
     transfers.set(index_of(record.from->kind) * Coverage::space_kinds + index_of(to));
   }
@@ -124,7 +125,7 @@ void Counter::wrote(StepIndex step, const Plan& plan, const Region& region, bool
   waiting.bounds = whole || !has_data ? Rules{} : held(Aspect::bounds, step);
   waiting.any = whole ? any : waiting.any | any;
   waiting.defined = has_data || (waiting.defined && !whole);
-  if (plan.target() && whole && has_data && waiting.twin) {
+  if (plan.target() && whole && has_data && changes && waiting.twin) {
     waiting_[index_of(*waiting.twin)].any |= waiting.independence;
   }
 }

@@ -309,7 +309,8 @@ def test_what_happens_at_exit_is_kept(ending, status, words):
 
 
 def test_memspace_stops_and_shows_the_traceback():
-    backend = "exec:" + shlex.join(command(filling("buffer.fil(value)")))
+    methods = filling("buffer.fil(value)") + "op_usage = NumpyAdapter.op_usage\n"
+    backend = "exec:" + shlex.join(command(methods))
     done = memspace("check", "--backend", backend, "--cases", 200, "--jobs", 1)
     assert done.returncode == 2
     assert 'trial_adapter.py", line' in done.stderr
