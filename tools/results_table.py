@@ -79,6 +79,9 @@ def main() -> None:
         sys.exit(f"{arguments.page}: no table starts with `| Rule |`; name a page that has one")
     reports = {}
     for runtime in RUNTIMES.values():
+        # It corrupts its heap, after which a campaign may fail under any rule.
+        if runtime.name == "torch-2.0":
+            continue
         file = arguments.folder / f"{runtime.name}.json"
         if not file.exists():
             run_campaign(runtime, arguments.time, file)

@@ -10,7 +10,8 @@ from running import ROOT
 from runtimes import RUNTIMES
 
 PAGE = "Before.\n\n| Rule | Old |\n|---|---|\n| `a.b` | holds |\n\nNone of\nthem.\n\n## After\n"
-FIRST, *OTHERS = RUNTIMES.values()
+COLUMNS = [runtime for runtime in RUNTIMES.values() if runtime.name != "torch-2.0"]
+FIRST, *OTHERS = COLUMNS
 SMALLEST = RUNTIMES["numpy-2.4"]
 
 
@@ -48,12 +49,12 @@ def test_it_has_a_row_for_each_rule_that_some_runtime_exercised(write_table):
     assert page.splitlines() == [
         "Before.",
         "",
-        "| Rule |" + "".join(f" {runtime.title} |" for runtime in RUNTIMES.values()),
-        "|---|" + "---|" * len(RUNTIMES),
+        "| Rule |" + "".join(f" {runtime.title} |" for runtime in COLUMNS),
+        "|---|" + "---|" * len(COLUMNS),
         "| `a` | **breaks** |" + " holds |" * len(OTHERS),
         "| `c` | holds |" + "  |" * len(OTHERS),
-        "| Cases |" + " 12,345 |" * len(RUNTIMES),
-        "| Seconds |" + " 300 |" * len(RUNTIMES),
+        "| Cases |" + " 12,345 |" * len(COLUMNS),
+        "| Seconds |" + " 300 |" * len(COLUMNS),
         "",
         "None of them exercises `b`, `d` or `e`.",
         "",
@@ -73,4 +74,4 @@ def test_it_runs_the_campaign_whose_report_is_missing(write_table):
     done, page = write_table(report(), "--time", "1s", without=SMALLEST)
     assert done.returncode == 0, done.stderr
     (row,) = (line for line in page.splitlines() if line.startswith("| `copy.values` |"))
-    assert row.split("|")[2 + list(RUNTIMES).index(SMALLEST.name)] == " holds "
+    assert row.split("|")[2 + COLUMNS.index(SMALLEST)] == " holds "
