@@ -86,6 +86,7 @@ def main() -> None:
         if not file.exists():
             run_campaign(runtime, arguments.time, file)
         reports[runtime.title] = read_report(file)
+    page = arguments.page.read_text()  # it may have been edited while the campaigns ran
     arguments.page.write_text(SECTION.sub(lambda _: section(reports), page, count=1))
 
 

@@ -23,11 +23,16 @@ def exercised(report):
     return {rule for rule, counts in report["rules"].items() if counts["exercised"]}
 
 
-RULES = {"copy.values", "view.elements", "life.released", "error.clean"}
+RULES = {"copy.values", "view.elements", "life.released"}
 
 
 @pytest.mark.parametrize(
-    ("name", "rules"), [("least", {"copy.values"}), ("boxes", RULES), ("arrays", RULES)]
+    ("name", "rules"),
+    [
+        ("least", {"copy.values"}),
+        ("boxes", RULES | {"life.dead"}),
+        ("arrays", RULES | {"error.clean"}),
+    ],
 )
 def test_a_released_adapter_passes(name, rules):
     serve = [RUNTIMES["numpy-2.4"].python, "-B", ROOT / "backends/remote/python/serve.py", name]
