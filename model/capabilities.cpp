@@ -115,6 +115,11 @@ Capabilities& Capabilities::set_headroom(SpaceId space, std::uint64_t bytes) {
   return *this;
 }
 
+Capabilities& Capabilities::set_spellings(OpKind op, std::vector<std::string> names) {
+  ops_[index_of(op)].spellings = std::move(names);
+  return *this;
+}
+
 Capabilities& Capabilities::set_compiled(OpKind op) {
   compiled_.set(index_of(op));
   return *this;

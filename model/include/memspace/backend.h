@@ -50,6 +50,8 @@ struct Outcome {
   std::vector<Name> released;
   // For a donation: the source's name is still alive. Only without Feature::consume.
   bool source_kept = false;
+  // The spelling that was used, if the backend lists any for the op.
+  std::string via{};
 
   bool ok() const { return status == Status::ok; }
   static Outcome refusal(std::string why) { return {Status::refused, std::move(why)}; }
@@ -59,6 +61,7 @@ struct Outcome {
 struct Remarks {
   std::vector<std::string> lines;           // its version, its hardware, how spaces map onto it
   std::vector<std::string> emulated_rules;  // ids of rules that this hardware cannot really test
+  std::string version{};                    // of the library under test, such as "2.4.6"
 };
 
 class Backend {

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -139,6 +140,8 @@ class Capabilities {
   Capabilities& set_headroom(SpaceId space, std::uint64_t bytes);
   // The backend compiles this op anew for each shape, so programs draw on few shapes.
   Capabilities& set_compiled(OpKind op);
+  // The backend has these ways to do the op, among which programs choose with Op::via.
+  Capabilities& set_spellings(OpKind op, std::vector<std::string> names);
 
   Support support(OpKind op, Feature feature) const;
   Support support(OpKind op, Type type) const;
@@ -150,11 +153,15 @@ class Capabilities {
   bool can_share(SpaceId from, SpaceId to) const;
   std::optional<std::uint64_t> headroom(SpaceId space) const;
   bool compiled(OpKind op) const { return compiled_[index_of(op)]; }
+  const std::vector<std::string>& spellings(OpKind op) const {
+    return ops_[index_of(op)].spellings;
+  }
 
  private:
   struct PerOp {
     Features declared, undefined;
     std::bitset<type_count> declared_types, undefined_types;
+    std::vector<std::string> spellings;
   };
   int level_;
   std::array<PerOp, op_kind_count> ops_{};

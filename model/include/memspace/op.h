@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -282,6 +283,9 @@ struct Op {
   std::uint32_t fail = 0;
   // If it holds an op, that is the request, and `body` means nothing.
   Later later{};
+  // Which of the backend's spellings of the op to use. One that it does not list, or that cannot
+  // say this request, is passed over.
+  std::string via{};
 
   OpKind kind() const {
     return static_cast<OpKind>(later.index() == 0 ? body.index()
