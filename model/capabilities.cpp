@@ -49,6 +49,12 @@ std::optional<Feature> find_feature(std::string_view name) {
   return static_cast<Feature>(found - feature_names.begin());
 }
 
+std::string_view to_string(Limit limit) {
+  constexpr std::array<std::string_view, limit_count> names{"rank", "elements", "bytes", "extent",
+                                                            "stride"};
+  return names[index_of(limit)];
+}
+
 int latest_level() { return static_cast<int>(vocabularies.size()) - 1; }
 
 Vocabulary vocabulary_of(int level) { return vocabularies[std::clamp(level, 0, latest_level())]; }
@@ -117,6 +123,15 @@ Capabilities& Capabilities::set_headroom(SpaceId space, std::uint64_t bytes) {
 
 Capabilities& Capabilities::set_spellings(OpKind op, std::vector<std::string> names) {
   ops_[index_of(op)].spellings = std::move(names);
+  return *this;
+}
+
+Capabilities& Capabilities::set_limit(Limit limit, std::optional<std::uint64_t> greatest,
+                                      std::optional<OpKind> op) {
+  for (std::size_t i = 0; i < op_kind_count; ++i) {
+    if (!op || index_of(*op) == i) ops_[i].limits[index_of(limit)] = greatest;
+  }
+  has_limits_ = has_limits_ || greatest.has_value();
   return *this;
 }
 

@@ -4,6 +4,6 @@ target_link_libraries(memspace_remote PUBLIC memspace_model PRIVATE nlohmann_jso
 target_link_libraries(memspace_backends PRIVATE memspace_remote)
 
 install(DIRECTORY python DESTINATION ${CMAKE_INSTALL_DATADIR}/memspace FILES_MATCHING PATTERN *.py
-        PATTERN __pycache__ EXCLUDE PATTERN .*_cache EXCLUDE)
+        PATTERN py.typed PATTERN __pycache__ EXCLUDE PATTERN .*_cache EXCLUDE)
 
 memspace_tests(remote memspace_remote)

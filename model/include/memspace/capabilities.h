@@ -114,6 +114,17 @@ int latest_level();
 // A level above the latest has the latest's, and one below 1 has nothing.
 Vocabulary vocabulary_of(int level);
 
+// What a backend may limit in each array that a request names or makes.
+enum class Limit : std::uint8_t {
+  rank,
+  elements,
+  bytes,   // from the lowest to the highest that the array covers, with gaps and padding
+  extent,  // of any axis
+  stride,  // the magnitude of any, in elements
+};
+inline constexpr std::size_t limit_count = 5;
+std::string_view to_string(Limit limit);
+
 class Capabilities {
  public:
   // Nothing is declared.
@@ -142,6 +153,9 @@ class Capabilities {
   Capabilities& set_compiled(OpKind op);
   // The backend has these ways to do the op, among which programs choose with Op::via.
   Capabilities& set_spellings(OpKind op, std::vector<std::string> names);
+  // A request that goes beyond `greatest` is undeclared. Without a value, there is no limit.
+  Capabilities& set_limit(Limit limit, std::optional<std::uint64_t> greatest,
+                          std::optional<OpKind> op = {});
 
   Support support(OpKind op, Feature feature) const;
   Support support(OpKind op, Type type) const;
@@ -156,14 +170,20 @@ class Capabilities {
   const std::vector<std::string>& spellings(OpKind op) const {
     return ops_[index_of(op)].spellings;
   }
+  std::optional<std::uint64_t> limit(OpKind op, Limit limit) const {
+    return ops_[index_of(op)].limits[index_of(limit)];
+  }
+  bool has_limits() const { return has_limits_; }  // false if none was ever set
 
  private:
   struct PerOp {
     Features declared, undefined;
     std::bitset<type_count> declared_types, undefined_types;
     std::vector<std::string> spellings;
+    std::array<std::optional<std::uint64_t>, limit_count> limits;
   };
   int level_;
+  bool has_limits_ = false;
   std::array<PerOp, op_kind_count> ops_{};
   std::bitset<op_kind_count> compiled_;
   std::vector<std::pair<SpaceId, SpaceId>> sharing_;  // sorted
