@@ -24,6 +24,7 @@ class PinnedBackend final : public Backend {
     for (const OpKind op : every<OpKind>(op_kind_count)) {
       for (const Feature feature : every<Feature>(feature_count)) hold(pinned, op, feature);
       for (const Type type : every<Type>(type_count)) hold(pinned, op, type);
+      for (const Limit limit : every<Limit>(limit_count)) hold_limit(pinned, op, limit);
     }
     if (!keeps_its_spaces) compare_sharing(pinned);
   }
@@ -53,6 +54,13 @@ class PinnedBackend final : public Backend {
     capabilities_.set(trait, own == Support::undefined ? own : wanted, op);
     if (wanted != Support::declared || own == Support::declared) return;
     lost_.push_back(fmt::format("{} {}", to_string(op), to_string(trait)));
+  }
+
+  void hold_limit(const Capabilities& pinned, OpKind op, Limit limit) {
+    const auto own = inner_->capabilities().limit(op, limit), wanted = pinned.limit(op, limit);
+    capabilities_.set_limit(limit, wanted, op);
+    if (own && *own < wanted.value_or(UINT64_MAX) && pinned.declares(op, Feature::basic))
+      lost_.push_back(fmt::format("{} {} above {}", to_string(op), to_string(limit), *own));
   }
 
   void compare_sharing(const Capabilities& pinned) {

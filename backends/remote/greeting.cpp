@@ -4,6 +4,7 @@
 #include <array>
 
 #include "backends/remote/fields.h"
+#include "backends/remote/limits.h"
 #include "backends/remote/wire.h"
 #include "model/ops/spec.h"
 #include "topology/support/every.h"
@@ -120,6 +121,7 @@ Capabilities capabilities_from(Json& json, const Topology& topology) {
     read_table(table, support, capabilities);
   }
   read_spaces(fields, topology, capabilities);
+  read_limits(fields, capabilities);
   std::vector<OpKind> compiled;
   fields.optional("compiled", compiled);
   for (const OpKind op : compiled) capabilities.set_compiled(op);
@@ -144,6 +146,7 @@ Json json_of(const Capabilities& capabilities, const Topology& topology) {
     Json table = write_table(capabilities, support, so_far);
     fields.optional(key, table, Json::object());
   }
+  write_limits(capabilities, json);
   const std::vector<SpaceId> spaces = every<SpaceId>(topology.spaces().size());
   for (const SpaceId from : spaces) {
     const std::string& name = topology.space(from).name;

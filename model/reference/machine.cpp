@@ -118,7 +118,23 @@ Support Machine::support(const Op& op, const Plan& plan) const {
   };
   if (plan.type) include(*plan.type);
   for (const Result& result : plan.results) include(result.shape.type);
-  return least;
+  return least == Support::declared && !within_limits(op, plan) ? Support::undeclared : least;
+}
+
+bool Machine::within_limits(const Op& op, const Plan& plan) const {
+  if (!capabilities_.has_limits()) return true;
+  const auto fits = [&](const Shape& shape) {
+    for (std::size_t i = 0; i < limit_count; ++i) {
+      const auto greatest = capabilities_.limit(op.kind(), static_cast<Limit>(i));
+      if (greatest && measure(shape, static_cast<Limit>(i)) > *greatest) return false;
+    }
+    return true;
+  };
+  const auto whole_array_fits = [&](const Region& region) { return fits(region.array->shape); };
+  // An invalid request makes nothing, and the size that it asks for may overflow.
+  return std::ranges::all_of(plan.sources, whole_array_fits) &&
+         std::ranges::all_of(plan.targets, whole_array_fits) &&
+         (plan.objection || std::ranges::all_of(plan.results, fits, &Result::shape));
 }
 
 const Entry& Machine::bind_array(const Op& op, const Plan& plan, const Choice& choice,

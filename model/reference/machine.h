@@ -20,6 +20,8 @@ class Machine {
   Plan plan(const Op& op) const;
   // How far the backend stands behind the request.
   Support support(const Op& op, const Plan& plan) const;
+  // Whether each array that the request names or makes is within the backend's limits.
+  bool within_limits(const Op& op, const Plan& plan) const;
   // Whether new storage of that many bytes would exceed the capacity of the space.
   bool exceeds_capacity(SpaceId space, std::uint64_t bytes) const;
   // The bytes charged to all the spaces that share this one's memory.

@@ -42,7 +42,44 @@ bool order_is_open(const Shape& shape) {
   return element_count(shape.dims) == 0 || has(traits_of(shape), Feature::zero_strides);
 }
 
+std::uint64_t greatest_magnitude(const Dims& numbers) {
+  std::uint64_t greatest = 0;
+  for (const std::int64_t number : numbers) {
+    const auto bits = static_cast<std::uint64_t>(number);
+    greatest = std::max(greatest, number < 0 ? -bits : bits);
+  }
+  return greatest;
+}
+
+// Without strides of its own it is the major axis's, in a dense array with no tiles.
+std::uint64_t greatest_stride(const Shape& shape) {
+  if (!shape.layout.strides.empty()) return greatest_magnitude(shape.layout.strides);
+  const Dims order = dimension_order(shape);
+  std::uint64_t stride = order.empty() ? 0 : 1;
+  for (std::size_t i = 0; i + 1 < order.size(); ++i) {
+    const std::uint64_t extent = std::max<std::int64_t>(shape.dims[order[i]], 1);
+    if (__builtin_mul_overflow(stride, extent, &stride)) return UINT64_MAX;
+  }
+  return stride;
+}
+
 }  // namespace
+
+std::uint64_t measure(const Shape& shape, Limit limit) {
+  switch (limit) {
+    case Limit::rank:
+      return shape.rank();
+    case Limit::elements:
+      return element_count(shape.dims);
+    case Limit::bytes:
+      return byte_size(shape);
+    case Limit::extent:
+      return greatest_magnitude(shape.dims);
+    case Limit::stride:
+      return greatest_stride(shape);
+  }
+  return 0;
+}
 
 Features traits_of(const Shape& shape) {
   const Layout& layout = shape.layout;

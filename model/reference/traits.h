@@ -20,6 +20,9 @@ inline void add(Features& features, Feature feature, bool when = true) {
 // and scalar the shape is.
 Features traits_of(const Shape& shape);
 
+// The shape's value of what the limit bounds. Its size must fit.
+std::uint64_t measure(const Shape& shape, Limit limit);
+
 // Whether its elements have their natural size, or are packed at a width of 1, 2 or 4 bits.
 bool has_usable_element_size(const Shape& shape);
 

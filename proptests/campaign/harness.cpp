@@ -32,6 +32,10 @@ std::string declared_by(const Capabilities& capabilities) {
       text += static_cast<char>(capabilities.support(op, feature));
     for (const Type type : every<Type>(type_count))
       text += static_cast<char>(capabilities.support(op, type));
+    for (const Limit limit : every<Limit>(limit_count)) {
+      if (const auto greatest = capabilities.limit(op, limit))
+        text += std::string{to_string(limit)} + std::to_string(*greatest);
+    }
   }
   return text;
 }
@@ -140,7 +144,8 @@ BackendInfo Harness::info() const {
                                                             : "");
     identity += info.own_topologies.back();
     const Remarks remarks = instance.backend->remarks();
-    auto& [lines, emulated] = info.remarks;
+    auto& lines = info.remarks.lines;
+    auto& emulated = info.remarks.emulated_rules;
     for (const std::string& line : remarks.lines) {
       if (random && &line == &remarks.lines.front() + 1 && !line.starts_with("planted fault"))
         lines.emplace_back("on the first random topology:");

@@ -37,6 +37,12 @@ Capabilities common_capabilities(const Capabilities& first, const Capabilities& 
       const auto type = static_cast<Type>(t);
       both.set(type, least_of(first.support(op, type), second.support(op, type)), op);
     }
+    for (std::size_t l = 0; l < limit_count; ++l) {
+      const auto limit = static_cast<Limit>(l);
+      const auto theirs = second.limit(op, limit);
+      if (theirs && *theirs < first.limit(op, limit).value_or(UINT64_MAX))
+        both.set_limit(limit, theirs, op);
+    }
     if (second.compiled(op)) both.set_compiled(op);
   }
   // Whatever either may share counts as shared.

@@ -84,6 +84,7 @@ bool ProgramBuilder::wanted(const Op& op, const Plan& plan) const {
   const reference::Region& touched = plan.target() ? plan.target() : plan.source();
   if ((plan.target() || plan.reads) && !plan.objection && !is_small(touched.count())) return false;
   if (machine_.capabilities().compiled(op.kind()) && !profile.fixed_shapes) return false;
+  if (!profile.oversteps && !machine_.within_limits(op, plan)) return false;
   const Support support = machine_.support(op, plan);
   return support == Support::declared || (support == Support::undeclared && profile.explores);
 }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "model/op_types.h"
+#include "proptests/generate/limits.h"
 #include "proptests/moves/parts.h"
 
 namespace memspace {
@@ -60,7 +61,8 @@ void add_repetition(ProgramBuilder& b) {
 Program Generator::generate(std::uint64_t seed, std::uint64_t case_number) {
   using namespace generating;
   generating::Dice dice{rc::Random{{seed, case_number, 0, 0}}.next()};
-  const Profile profile = draw_profile(dice, machine_.topology(), supported_, max_elements_);
+  Profile profile = draw_profile(dice, machine_.topology(), supported_, max_elements_);
+  keep_to_limits(dice, machine_.capabilities(), profile);
   ProgramBuilder b{machine_, dice, profile};
   add_large_arrays(b, max_elements_.has_value());
   const std::size_t length = b.size() + profile.length;

@@ -102,6 +102,51 @@ TEST(Generator, MakesNothingHugeUnderALimitOnElements) {
   });
 }
 
+struct Limited {
+  Limit limit;
+  std::uint64_t greatest;
+};
+
+// How many ops move data within the limit, at it, and beyond it.
+std::array<int, 3> transfers_around(const Capabilities& capabilities, Limited limited) {
+  std::array<int, 3> counts{};
+  for_each_plan(capabilities, {}, 600, [&](const Op&, const auto& plan, Support support) {
+    if (plan.objection || plan.action != reference::Action::transfer || !plan.source()) return;
+    const std::uint64_t seen = reference::measure(plan.source().array->shape, limited.limit);
+    if (seen > limited.greatest && capabilities.has_limits()) {
+      EXPECT_EQ(support, Support::undeclared);
+    }
+    ++counts[seen < limited.greatest ? 0 : seen == limited.greatest ? 1 : 2];
+  });
+  return counts;
+}
+
+TEST(Generator, WastesFewCasesOnASmallLimitAndReachesBothSidesOfIt) {
+  for (const Limited limited :
+       {Limited{Limit::rank, 1}, Limited{Limit::elements, 4}, Limited{Limit::bytes, 16},
+        Limited{Limit::extent, 2}, Limited{Limit::stride, 2}}) {
+    SCOPED_TRACE(to_string(limited.limit));
+    const auto free = transfers_around(Capabilities::all(), limited);
+    const auto [within, at, beyond] =
+        transfers_around(Capabilities::all().set_limit(limited.limit, limited.greatest), limited);
+    EXPECT_GT(within + at, (free[0] + free[1] + free[2]) * 3 / 4);
+    EXPECT_GT(at, within / 20);
+    EXPECT_GT(beyond, 0);
+    EXPECT_LT(beyond, (within + at) / 15);
+  }
+}
+
+TEST(Generator, HoldsNoOtherOpToTheLimitOfOne) {
+  std::map<OpKind, int> of_high_rank;
+  const Capabilities capabilities = Capabilities::all().set_limit(Limit::rank, 1, OpKind::fill);
+  for_each_plan(capabilities, {}, 300, [&](const Op& op, const auto& plan, Support support) {
+    if (plan.objection || !plan.target() || plan.target().array->shape.rank() < 2) return;
+    if (support == Support::declared) ++of_high_rank[op.kind()];
+  });
+  EXPECT_EQ(of_high_rank[OpKind::fill], 0);
+  EXPECT_GT(of_high_rank[OpKind::copy], 50);
+}
+
 TEST(Shrinker, KeepsTheCauseAndAsksOnceAboutEachProgramThatDoesNotRace) {
   const Topology topology = Topology::load("two-gpus-one-pool");
   const auto backend = with_faults(make_model_backend, {"copy-drops-source-offset"})(topology);
