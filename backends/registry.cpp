@@ -3,6 +3,11 @@
 #include <fmt/core.h>
 #include <memspace/error.h>
 
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <map>
+
 #include "backends/cpu/cpu.h"
 #include "backends/cuda/backends.h"
 #include "backends/pin.h"
@@ -43,7 +48,28 @@ BackendFactory prepare_command(const std::string& command, const BackendOptions&
   return [command](const Topology&) { return remote::make_exec_backend(command); };
 }
 
+BackendEntry file_entry(const std::string& file) {
+  std::error_code ignored;
+  if (!file.ends_with(".py")) {
+    throw InputError{fmt::format(
+        "no backend is named '{0}'; the name of an adapter's file ends in .py. Write exec:{0} for "
+        "a program, or pjrt:{0} for a plugin",
+        file)};
+  }
+  if (!std::filesystem::is_regular_file(file, ignored)) {
+    throw InputError{
+        fmt::format("there is no adapter file {}; check the path",
+                    std::filesystem::absolute(file, ignored).lexically_normal().string())};
+  }
+  return adapter_entry(file, "An adapter's file");
+}
+
 }  // namespace
+
+std::string usual_python() {
+  const char* chosen = std::getenv("MEMSPACE_PYTHON");
+  return chosen != nullptr && *chosen != '\0' ? chosen : "python3";
+}
 
 const std::vector<BackendEntry>& backend_entries() {
   static const std::vector<BackendEntry> entries{
@@ -69,11 +95,27 @@ const std::vector<BackendEntry>& backend_entries() {
       adapter_entry("torch", "PyTorch, on the CPU and its CUDA devices"),
       adapter_entry("dpctl", "dpctl.memory: three kinds of USM, in two contexts a device"),
       adapter_entry("cupy", "CuPy, on its GPUs"),
+      adapter_entry("warp", "NVIDIA Warp"),
+      adapter_entry("mlx", "MLX"),
+      adapter_entry("tinygrad", "tinygrad"),
+      adapter_entry("dpnp", "dpnp, on SYCL devices"),
   };
   return entries;
 }
 
-const BackendEntry& find_backend(const std::string& name) {
+std::vector<BackendEntry> added_entries(const std::string& python) {
+  // Asking starts an interpreter, and a command looks its backend up several times.
+  static std::map<std::string, std::vector<std::string>> names;
+  if (!names.contains(python)) names[python] = remote::added_adapters(python);
+  std::vector<BackendEntry> entries;
+  for (const std::string& name : names[python]) {
+    if (std::ranges::count(backend_entries(), name, &BackendEntry::name) > 0) continue;
+    entries.push_back(adapter_entry(name, "An adapter from another package"));
+  }
+  return entries;
+}
+
+BackendEntry find_backend(const std::string& name, const BackendOptions& options) {
   // "exec:COMMAND" and "exec:./mine" are both "exec:".
   const auto stem = [](const std::string& text) {
     const auto colon = text.find(':');
@@ -84,13 +126,18 @@ const BackendEntry& find_backend(const std::string& name) {
     if (stem(entry.name) == stem(name)) return entry;
     known.push_back(entry.name);
   }
+  if (name.ends_with(".py") || stem(name).find('/') != std::string::npos) return file_entry(name);
+  for (const BackendEntry& entry : added_entries(options.python)) {
+    if (entry.name == name) return entry;
+    known.push_back(entry.name);
+  }
   throw InputError{fmt::format("no backend is named '{}'; {}", name, suggest(name, known))};
 }
 
 BackendFactory backend_factory(const std::string& name, const BackendOptions& options) {
   const auto colon = name.find(':');
   const std::string argument = colon == std::string::npos ? "" : name.substr(colon + 1);
-  const BackendEntry& entry = find_backend(name);
+  const BackendEntry entry = find_backend(name, options);
   if (options.capabilities_file.empty()) return entry.prepare(argument, options);
   const Pin pin{options.capabilities_file, entry.takes_topology};
   return pin.around(entry.prepare(argument, options));

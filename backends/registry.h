@@ -8,8 +8,11 @@
 
 namespace memspace {
 
+// $MEMSPACE_PYTHON, which the wheel's command sets to its own interpreter, or else python3.
+std::string usual_python();
+
 struct BackendOptions {
-  std::string python = "python3";           // the interpreter of the shipped adapters
+  std::string python = usual_python();      // the interpreter of the adapters
   std::vector<std::string> plugin_options;  // KEY=VALUE, for a PJRT client
   std::string capabilities_file;            // pins the backend's capabilities
   double op_timeout = 30;                   // in seconds; the probes of a plugin go by it
@@ -29,8 +32,11 @@ struct BackendEntry {
 
 const std::vector<BackendEntry>& backend_entries();
 
-// The entry for "cpu" or "exec:./my-backend". Throws InputError.
-const BackendEntry& find_backend(const std::string& name);
+// The adapters that others have made known to that interpreter, by entry point or on PYTHONPATH.
+std::vector<BackendEntry> added_entries(const std::string& python);
+
+// The entry for "cpu", "exec:./my-backend", "./adapter.py" or an added adapter. Throws InputError.
+BackendEntry find_backend(const std::string& name, const BackendOptions& options);
 // Call it once, before any worker starts: it probes a plugin. Throws InputError or Unavailable.
 BackendFactory backend_factory(const std::string& name, const BackendOptions& options = {});
 

@@ -175,6 +175,12 @@ class RemoteBackend final : public Backend {
   std::optional<std::string> failure_;  // why the child is of no more use
 };
 
+std::filesystem::path python_folder() {
+  // Beside a build, the data folder is the source tree.
+  const auto data = data_folder();
+  return data / (std::filesystem::exists(data / "python") ? "python" : "backends/remote/python");
+}
+
 }  // namespace
 
 std::unique_ptr<Backend> make_exec_backend(const std::string& command,
@@ -189,17 +195,29 @@ std::unique_ptr<Backend> make_exec_backend(const std::string& command,
 
 std::unique_ptr<Backend> make_adapter_backend(const std::string& library,
                                               const std::string& python) {
-  // Beside a build, the data folder is the source tree.
-  const auto data = data_folder();
-  const bool installed = std::filesystem::exists(data / "python");
-  const std::string script = data / (installed ? "python" : "backends/remote/python") / "serve.py";
-  return std::make_unique<RemoteBackend>(
-      Launch{.arguments = {python, script, library},
-             .title = fmt::format("the {} adapter", library),
-             .cure = fmt::format("install Python 3.10 or later with {}, and name it with --python "
-                                 "if it is not '{}'",
-                                 library, python),
-             .restarts_itself = true});
+  const bool is_file = library.ends_with(".py");
+  return std::make_unique<RemoteBackend>(Launch{
+      .arguments = {python, python_folder() / "serve.py", library},
+      .title = fmt::format(fmt::runtime(is_file ? "the adapter {}" : "the {} adapter"), library),
+      .cure = fmt::format("install Python 3.10 or later with {}, and name it with --python "
+                          "if it is not '{}'",
+                          is_file ? "what it imports" : library, python),
+      .restarts_itself = true});
+}
+
+std::vector<std::string> added_adapters(const std::string& python) {
+  // The folder takes the place of the current one on the path, as it does for serve.py.
+  constexpr const char* listing =
+      "import sys; sys.path[:] = sys.argv[1], *filter(None, sys.path)\n"
+      "from memspace import loading\n"
+      "for name in loading.added(): print('adapter', name)";
+  constexpr std::string_view mark = "adapter ";
+  Process child{std::vector<std::string>{python, "-c", listing, python_folder()}};
+  std::vector<std::string> names;
+  while (const auto line = child.receive(usual_time_to_start, max_line_bytes)) {
+    if (line->starts_with(mark)) names.push_back(line->substr(mark.size()));
+  }
+  return names;
 }
 
 }  // namespace memspace::remote

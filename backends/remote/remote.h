@@ -8,6 +8,7 @@
 #include <iosfwd>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace memspace::remote {
 
@@ -18,9 +19,11 @@ inline constexpr std::chrono::seconds usual_time_to_start{100};
 std::unique_ptr<Backend> make_exec_backend(
     const std::string& command, std::chrono::milliseconds time_to_start = usual_time_to_start);
 
-// Runs the shipped adapter of a Python library, such as "jax". Throws Unavailable.
+// Runs a Python adapter, given by a name such as "jax" or by its file. Throws Unavailable.
 std::unique_ptr<Backend> make_adapter_backend(const std::string& library,
                                               const std::string& python);
+// The names of others' adapters that the interpreter knows; none if it does not run.
+std::vector<std::string> added_adapters(const std::string& python);
 
 // Answers requests until they end. Throws InputError on a line that is not a request.
 void serve(Backend& backend, std::istream& requests, std::FILE* replies);

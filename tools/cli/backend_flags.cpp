@@ -25,7 +25,7 @@ std::vector<Option> BackendFlags::flags() {
       {"--fault", "Plant one of `memspace faults --list`; may be repeated", &faults},
       {"--known", "A file of accepted failures, which do not fail the run", &known_file},
       {"--op-timeout", "When an op has hung (default 2s; on real devices 30s)", &op_timeout},
-      {"--python", "The interpreter of a shipped adapter", &options.python},
+      {"--python", "The interpreter of a Python adapter", &options.python},
       {"--plugin-option", "KEY=VALUE, for a PJRT client; may be repeated", &options.plugin_options},
       {"--capabilities", "A file of capabilities that the backend must have",
        &options.capabilities_file}};
@@ -46,9 +46,10 @@ Subject BackendFlags::subject(const std::string& name,
   if (!own.capabilities_file.empty()) add("--capabilities", own.capabilities_file);
   if (!op_timeout.empty()) add("--op-timeout", op_timeout);
   // A planted fault that breaks down may leave the worker in any state.
-  const bool restarts_itself = find_backend(name).restarts_itself && planted.empty();
+  const bool restarts_itself = find_backend(name, options).restarts_itself && planted.empty();
   return {name, with_faults(backend_factory(name, own), planted), flags,
-          find_backend(name).restarts_itself || name.starts_with("exec:"), restarts_itself};
+          find_backend(name, options).restarts_itself || name.starts_with("exec:"),
+          restarts_itself};
 }
 
 std::optional<std::string> why_unavailable(const std::string& name, const BackendOptions& options) {
@@ -74,12 +75,13 @@ std::string BackendFlags::best_backend() {
 
 bool BackendFlags::any_real_device() const {
   return std::ranges::any_of(
-      names, [](const std::string& name) { return find_backend(name).real_device; });
+      names, [&](const std::string& name) { return find_backend(name, options).real_device; });
 }
 
 void BackendFlags::check_topology(const std::string& topology) const {
   for (const std::string& name : names) {
-    if (topology.empty() || topology == "random" || find_backend(name).takes_topology) continue;
+    if (topology.empty() || topology == "random" || find_backend(name, options).takes_topology)
+      continue;
     throw InputError{fmt::format("{} reports its own topology; leave out --topology", name)};
   }
 }

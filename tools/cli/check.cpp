@@ -129,8 +129,10 @@ Command check_command() {
       {"memspace check", "memspace check --backend cpu --topology dgx-h100 --time 10s",
        "memspace check --fault same-space-copy-aliases",
        "memspace check --backend jax --python .venv/bin/python --junit report.xml"},
-      arguments->flags({{"--backend", "One of `memspace backends` (default: cuda, cuda-sim or cpu)",
-                         names.data()}}),
+      arguments->flags(
+          {{"--backend",
+            "One of `memspace backends`, or an adapter's .py file (default: cuda, cuda-sim or cpu)",
+            names.data()}}),
       [arguments] { return check(*arguments); }};
 }
 

@@ -55,7 +55,7 @@ Campaign hunting_campaign(const FaultsArguments& arguments) {
   if (arguments.topology != "random") campaign.topology = Topology::load(arguments.topology);
   campaign.seconds = parse_seconds(arguments.time);
   // In virtual time no op is slow, so the fault that hangs need not be waited for long.
-  if (!find_backend(arguments.backend).real_device) campaign.op_timeout = 0.5;
+  if (!find_backend(arguments.backend, {}).real_device) campaign.op_timeout = 0.5;
   return campaign;
 }
 

@@ -55,7 +55,8 @@ Exit list_rules(const ListArguments& arguments) {
 
 Exit list_backends(const ListArguments& arguments) {
   Listing list = Listing::array();
-  for (const BackendEntry& entry : backend_entries()) {
+  for (const BackendEntry& entry :
+       joined({backend_entries(), added_entries(arguments.options.python)})) {
     Listing& item = list.emplace_back(Listing{{"name", entry.name}, {"summary", entry.summary}});
     std::optional<std::string> why_not = entry.why_absent;
     if (why_not) {
@@ -66,7 +67,7 @@ Exit list_backends(const ListArguments& arguments) {
     }
     if (why_not) item["why_not"] = *why_not;
     if (arguments.json) continue;
-    fmt::print("{:<14}{}\n", entry.name, entry.summary);
+    fmt::print("{:<13} {}\n", entry.name, entry.summary);
     if (why_not) fmt::print("{:<14}unavailable: {}\n", "", why_not->substr(0, why_not->find('\n')));
   }
   if (arguments.json) print_listing("backends", list);
@@ -86,7 +87,7 @@ std::vector<Command> listing_commands() {
           {"backends",
            "List the backends, and say which cannot run here and why",
            {"memspace backends", "memspace backends --python .venv/bin/python"},
-           {{"--python", "The interpreter of the shipped adapters", &arguments->options.python},
+           {{"--python", "The interpreter of the Python adapters", &arguments->options.python},
             {"--json", "Print one JSON object", &arguments->json}},
            [arguments] { return list_backends(*arguments); }}};
 }

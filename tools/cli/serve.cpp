@@ -25,7 +25,7 @@ struct OfferedBackend {
   std::vector<Option> flags() {
     return {{"--backend", "One of `memspace backends`; by default, cpu", &name},
             {"--topology", "A file or a shipped name, for a backend that takes one", &topology},
-            {"--python", "The interpreter of a shipped adapter", &options.python},
+            {"--python", "The interpreter of a Python adapter", &options.python},
             {"--plugin-option", "KEY=VALUE, for a PJRT client", &options.plugin_options},
             {"--capabilities", "A file of capabilities that the backend must have",
              &options.capabilities_file},
@@ -33,7 +33,7 @@ struct OfferedBackend {
   }
 
   std::unique_ptr<Backend> make() const {
-    if (!topology.empty() && !find_backend(name).takes_topology) {
+    if (!topology.empty() && !find_backend(name, options).takes_topology) {
       throw InputError{fmt::format("{} reports its own topology; leave out --topology", name)};
     }
     return backend_factory(name, options)(Topology::load(topology.empty() ? "two-cpus" : topology));

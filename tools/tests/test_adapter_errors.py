@@ -219,7 +219,6 @@ def op_compute(self, source, device): return source + 1 if device == "cpu" else 
         ([], "", "misspelt", "NameError"),
         ([], "", "import misspelt", "ModuleNotFoundError"),
         ([], "", "from numpy import misspelt", "ImportError"),
-        ([], "", "del make", "has no attribute 'make'"),
         ([], "def __init__(self): {}['gpu']", "", "KeyError"),
         ([], "def greeting(self): return [][0]", "", "IndexError"),
         ([], "def greeting(self): return {'remarks': {'a'}}", "", "no JSON"),

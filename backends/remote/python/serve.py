@@ -7,7 +7,6 @@ still be checked.
 
 import atexit
 import ctypes
-import importlib
 import json
 import mmap
 import os
@@ -15,11 +14,12 @@ import signal
 import sys
 import traceback
 import warnings
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn, TextIO
 
 import blame
 from blame import Origin
+from memspace import loading
 
 Json = dict[str, Any]
 
@@ -63,8 +63,8 @@ def lacks_library(error: Exception) -> bool:
 
 def failure_to_start(library: str, error: Exception) -> Json:
     origin = Origin.MISTAKE if isinstance(error, SyntaxError) else blame.origin(error)
-    if isinstance(error, ModuleNotFoundError) and error.name == f"{library}_adapter":
-        why = f"there is no {library}_adapter.py; put its folder on PYTHONPATH"
+    if isinstance(error, loading.NotFound):
+        why = str(error)
     elif isinstance(error, ImportError) and (origin != Origin.MISTAKE or lacks_library(error)):
         why = (
             f"{sys.executable} cannot run {library} ({error}); install it with "
@@ -149,7 +149,7 @@ def main(library: str) -> int:
     if not await_hello():
         return 0
     try:
-        module = importlib.import_module(f"{library}_adapter")
+        module: Any = SimpleNamespace(make=loading.load(library))
     except Exception as error:  # noqa: BLE001
         send(replies, failure_to_start(library, error))
         return 0

@@ -27,14 +27,14 @@ def load(spec: str) -> Callable[[], Any]:
         return maker_in(import_file(Path(spec)), spec)
     flat = importlib.util.find_spec(f"{spec}_adapter") if "." not in spec else None
     # A user's NAME_adapter.py keeps its name when a later release ships an adapter called NAME.
-    if not flat or Path(flat.origin or "").resolve().parent == PACKAGE.parent:
-        if spec in shipped():
-            return maker_in(importlib.import_module(f"{GROUP}.{spec}"), spec)
-        if entry := entry_points().get(spec):
-            made = entry.load()
-            return maker_in(made, entry.value) if isinstance(made, ModuleType) else made
+    theirs = flat and Path(flat.origin or "").resolve().parent != PACKAGE.parent
+    if spec in shipped() and not theirs:
+        return maker_in(importlib.import_module(f"{GROUP}.{spec}"), spec)
     if flat:
         return maker_in(importlib.import_module(flat.name), f"{flat.name}.py")
+    if entry := entry_points().get(spec):
+        made = entry.load()
+        return maker_in(made, entry.value) if isinstance(made, ModuleType) else made
     close = difflib.get_close_matches(spec, [*shipped(), *added()], n=1)
     raise NotFound(
         f"no adapter is named '{spec}'; "
