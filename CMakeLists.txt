@@ -10,6 +10,9 @@ set(MEMSPACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address
 
 include(GNUInstallDirs)
 include(cmake/targets.cmake)
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/wheel.cmake)
+endif()
 include(cmake/dependencies.cmake)
 
 # Each folder may use only those above it.

@@ -18,7 +18,9 @@ set_target_properties(memspace_proptests PROPERTIES EXPORT_NAME memspace)
 foreach(part support topology model runtime)
   set_target_properties(memspace_${part} PROPERTIES EXPORT_NAME internal_${part})
 endforeach()
-install(TARGETS memspace memspace_support memspace_topology memspace_model memspace_runtime
+# The component `program` is what a wheel holds.
+install(TARGETS memspace EXPORT memspace COMPONENT program)
+install(TARGETS memspace_support memspace_topology memspace_model memspace_runtime
                 memspace_proptests
         EXPORT memspace INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY topology/support/include/ topology/include/ model/include/ backends/include/
@@ -32,7 +34,7 @@ write_basic_package_version_file(package/memspace-config-version.cmake
                                  COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package})
 
-install(DIRECTORY configs DESTINATION ${data})
+install(DIRECTORY configs DESTINATION ${data} COMPONENT program)
 install(DIRECTORY docs/ TYPE DOC PATTERN build EXCLUDE)
 install(FILES tools/cli/completion.bash RENAME memspace
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

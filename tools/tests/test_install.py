@@ -90,18 +90,21 @@ def test_the_tutorial_finds_the_bug_and_then_passes(tmp_path):
     )
 
 
-@slow
-def test_a_project_fetches_it_from_a_git_url(tmp_path):
-    origin, project = tmp_path / "origin", tmp_path / "project"
-    # A repository of the files as they stand, committed or not.
+def repository(origin):
+    """Of the files as they stand, committed or not."""
     names = run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=ROOT).split("\0")
     for name in filter(lambda name: (ROOT / name).is_file(), names):
         (origin / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, origin / name)
+        shutil.copy(ROOT / name, origin / name, follow_symlinks=False)
     run("git", "init", "--initial-branch=main", cwd=origin)
     run("git", "add", ".", cwd=origin)
     run("git", "-c", "user.name=test", "-c", "user.email=", "commit", "-m", "All", cwd=origin)
+    return origin
 
+
+@slow
+def test_a_project_fetches_it_from_a_git_url(tmp_path):
+    origin, project = repository(tmp_path / "origin"), tmp_path / "project"
     shutil.copytree(ROOT / "docs/example", project)
     lists = project / "CMakeLists.txt"
     fetching = FETCHING.format(url=origin.as_uri())

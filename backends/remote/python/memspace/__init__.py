@@ -2,3 +2,8 @@
 
 pytest imports it in every run, for its plugin, so it imports nothing large until that is used.
 """
+
+from memspace.commands import Error, InputError, Unavailable, check, run
+from memspace.reports import Failure, Report, Rule
+
+__all__ = ["Error", "Failure", "InputError", "Report", "Rule", "Unavailable", "check", "run"]
