@@ -14,7 +14,7 @@ namespace {
 constexpr std::uint64_t max_capabilities_bytes = 1 << 20;
 constexpr std::size_t most_losses_named = 12;
 
-class PinnedBackend final : public Backend {
+class PinnedBackend final : public Backend, public ScriptWriter {
  public:
   PinnedBackend(std::unique_ptr<Backend> inner, const Capabilities& pinned, std::string file,
                 bool keeps_its_spaces)
@@ -25,6 +25,7 @@ class PinnedBackend final : public Backend {
       for (const Feature feature : every<Feature>(feature_count)) hold(pinned, op, feature);
       for (const Type type : every<Type>(type_count)) hold(pinned, op, type);
       for (const Limit limit : every<Limit>(limit_count)) hold_limit(pinned, op, limit);
+      capabilities_.set_spellings(op, inner_->capabilities().spellings(op));
     }
     if (!keeps_its_spaces) compare_sharing(pinned);
   }
@@ -33,6 +34,11 @@ class PinnedBackend final : public Backend {
   const Capabilities& capabilities() const override { return capabilities_; }
   Outcome apply(const Op& op) override { return inner_->apply(op); }
   void reset(std::uint64_t schedule) override { inner_->reset(schedule); }
+
+  bool writes_scripts() const override { return writer_ != nullptr && writer_->writes_scripts(); }
+  Script write_script(const ScriptRequest& request) override {
+    return writer_->write_script(request);
+  }
 
   Remarks remarks() const override {
     Remarks remarks = inner_->remarks();
@@ -82,6 +88,7 @@ class PinnedBackend final : public Backend {
   }
 
   std::unique_ptr<Backend> inner_;
+  ScriptWriter* writer_ = dynamic_cast<ScriptWriter*>(inner_.get());
   Capabilities capabilities_;
   std::string file_;
   std::vector<std::string> lost_;

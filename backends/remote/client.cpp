@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <memspace/error.h>
 
+#include <algorithm>
 #include <unordered_map>
 #include <utility>
 
@@ -65,7 +66,7 @@ struct Launch {
   bool restarts_itself = false;  // after it answers `broken`, a hello makes it as good as new
 };
 
-class RemoteBackend final : public Backend {
+class RemoteBackend final : public Backend, public ScriptWriter {
  public:
   explicit RemoteBackend(Launch launch) : launch_{std::move(launch)}, greeting_{start()} {}
   ~RemoteBackend() override { child_->finish(failure_ ? Seconds{0} : time_to_exit); }
@@ -77,7 +78,7 @@ class RemoteBackend final : public Backend {
   Outcome apply(const Op& op) override {
     std::string request;
     try {
-      request = write_request(op, topology());
+      request = write_request(as_understood(op), topology());
     } catch (const InputError& error) {
       return {Status::out_of_memory, error.what()};
     }
@@ -98,6 +99,19 @@ class RemoteBackend final : public Backend {
     throw std::runtime_error{*failure_};
   }
 
+  bool writes_scripts() const override { return greeting_.writes_scripts; }
+
+  Script write_script(const ScriptRequest& request) override try {
+    reset(0);
+    ScriptRequest understood = request;
+    for (ScriptRequest::Line& line : understood.lines) line.op = as_understood(line.op);
+    return read_script(ask(write_script_request(understood, topology())));
+  } catch (const std::runtime_error& error) {
+    failure_ = error.what();
+    awaits_hello_ = false;
+    return {.note = launch_.title + " failed to write one: " + *failure_};
+  }
+
   // The end of its input tells it to exit, which lets it write its profile or its leak report.
   void before_exit() override {
     if (failure_ && !awaits_hello_) return;
@@ -109,6 +123,11 @@ class RemoteBackend final : public Backend {
   }
 
  private:
+  Op as_understood(Op op) const {
+    if (std::ranges::count(capabilities().spellings(op.kind()), op.via) == 0) op.via.clear();
+    return op;
+  }
+
   // All that it answers, which may be more than a line. Throws ChildError.
   std::string ask(const std::string& request, Seconds patience = no_time_limit) {
     child_->send(request);
@@ -159,6 +178,7 @@ class RemoteBackend final : public Backend {
       if (outcome.status != Status::broken) return outcome;
       failure_ = outcome.message;
       awaits_hello_ = launch_.restarts_itself;
+      return {.status = Status::broken, .message = *failure_, .via = outcome.via};
     } catch (const ChildError& error) {
       failure_ = launch_.title + " " + error.what();
     } catch (const InputError& error) {

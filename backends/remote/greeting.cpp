@@ -7,6 +7,7 @@
 #include "backends/remote/limits.h"
 #include "backends/remote/wire.h"
 #include "model/ops/spec.h"
+#include "model/text/line.h"
 #include "topology/support/every.h"
 #include "topology/support/words.h"
 
@@ -107,6 +108,19 @@ void read_spaces(Fields& fields, const Topology& topology, Capabilities& capabil
   by_space.finish();
 }
 
+void read_spellings(Fields& fields, Capabilities& capabilities) {
+  Json table = Json::object();
+  fields.optional("spellings", table);
+  Fields by_op{table, Fields::Direction::read, nullptr};
+  for (const OpKind op : every<OpKind>(vocabulary_of(capabilities.level()).ops)) {
+    std::vector<std::string> names;
+    by_op.optional(to_string(op).data(), names);
+    for (std::string& name : names) name = text::parse_spelling(name);
+    capabilities.set_spellings(op, std::move(names));
+  }
+  by_op.finish();
+}
+
 Capabilities capabilities_from(Json& json, const Topology& topology) {
   Fields fields{json, Fields::Direction::read, &topology};
   std::vector<Type> types{Type::f32};
@@ -122,6 +136,7 @@ Capabilities capabilities_from(Json& json, const Topology& topology) {
   }
   read_spaces(fields, topology, capabilities);
   read_limits(fields, capabilities);
+  read_spellings(fields, capabilities);
   std::vector<OpKind> compiled;
   fields.optional("compiled", compiled);
   for (const OpKind op : compiled) capabilities.set_compiled(op);
@@ -158,6 +173,9 @@ Json json_of(const Capabilities& capabilities, const Topology& topology) {
   }
   for (const OpKind op : every<OpKind>(op_kind_count)) {
     if (capabilities.compiled(op)) json["compiled"].push_back(to_string(op));
+    for (const std::string& name : capabilities.spellings(op)) {
+      json["spellings"][std::string{to_string(op)}].push_back(name);
+    }
   }
   return json;
 }
@@ -185,11 +203,13 @@ std::string entry_a_line(const Json& json, const std::string& indent) {
 
 std::string write_greeting(const Backend& backend) {
   const Remarks remarks = backend.remarks();
-  return one_line({{"version", protocol_version},
-                   {"topology", backend.topology().yaml()},
-                   {"capabilities", json_of(backend.capabilities(), backend.topology())},
-                   {"remarks", remarks.lines},
-                   {"emulated", remarks.emulated_rules}});
+  Json json{{"version", protocol_version},
+            {"topology", backend.topology().yaml()},
+            {"capabilities", json_of(backend.capabilities(), backend.topology())},
+            {"remarks", remarks.lines},
+            {"emulated", remarks.emulated_rules}};
+  if (!remarks.version.empty()) json["library_version"] = remarks.version;
+  return one_line(json);
 }
 
 Greeting read_greeting(std::string_view line) {
@@ -214,9 +234,12 @@ Greeting read_greeting(std::string_view line) {
   fields.optional("capabilities", offered);
   fields.optional("remarks", remarks.lines);
   fields.optional("emulated", remarks.emulated_rules);
+  fields.optional("library_version", remarks.version);
+  bool scripts = false;
+  fields.optional("scripts", scripts);
   fields.finish();
   const Topology topology = topology_from(machine);
-  return {topology, capabilities_from(offered, topology), remarks};
+  return {topology, capabilities_from(offered, topology), remarks, scripts};
 }
 
 std::string write_capabilities(const Capabilities& capabilities, const Topology& topology) {

@@ -6,6 +6,7 @@
 #include "backends/remote/fields.h"
 #include "backends/remote/wire.h"
 #include "model/ops/spec.h"
+#include "model/text/line.h"
 
 namespace memspace::remote {
 namespace {
@@ -48,6 +49,7 @@ class RequestFields : Fields {
     spec.queue == OpSpec::Queue::required ? required("queue", op.queue)
                                           : optional("queue", op.queue);
     optional("fail", op.fail);
+    optional("via", op.via);
   }
 
   template <typename T>
@@ -187,6 +189,8 @@ void outcome_fields(Fields& fields, Outcome& outcome) {
   fields.optional("usage", outcome.usage);
   fields.optional("released", outcome.released);
   fields.optional("source_kept", outcome.source_kept);
+  fields.optional("via", outcome.via);
+  if (!outcome.via.empty()) outcome.via = text::parse_spelling(outcome.via);
   fields.finish();
 }
 

@@ -11,6 +11,8 @@
 #include <string_view>
 #include <variant>
 
+#include "model/judge/script.h"
+
 namespace memspace::remote {
 
 inline constexpr std::uint32_t protocol_version = 1;
@@ -35,11 +37,15 @@ std::string write_outcome(Outcome outcome, const Topology& topology);
 Outcome read_outcome(std::string_view line, const Topology& topology,
                      const std::optional<Description>& assumed);
 
+std::string write_script_request(const ScriptRequest& request, const Topology& topology);
+Script read_script(std::string_view line);
+
 // The answer to Hello.
 struct Greeting {
   Topology topology;
   Capabilities capabilities;
   Remarks remarks;
+  bool writes_scripts = false;
 };
 std::string write_greeting(const Backend& backend);
 // Throws Unavailable if the backend says that it is, or speaks another version.

@@ -84,17 +84,22 @@ bool Judge::check_fresh_address(const Plan& plan, const Description& got) {
     } else if (only_pads_at(got.shape, *storage.address - first)) {
       neighbour = {Aspect::layout, step_};
     }
+    Claim apart = claim_of_result("distinct");
+    apart.other = label(other->name);
     fail(own_source ? sharing : history_.for_early_release(other->storage).value_or(neighbour),
          fmt::format("expected new storage, got an address at byte {} of {}'s",
-                     static_cast<std::int64_t>(first - *storage.address), label(other->name)));
+                     static_cast<std::int64_t>(first - *storage.address), label(other->name))) =
+        apart;
     quarantine(other->storage);
     return false;
   }
   const Space& space = topology().space(got.space);
   if (!history_[step_].makes_host_array() && first % space.alignment != 0) {
+    Claim aligned = claim_of_result("aligned");
+    aligned.offset = static_cast<std::int64_t>(space.alignment);
     fail({Aspect::space, step_},
          fmt::format("expected a multiple of {} bytes, the alignment of '{}', got {} past one",
-                     space.alignment, space.name, first % space.alignment));
+                     space.alignment, space.name, first % space.alignment)) = aligned;
     return false;
   }
   return true;

@@ -46,7 +46,7 @@ void add_own_causes(const std::vector<Failure>& symptoms, const std::vector<std:
         std::ranges::count(traced, found->step, &Failure::step) > 0)
       continue;
     traced.push_back({found->cause, found->step, symptoms[i].seen_at, symptoms[i].message,
-                      Evidence::values, found->witness});
+                      Evidence::values, found->witness, symptoms[i].claim});
   }
 }
 

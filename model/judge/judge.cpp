@@ -95,11 +95,13 @@ void Judge::quarantine_operands(const Op& op) {
   });
 }
 
-void Judge::fail(Blame blame, std::string message, Evidence evidence, std::optional<Name> witness) {
+Claim& Judge::fail(Blame blame, std::string message, Evidence evidence,
+                   std::optional<Name> witness) {
   Cause cause = history_[blame.step].cause;
   cause.rule = rule_broken(blame.aspect, history_[blame.step]);
   failures_.push_back({cause, blame.step, step_, std::move(message), evidence, witness});
   lifetimes_known_ = false;
+  return failures_.back().claim;
 }
 
 bool Judge::may_run_out(const Plan& plan) {
@@ -137,10 +139,11 @@ void Judge::judge_refusal(const Op& op, const Plan& plan, const Outcome& outcome
   history_[step_].refused = true;
   if (!may_refuse(op, plan)) {
     if (outcome.status == Status::out_of_memory) {
-      fail({Aspect::capacity, step_}, "it ran out of memory with room left: " + outcome.message);
+      fail({Aspect::capacity, step_},
+           "it ran out of memory with room left: " + outcome.message) = {"accepted"};
     } else {
       fail({Aspect::acceptance, step_}, "a valid request was refused: " + outcome.message,
-           Evidence::refusal);
+           Evidence::refusal) = {"accepted"};
     }
   } else if (machine_.support(op, plan) == Support::declared) {
     // Anything else may have been refused only because the backend does not know it.
@@ -156,7 +159,8 @@ void Judge::judge_refusal(const Op& op, const Plan& plan, const Outcome& outcome
 void Judge::judge_acceptance(const Op& op, const Plan& plan, const Outcome& outcome) {
   if (const auto& objection = plan.objection) {
     fail(blame_for(*objection, step_),
-         fmt::format("this {} was accepted, though {}", to_string(op.kind()), objection->why));
+         fmt::format("this {} was accepted, though {}", to_string(op.kind()), objection->why)) = {
+        "refused"};
     return;
   }
   History::Record& record = history_[step_];

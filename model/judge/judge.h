@@ -50,8 +50,12 @@ class Judge {
  private:
   const reference::Ledger& ledger() const { return machine_.ledger(); }
   const Topology& topology() const { return machine_.topology(); }
-  void fail(Blame blame, std::string message, Evidence evidence = Evidence::direct,
-            std::optional<Name> witness = {});
+  // Returns the failure's claim, for the caller to fill in.
+  Claim& fail(Blame blame, std::string message, Evidence evidence = Evidence::direct,
+              std::optional<Name> witness = {});
+  // Of the array that the step in hand makes or describes.
+  Claim claim_of_result(const char* kind) const;
+  Claim claim_of_layout(const Shape& expected) const;
   // What has shown a failure would only echo it, so no later op on it is sent or judged.
   void quarantine(reference::StorageId storage) { quarantined_.insert(storage); }
   void quarantine_operands(const Op& op);

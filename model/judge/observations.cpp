@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "model/judge/judge.h"
 #include "model/values.h"
@@ -15,6 +16,20 @@ Dims index_at(std::int64_t nth, const Dims& dims) {
   for (std::size_t axis = dims.size(); axis-- > 0; nth /= dims[axis])
     index[axis] = nth % dims[axis];
   return index;
+}
+
+// All the values of a small array that has them, and otherwise the one at `index`.
+Claim claim_of_values(const std::string& label, const Shape& shape,
+                      const reference::Elements& values, std::int64_t nth) {
+  constexpr std::size_t most_listed = 24;
+  Claim claim{"values", label};
+  const bool whole =
+      values.size() <= most_listed && std::ranges::all_of(values, &reference::Element::has_value);
+  if (!whole) claim.index = index_at(nth, shape.dims);
+  for (const reference::Element& value : whole ? std::span{values} : std::span{&values[nth], 1}) {
+    claim.data.insert(claim.data.end(), value->begin(), value->begin() + byte_width(shape.type));
+  }
+  return claim;
 }
 
 std::string subscript(const Dims& index) {
@@ -34,7 +49,8 @@ void Judge::judge_bytes(const Plan& plan, const Bytes& bytes, bool probe) {
   const Blame own = read ? Blame{Aspect::readback, step_} : Blame{Aspect::layout, array.made_at};
   if (static_cast<std::int64_t>(bytes.size()) != byte_size(laid_out.shape)) {
     fail(own, fmt::format("expected {} bytes of {}, got {}", byte_size(laid_out.shape),
-                          label(array.name), bytes.size()));
+                          label(array.name), bytes.size())) = {
+        .kind = "size", .array = label(array.name), .offset = byte_size(laid_out.shape)};
     return;
   }
 
@@ -78,7 +94,8 @@ void Judge::judge_bytes(const Plan& plan, const Bytes& bytes, bool probe) {
        fmt::format("{}{}: expected {}, got {} ({} of {} elements differ)", label(array.name),
                    subscript(index), format_value(shape.type, *expected[first_wrong]),
                    format_value(shape.type, first_got), wrong, compared),
-       Evidence::values, array.name);
+       Evidence::values, array.name) =
+      claim_of_values(label(array.name), shape, expected, first_wrong);
 }
 
 bool Judge::is_defined(Name array) const {
@@ -101,10 +118,11 @@ void Judge::judge_releases(const Outcome& outcome) {
     const bool frozen = ledger().storage(entry->storage).frozen;
     if (++releases_[name] > 1) {
       fail({Aspect::release, hold.references == 0 ? hold.ended_at : step_},
-           fmt::format("expected {} to be released once, but it was released again", label(name)));
+           fmt::format("expected {} to be released once, but it was released again",
+                       label(name))) = {"released", label(name)};
     } else if ((entry->alive || hold.users > 0) && !frozen) {
-      fail({Aspect::release, step_},
-           fmt::format("{} was released while something still holds it", label(name)));
+      fail({Aspect::release, step_}, fmt::format("{} was released while something still holds it",
+                                                 label(name))) = {"held", label(name)};
     } else {
       if (!frozen) counter_.release_matched(*entry);
       continue;
@@ -124,7 +142,7 @@ void Judge::judge_usage(const Op& op, const Outcome& outcome, bool probe) {
       if (!hold.reported_as || times_released(*hold.reported_as) > 0) continue;
       fail({Aspect::release, hold.ended_at},
            fmt::format("nothing holds {} any more, but it was never released",
-                       label(*hold.reported_as)));
+                       label(*hold.reported_as))) = {"released", label(*hold.reported_as)};
       return;
     }
   }

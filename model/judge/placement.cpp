@@ -6,6 +6,7 @@
 
 #include "model/judge/display.h"
 #include "model/judge/judge.h"
+#include "model/offsets.h"
 
 namespace memspace::judging {
 namespace {
@@ -68,6 +69,20 @@ bool points_at(const Outcome& outcome, const Entry* source, const reference::Led
 
 }  // namespace
 
+Claim Judge::claim_of_result(const char* kind) const {
+  const Op& op = program_->steps[step_].op;
+  std::optional<Name> name = op.result;
+  if (!name) for_each_operand(op, [&](Name described) { name = described; });
+  return {kind, label(*name)};
+}
+
+Claim Judge::claim_of_layout(const Shape& expected) const {
+  if (!is_plain(expected)) return {};
+  Claim claim = claim_of_result("strides");
+  claim.strides = strides_of(expected);
+  return claim;
+}
+
 std::optional<Plan> Judge::replan_import(const Plan& plan, const Outcome& outcome) const {
   const auto& got = outcome.description;
   if (!plan.result() || !plan.source() || plan.source().array->role != Role::descriptor || !got ||
@@ -84,10 +99,12 @@ bool Judge::check_description(const Description& got, const Shape& shape, SpaceI
                               StepIndex made) {
   const Space& asked = topology().space(space);
   if (got.space != space) {
+    Claim placed = claim_of_result("space");
+    placed.space = asked.name;
     const bool exists = index_of(got.space) < topology().spaces().size();
     fail({Aspect::space, made},
          fmt::format("expected the result in '{}', got it in '{}'", asked.name,
-                     exists ? topology().space(got.space).name : "?"));
+                     exists ? topology().space(got.space).name : "?")) = placed;
   } else if (!got.devices.empty() && !history_[made].makes_host_array() &&
              !std::is_permutation(got.devices.begin(), got.devices.end(), asked.devices.begin(),
                                   asked.devices.end())) {
@@ -96,9 +113,12 @@ bool Judge::check_description(const Description& got, const Shape& shape, SpaceI
                      asked.name, device_names(asked.devices, topology()),
                      device_names(got.devices, topology())));
   } else if (got.shape.type != shape.type || got.shape.dims != shape.dims) {
+    Claim shaped = claim_of_result("shape");
+    shaped.type = to_string(shape.type);
+    shaped.dims = shape.dims;
     fail({Aspect::shape, made},
          fmt::format("expected {}, got {}", to_string(Shape{shape.type, shape.dims}),
-                     to_string(Shape{got.shape.type, got.shape.dims})));
+                     to_string(Shape{got.shape.type, got.shape.dims}))) = shaped;
   } else if (!well_formed(got.shape)) {
     fail({Aspect::layout, made}, "the reported layout does not fit the shape");
   } else if (got.shape.layout.color.value_or(asked.color) != asked.color) {
@@ -136,10 +156,14 @@ std::optional<Sharing> Judge::judge_sharing(const Plan& plan, const Outcome& out
   if (result.may_be_fresh) return Sharing::fresh;
 
   const auto size = static_cast<std::uint64_t>(ledger().storage(source->storage).bytes);
+  Claim shared = claim_of_result("shares");
+  shared.other = label(source->name);
+  shared.offset = result.offset;
   fail({Aspect::sharing, step_},
-       fmt::format(
-           "expected the result at byte {} of {}, got it {}", result.offset, label(source->name),
-           address - *base < size ? fmt::format("at byte {}", distance) : "in storage of its own"));
+       fmt::format("expected the result at byte {} of {}, got it {}", result.offset,
+                   label(source->name),
+                   address - *base < size ? fmt::format("at byte {}", distance)
+                                          : "in storage of its own")) = shared;
   return std::nullopt;
 }
 
@@ -153,7 +177,8 @@ bool Judge::check_fresh_layout(const Plan& plan, const Shape& got) {
                           may_repeat ? without_broadcast(got, plan.source().array->shape) : got};
     if (reference::self_overlap({&array}) == reference::SelfOverlap::certain) {
       fail({Aspect::layout, step_},
-           fmt::format("the elements of a new buffer overlap each other: {}", shape_text(got)));
+           fmt::format("the elements of a new buffer overlap each other: {}", shape_text(got))) =
+          claim_of_result("spread");
       return false;
     }
   }
@@ -174,7 +199,9 @@ std::optional<Choice> Judge::judge_result(const Plan& plan, const Outcome& outco
   if (outcome.source_kept &&
       (!has(plan.features, Feature::donate) ||
        machine_.capabilities().declares(record.cause.op, Feature::consume))) {
-    fail({Aspect::consumption, step_}, "expected the source to be consumed, but it is still alive");
+    fail({Aspect::consumption, step_},
+         "expected the source to be consumed, but it is still alive") = {
+        "consumed", label(plan.source().array->name)};
     return std::nullopt;
   }
   if (got && !check_description(*got, result.shape, result.space, step_)) return std::nullopt;
@@ -185,8 +212,8 @@ std::optional<Choice> Judge::judge_result(const Plan& plan, const Outcome& outco
   const Shape& expected = result.layout_open && !fresh ? plan.source().array->shape : result.shape;
   if (!got) return Choice{&expected, *sharing, std::nullopt, outcome.source_kept};
   if ((!fresh || !result.layout_open) && !equivalent(expected, got->shape)) {
-    fail({Aspect::shape, step_},
-         fmt::format("expected {}, got {}", shape_text(expected), shape_text(got->shape)));
+    fail({Aspect::shape, step_}, fmt::format("expected {}, got {}", shape_text(expected),
+                                             shape_text(got->shape))) = claim_of_layout(expected);
     return std::nullopt;
   }
   if (fresh && !(check_fresh_address(plan, *got) && check_fresh_layout(plan, got->shape))) {
@@ -214,7 +241,8 @@ void Judge::judge_describe(const Entry& array, const Outcome& outcome) {
              !equivalent(got->shape, array.shape)) {
     fail({Aspect::layout, array.made_at},
          fmt::format("{} was {}, and is now said to be {}", label(array.name),
-                     shape_text(array.shape), shape_text(got->shape)));
+                     shape_text(array.shape), shape_text(got->shape))) =
+        claim_of_layout(array.shape);
   }
 }
 

@@ -94,6 +94,7 @@ void Runner::run_step(const Program& program, StepIndex index, const RunOptions&
   if (judge_.admits(step.op, plan)) {
     pulse_.step = index;
     pulse_.cause = judge_.begin(index, step.op, plan);
+    pulse_.type = fate.type = plan.type;
     const bool refusal_is_an_answer =
         plan.objection || step.op.fail != 0 || step.expectation ||
         reference::has(plan.features, Feature::refuse_capacity) ||
@@ -104,6 +105,7 @@ void Runner::run_step(const Program& program, StepIndex index, const RunOptions&
     judge_.judge(index, step.op, plan, outcome);
     if (options.coverage != nullptr) ++options.coverage->ops;
     fate.kind = outcome.ok() ? Fate::Kind::done : Fate::Kind::refused;
+    fate.via = outcome.via;
     fate.put_to_the_test = outcome.ok() || refusal_is_an_answer;
     fate.cause = judge_.history()[index].cause;
     if (options.keep_notes) {

@@ -19,6 +19,7 @@ struct Pulse {
   std::atomic<std::uint64_t> beats{0};  // odd while the backend is being called
   StepIndex step = 0;
   Cause cause;
+  std::optional<Type> type;  // of the op
   // How many times the usual limit the call may take, since large arrays take longer.
   double allowance = 1;
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "model/judge/script.h"
 #include "model/reference/order.h"
 #include "model/rules.h"
 
@@ -51,6 +52,7 @@ struct Failure {
   std::string message;
   Evidence evidence = Evidence::direct;
   std::optional<Name> witness;  // an array that shows the wrong state
+  Claim claim;
 };
 
 // What became of one step.
@@ -61,6 +63,8 @@ struct Fate {
   bool put_to_the_test = false;
   Cause cause;       // of a wrong value, were this step to blame for one
   std::string note;  // with RunOptions::keep_notes: why it was not done, or what it chose or saw
+  std::string via;   // the spelling that the backend used
+  std::optional<Type> type;
 };
 
 struct Verdict {

@@ -117,6 +117,16 @@ std::vector<std::string> split_list(std::string_view text) {
   return items;
 }
 
+std::string parse_spelling(std::string_view text) {
+  std::string name = lower_case(std::string{text});
+  if (name.empty() ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-.") != std::string::npos) {
+    throw InputError{fmt::format(
+        "'{}' is no name of a spelling; write letters, digits and _-. as in via=to", text)};
+  }
+  return name;
+}
+
 std::uint64_t parse_count(std::string_view text, std::uint64_t most) {
   const auto number = parse_number<std::uint64_t>(text);
   if (number && *number <= most) return *number;

@@ -51,6 +51,8 @@ std::size_t parse_choice(const std::string& word, const std::vector<std::string>
                          std::string_view what);
 // `1,2,3`, perhaps in brackets.
 std::vector<std::string> split_list(std::string_view text);
+// The name of one of a backend's ways to do an op, in lower case.
+std::string parse_spelling(std::string_view text);
 std::uint64_t parse_count(std::string_view text, std::uint64_t most = UINT64_MAX);
 Dims parse_offsets(std::string_view text);
 Dims parse_extents(std::string_view text);  // none negative

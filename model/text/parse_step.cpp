@@ -76,6 +76,7 @@ class OpParser {
       if (const auto name = line_.option("queue")) op.queue = scope_.find(*name, Kind::queue).name;
     }
     if (const auto nth = line_.option("fail")) op.fail = parse_count(*nth, UINT32_MAX);
+    if (const auto via = line_.option("via")) op.via = parse_spelling(*via);
     line_.finish();
     if (spec.makes.has_value() != line_.result().has_value()) {
       throw InputError{

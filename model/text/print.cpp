@@ -51,6 +51,7 @@ class StepPrinter {
     });
     if (op.queue && takes_a_queue(op.kind())) option("queue", label(*op.queue));
     if (op.fail != 0) option("fail", std::to_string(op.fail));
+    if (!op.via.empty()) option("via", op.via);
     return words_ + options_ + (step.expectation ? "\nexpect refused" : "");
   }
 

@@ -108,7 +108,6 @@ Report run_campaign(const Campaign& campaign) {
   if (campaign.seconds) *report.flags += fmt::format(" --time {}s", *campaign.seconds);
   report.shard = campaign.shard;
   report.interrupted = signals->interrupted;
-  report.promote_side_findings();
   publish(campaign, report);
   report.seconds = std::chrono::duration<double>{Clock::now() - started}.count();
   return report;

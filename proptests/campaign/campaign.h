@@ -68,6 +68,8 @@ Report run_campaign(const Campaign& campaign);
 
 // Reads a known-failures file. Throws InputError. In known.cpp.
 std::vector<KnownFailure> load_known_failures(const std::string& file);
+// Appends those that the file lacks, and makes it if it is missing. Likewise.
+void add_known_failures(const std::string& file, const std::vector<KnownFailure>& entries);
 
 // Tells one text from another in a few characters.
 std::string digest_of(std::string_view text);

@@ -21,20 +21,34 @@ bool is_plainer(const CaseFailure& again, const CaseFailure& first) {
          may_turn_out(first.cause.rule, again.cause.rule, under_one_rule == first.cause);
 }
 
+void pin_spellings(Program& program, const std::vector<std::string>& used) {
+  for (std::size_t step = 0; step < used.size(); ++step) program.steps[step].op.via = used[step];
+}
+
 }  // namespace
 
 Finding FollowUp::finding_of(const CaseFailure& failure, const Program* program) const {
   Finding finding{campaign_.subjects[failure.subject].name, failure.cause.rule,
                   to_string(failure.cause), failure.message};
   finding.fatal = failure.fatal();
-  const auto known = std::ranges::find_if(
-      campaign_.known, [&](const KnownFailure& entry) { return entry.matches(finding.cause); });
-  if (known != campaign_.known.end()) finding.accepted_because = known->reason;
+  Symptom symptom = failure.symptom(worker_.info().versions[failure.subject]);
+  if (const KnownFailure* known = accepting(campaign_.known, symptom)) {
+    finding.accepted_because = known->reason;
+  }
+  finding.variety.add(symptom);
+  finding.via = symptom.via;
+  finding.type = symptom.type;
+  finding.version = symptom.version;
   if (program == nullptr) return finding;
 
   const std::string& own = worker_.info().own_topologies[failure.subject];
   const bool shipped = campaign_.topology && campaign_.topology->yaml() == program->topology.yaml();
   const bool in_an_op = failure.cause.phase == Cause::Phase::op;
+  if (worker_.info().write_scripts[failure.subject]) {
+    finding.write_script = [&worker = worker_, failure, shown = *program] {
+      return worker.write_script(shown, failure);
+    };
+  }
   finding.ops = program->steps.size();
   finding.program = annotated(
       own.empty() ? *program : translated(*program, Topology::parse(own, finding.backend)),
@@ -45,7 +59,9 @@ Finding FollowUp::finding_of(const CaseFailure& failure, const Program* program)
 
 std::vector<CaseFailure> FollowUp::rerun(const Program& program, const CaseFailure& chased,
                                          const Worker::Request& request) {
-  std::vector<CaseFailure> failures = worker_.run(program, request).failures;
+  RunResult result = worker_.run(program, request);
+  vias_ = std::move(result.vias);
+  std::vector<CaseFailure>& failures = result.failures;
   for (const CaseFailure& other : failures) {
     const Rule rule = other.cause.rule;
     // A failure that is accepted stands for no other.
@@ -59,7 +75,7 @@ std::vector<CaseFailure> FollowUp::rerun(const Program& program, const CaseFailu
       others_.push_back(std::move(finding));
     }
   }
-  return failures;
+  return std::move(failures);
 }
 
 void FollowUp::trace_to_queued_op(const Program& program, double op_timeout, CaseFailure& fatal) {
@@ -78,6 +94,8 @@ void FollowUp::trace_to_queued_op(const Program& program, double op_timeout, Cas
     if (is_accepted(again) && !is_accepted(fatal) && !repeats()) return;
     fatal.cause = again.cause;
     fatal.step = again.step;
+    fatal.via = again.via;
+    fatal.type = again.type;
     return;
   }
 }
@@ -90,7 +108,9 @@ bool FollowUp::recurs(const Program& program, CaseFailure& failure, double op_ti
     }
   }
   auto found = std::ranges::find_if(failures, [&](const CaseFailure& again) {
-    return again.same_cause(failure) && again.kind == failure.kind;
+    // A narrow entry of the known file must not come to excuse it.
+    return again.same_cause(failure) && again.kind == failure.kind &&
+           is_accepted(again) == is_accepted(failure);
   });
   if (found == failures.end()) {
     found = std::ranges::find_if(
@@ -121,20 +141,24 @@ Finding FollowUp::shrunk_finding(const Program& program, CaseFailure& failure, S
       .blamed = failure.step,
       .seen_at = failure.seen_at,
       .witness = failure.witness,
-      .shrink_topology = !campaign_.topology && !has_own_topology};
-  const Program shrunk = failure.seen_at < whole.steps.size() ? shrink(whole, request) : whole;
+      .shrink_topology = !campaign_.topology && !has_own_topology,
+      .prefer_first_places = has_own_topology};
+  Program shrunk = failure.seen_at < whole.steps.size() ? shrink(whole, request) : whole;
 
   int replays = 0;
   int reproduced = 0;
   for (const auto until = Clock::now() + time_for_replays;
        replays < most_replays && Clock::now() < until && !must_end(); ++replays) {
-    reproduced += recurs(shrunk, failure, campaign_.op_timeout) ? 1 : 0;
+    if (!recurs(shrunk, failure, campaign_.op_timeout)) continue;
+    ++reproduced;
+    if (failure.subject < vias_.size()) pin_spellings(shrunk, vias_[failure.subject]);
   }
   // Under the cut limit, an op that is merely slow may have passed for the hang.
   const bool misled = hangs && reproduced == 0;
   if (misled) failure = first;
   Finding finding = finding_of(failure, misled ? &whole : &shrunk);
   finding.file = unshrunk.file;
+  if (failure.same_cause(first)) finding.variety.add(unshrunk.variety);
   save_for_now(campaign_, finding);
   finding.replays = replays;
   finding.reproduced = reproduced;

@@ -32,6 +32,7 @@ class FollowUp {
   Worker& worker_;
   const Signals& signals_;
   std::vector<Finding> others_;
+  std::vector<std::vector<std::string>> vias_;  // that the last rerun used
 };
 
 }  // namespace memspace::campaigning

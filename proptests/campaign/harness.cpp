@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "proptests/campaign/pairing.h"
+#include "proptests/campaign/scripting.h"
 #include "topology/random.h"
 #include "topology/support/every.h"
 
@@ -12,18 +13,6 @@ namespace memspace::campaigning {
 namespace {
 
 bool is_the_same(const Topology& a, const Topology& b) { return &a.graph() == &b.graph(); }
-
-CaseFailure case_failure(const Failure& failure, const Program& program, std::size_t subject) {
-  CaseFailure seen{subject, failure.cause, failure.message, failure.step, failure.seen_at};
-  if (constexpr std::size_t kept = 4000; seen.message.size() > 2 * kept) {
-    seen.message.replace(kept, seen.message.size() - 2 * kept, " [...] ");
-  }
-  if (failure.evidence == Evidence::fatal) seen.kind = CaseFailure::Kind::crash;
-  for (StepIndex step = 0; failure.witness && step < program.steps.size(); ++step) {
-    if (program.steps[step].op.result == failure.witness) seen.witness = step;
-  }
-  return seen;
-}
 
 std::string declared_by(const Capabilities& capabilities) {
   std::string text;
@@ -61,7 +50,9 @@ std::map<std::string, std::string> hindrances(const Capabilities& capabilities,
 }  // namespace
 
 void add_failure(std::vector<CaseFailure>& failures, const CaseFailure& failure) {
-  const auto twin = [&](const CaseFailure& other) { return other.same_cause(failure); };
+  const auto twin = [&](const CaseFailure& other) {
+    return other.same_cause(failure) && other.excused == failure.excused;
+  };
   if (failure.cause.rule == Rule::expect || failure.fatal() ||
       std::ranges::none_of(failures, twin)) {
     failures.push_back(failure);
@@ -86,6 +77,27 @@ Harness::Harness(const Campaign& campaign, Progress& progress, Listener on_failu
   topology_is_fixed_ = own.has_value();
 }
 
+CaseFailure Harness::case_failure(const Failure& failure, const Program& program,
+                                  const std::vector<Fate>& fates) const {
+  CaseFailure seen{progress_.subject, failure.cause, failure.message, failure.step,
+                   failure.seen_at};
+  if (constexpr std::size_t kept = 4000; seen.message.size() > 2 * kept) {
+    seen.message.replace(kept, seen.message.size() - 2 * kept, " [...] ");
+  }
+  if (failure.evidence == Evidence::fatal) seen.kind = CaseFailure::Kind::crash;
+  for (StepIndex step = 0; failure.witness && step < program.steps.size(); ++step) {
+    if (program.steps[step].op.result == failure.witness) seen.witness = step;
+  }
+  if (failure.cause.phase == Cause::Phase::op && failure.step < fates.size()) {
+    seen.via = fates[failure.step].via;
+    seen.type = fates[failure.step].type;
+  }
+  seen.claim = failure.claim;
+  seen.excused =
+      accepting(campaign_.known, seen.symptom(instances_[seen.subject].version)) != nullptr;
+  return seen;
+}
+
 void Harness::open(std::size_t subject, const Topology& topology) {
   close(subject);
   Instance& instance = instances_[subject];
@@ -93,6 +105,7 @@ void Harness::open(std::size_t subject, const Topology& topology) {
   progress_.pulse.cause = {.phase = Cause::Phase::start};
   progress_.pulse.during([&] { instance.backend = campaign_.subjects[subject].make(topology); });
   instance.runner = std::make_unique<Runner>(*instance.backend, &progress_.pulse);
+  instance.version = instance.backend->remarks().version;
 }
 
 void Harness::close(std::size_t subject) {
@@ -144,8 +157,11 @@ BackendInfo Harness::info() const {
                                                             : "");
     identity += info.own_topologies.back();
     const Remarks remarks = instance.backend->remarks();
-    auto& lines = info.remarks.lines;
-    auto& emulated = info.remarks.emulated_rules;
+    const auto* writer = dynamic_cast<const ScriptWriter*>(instance.backend.get());
+    info.write_scripts.push_back(writer != nullptr && writer->writes_scripts());
+    info.versions.push_back(instance.version);
+    auto& [lines, emulated, version] = info.remarks;
+    version = instance.version;
     for (const std::string& line : remarks.lines) {
       if (random && &line == &remarks.lines.front() + 1 && !line.starts_with("planted fault"))
         lines.emplace_back("on the first random topology:");
@@ -196,7 +212,7 @@ RunResult Harness::run(const Program& program, RunOptions options) {
   const bool comparing = instances_.size() > 1 && options.coverage != nullptr;
   options.keep_notes = options.keep_notes || comparing;
   options.on_failure = [this, &program](const Failure& failure) {
-    if (on_failure_) on_failure_(case_failure(failure, program, progress_.subject));
+    if (on_failure_) on_failure_(case_failure(failure, program, {}));
   };
   Verdict first;
   for (std::size_t subject = 0; subject < instances_.size(); ++subject) {
@@ -207,7 +223,11 @@ RunResult Harness::run(const Program& program, RunOptions options) {
                           ? instance.runner->diagnose(program, options)
                           : instance.runner->diagnose(translated(program, topology), options);
     for (const Failure& failure : verdict.failures) {
-      add_failure(result.failures, case_failure(failure, program, subject));
+      add_failure(result.failures, case_failure(failure, program, verdict.fates));
+    }
+    std::vector<std::string>& vias = result.vias.emplace_back();
+    for (std::size_t step = 0; !result.failures.empty() && step < verdict.fates.size(); ++step) {
+      vias.push_back(verdict.fates[step].via);
     }
     if (subject == 0) {
       first = std::move(verdict);
@@ -221,6 +241,22 @@ RunResult Harness::run(const Program& program, RunOptions options) {
   result.fates = std::move(first.fates);
   result.mistake = first.mistake;
   return result;
+}
+
+Script Harness::write_script(const Program& program, const CaseFailure& failure) {
+  Backend& backend = *instances_[failure.subject].backend;
+  const Topology& topology = backend.topology();
+  const ScriptRequest request = script_request(
+      is_the_same(topology, program.topology) ? program : translated(program, topology), failure,
+      backend.capabilities(), campaign_.op_timeout);
+  if (request.claim.kind.empty()) return {.note = "no script can check this kind of failure"};
+  Script script;
+  progress_.subject = failure.subject;
+  progress_.pulse.cause = {};
+  progress_.pulse.allowance = 1;
+  progress_.pulse.during(
+      [&] { script = dynamic_cast<ScriptWriter&>(backend).write_script(request); });
+  return script;
 }
 
 }  // namespace memspace::campaigning

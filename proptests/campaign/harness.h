@@ -27,14 +27,22 @@ struct CaseFailure {
   StepIndex step = 0, seen_at = 0;
   Kind kind = Kind::wrong;
   std::optional<StepIndex> witness;  // the step that made an array that shows it
+  std::string via;                   // of the op to blame
+  std::optional<Type> type;
+  Claim claim;
+  bool excused = false;  // by a known entry, as far as the worker can tell
 
   bool fatal() const { return kind != Kind::wrong; }
+  Symptom symptom(const std::string& version) const {
+    return {to_string(cause), message, via, std::string{type ? to_string(*type) : ""}, version};
+  }
   bool same_cause(const CaseFailure& other) const {
     return subject == other.subject && cause == other.cause;
   }
 };
 
-// Leaves out a wrong result whose cause is there already. Each unmet expectation is kept.
+// Leaves out a wrong result whose cause is there already, and as much excused. Each unmet
+// expectation is kept.
 void add_failure(std::vector<CaseFailure>& failures, const CaseFailure& failure);
 
 // Where two backends were both right and chose differently, and how often.
@@ -44,11 +52,14 @@ struct RunResult {
   std::vector<CaseFailure> failures;
   std::vector<Fate> fates;  // of the first subject, but for the steps that the second did not do
   std::optional<Verdict::Mistake> mistake;
+  std::vector<std::vector<std::string>> vias;  // by subject and step: the spellings used
 };
 
 // What the backends say of themselves.
 struct BackendInfo {
   std::vector<std::string> own_topologies;  // by subject: YAML, or empty if it takes any
+  std::vector<std::string> versions;        // by subject: of its library
+  std::vector<bool> write_scripts;          // by subject
   Remarks remarks;
   std::map<std::string, std::string> why_not;
   std::string digest;  // of their own topologies and what they declare
@@ -75,6 +86,7 @@ class Harness {
   BackendInfo info() const;
   Program generate(std::uint64_t case_number);
   RunResult run(const Program& program, RunOptions options);
+  Script write_script(const Program& program, const CaseFailure& failure);
   // The topology on which a program for `wanted` will really run.
   const Topology& topology_for(const Topology& wanted);
   // Ends the backends. Throws whatever they throw.
@@ -88,7 +100,11 @@ class Harness {
     std::unique_ptr<Backend> backend;
     std::unique_ptr<Runner> runner;
     bool has_own_topology = false;
+    std::string version;
   };
+  // `fates` is empty while the program runs.
+  CaseFailure case_failure(const Failure& failure, const Program& program,
+                           const std::vector<Fate>& fates) const;
   void set_up(const Topology& topology);
   void open(std::size_t subject, const Topology& topology);
   void close(std::size_t subject);

@@ -58,7 +58,12 @@ Job::Job(const Campaign& campaign, Progress& progress, Signals& signals, std::fu
     report_.backend += (report_.backend.empty() ? "" : " vs ") + subject.name;
   }
   report_.faults = campaign.faults;
-  report_.known = campaign.known;
+  // An entry for other versions of the library has no part in this run.
+  std::ranges::copy_if(
+      campaign.known, std::back_inserter(report_.known), [&](const KnownFailure& entry) {
+        return std::ranges::any_of(worker_.info().versions,
+                                   std::bind_front(&KnownFailure::has_version, entry));
+      });
   report_.remarks = worker_.info().remarks;
   report_.why_not = worker_.info().why_not;
   report_.backend_digest = worker_.info().digest;
@@ -89,7 +94,7 @@ void Job::add(Finding finding) {
 
 bool Job::already_seen(const Finding& finding) const {
   return std::ranges::any_of(report_.findings, [&](const Finding& other) {
-    return other.first_case && other.cause == finding.cause && other.backend == finding.backend;
+    return other.first_case && other.key() == finding.key();
   });
 }
 
@@ -107,8 +112,12 @@ void Job::follow_up(Worker::Stretch stretch) {
       return (phase == Cause::Phase::op || phase == Cause::Phase::reset) &&
              (program || (program = worker_.generate(stretch.last_case)));
     };
-    if (first.fatal() && has_program())
+    if (first.fatal() && has_program()) {
+      if (first.kind == CaseFailure::Kind::hang && first.cause.phase == Cause::Phase::op) {
+        first.via = program->steps[first.step].op.via;  // it has not said which it used
+      }
       follow_up_.trace_to_queued_op(*program, campaign_.op_timeout, first);
+    }
 
     CaseFailure failure = first;
     Echo* echo = echo_of(first);
@@ -149,6 +158,16 @@ std::vector<Fate> Job::replay(const Program& program, const ProgramFile& file) {
   };
   if (result.mistake && std::ranges::none_of(result.failures, precedes))
     throw error_for(*result.mistake, program, file.name);
+
+  for (StepIndex step = 0; step < result.fates.size(); ++step) {
+    const Step& asked = program.steps[step];
+    const std::string& used = result.fates[step].via;
+    if (asked.op.via.empty() || used.empty() || used == asked.op.via) continue;
+    report_.remarks.lines.push_back(fmt::format(
+        "{}:{}: via={} was used, since the backend has no via={} for this; `memspace capabilities` "
+        "lists its spellings",
+        file.name, asked.line, used, asked.op.via));
+  }
 
   bool fails = false;
   for (CaseFailure& failure : result.failures) {
@@ -206,6 +225,12 @@ void Job::run(Cases cases) {
 }
 
 Report Job::finish() {
+  report_.promote_side_findings();
+  for (Finding& finding : report_.findings) {
+    for (Finding& side : finding.while_shrinking) side.write_script = {};
+    const auto write = std::exchange(finding.write_script, {});
+    if (write && !finding.accepted_because) finding.script = write();
+  }
   for (const CaseFailure& failure : worker_.close(report_.failures().empty()))
     add(follow_up_.finding_of(failure, nullptr));
   if (worker_.stopped()) stop(*worker_.stopped());

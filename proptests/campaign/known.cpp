@@ -1,11 +1,14 @@
 // The file of accepted failures.
 #include <fmt/core.h>
 #include <memspace/error.h>
+#include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <sstream>
 
 #include "model/text/line.h"
 #include "proptests/campaign/campaign.h"
+#include "topology/support/every.h"
 #include "topology/support/files.h"
 #include "topology/yaml/entry.h"
 
@@ -25,11 +28,25 @@ std::string checked_cause(const std::string& text) {
   return cause;
 }
 
-}  // namespace
+std::vector<std::string> words_for_types() {
+  std::vector<std::string> words;
+  for (const Type type : every<Type>(type_count)) words.emplace_back(to_string(type));
+  return words;
+}
 
-std::vector<KnownFailure> load_known_failures(const std::string& file) {
+std::string checked_narrowing(std::string_view key, std::string text) {
+  text.erase(text.find_last_not_of(" \n") + 1);
+  if (text.find_first_not_of("* ") == std::string::npos) {
+    throw InputError{fmt::format("this '{}' is empty; give it words, or remove it", key)};
+  }
+  if (key == "version") version_is_in("", text);
+  if (key == "type") return words_for_types()[text::parse_choice(text, words_for_types(), "type")];
+  return key == "via" ? text::parse_spelling(text) : text;
+}
+
+std::vector<KnownFailure> parse_known_failures(const std::string& text, const std::string& file) {
   using topo::Yaml;
-  const Yaml::Ptr root = topo::parse_yaml(read_text(file, topo::max_yaml_bytes), file);
+  const Yaml::Ptr root = topo::parse_yaml(text, file);
   const topo::Entry top{*root, file, "a known-failures file", {"version", "known"}};
   if (const Yaml* version = top.find("version")) top.number(*version, 1, 1);
   const Yaml* list = top.find("known");
@@ -39,14 +56,86 @@ std::vector<KnownFailure> load_known_failures(const std::string& file) {
   }
   std::vector<KnownFailure> known;
   for (const Yaml::Ptr& item : list->items) {
-    const topo::Entry entry{*item, file, "a known failure", {"cause", "reason"}};
+    const topo::Entry entry{
+        *item, file, "a known failure", {"cause", "reason", "message", "via", "type", "version"}};
     const Yaml& cause = entry.need("cause");
     std::string reason = entry.need("reason").text;
     reason.erase(reason.find_last_not_of(" \n") + 1);
     if (reason.empty()) entry.fail("the reason is empty; say why this failure is accepted");
     known.push_back({entry.at(cause, [&] { return checked_cause(cause.text); }), reason});
+    for (const auto& [key, narrowing] : narrowings) {
+      const Yaml* given = entry.find(key);
+      if (given == nullptr) continue;
+      std::vector<const Yaml*> values;
+      for (const Yaml::Ptr& value : given->items) values.push_back(&*value);
+      if (given->kind != Yaml::Kind::list || values.empty()) values = {given};
+      for (const Yaml* value : values) {
+        if (value->kind == Yaml::Kind::map) {
+          entry.fail(*value, "'{}' takes words, or a list; quote words that have a colon", key);
+        }
+        const std::string_view name = key;
+        (known.back().*narrowing).push_back(entry.at(*value, [&] {
+          return checked_narrowing(name, value->text);
+        }));
+      }
+    }
   }
   return known;
+}
+
+// JSON's strings and lists are YAML's too.
+std::string entry_text(const KnownFailure& entry, const std::string& indent) {
+  const auto yaml = [](const nlohmann::json& value) {
+    return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  };
+  std::string text = fmt::format("{}- cause: {}\n", indent, entry.cause);
+  for (const auto& [key, narrowing] : narrowings) {
+    const std::vector<std::string>& values = entry.*narrowing;
+    if (values.empty()) continue;
+    text += fmt::format("{}  {}: {}\n", indent, key,
+                        values.size() == 1 ? yaml(values.front()) : yaml(values));
+  }
+  return text + fmt::format("{}  reason: {}\n", indent, yaml(entry.reason));
+}
+
+}  // namespace
+
+std::vector<KnownFailure> load_known_failures(const std::string& file) {
+  return parse_known_failures(read_text(file, topo::max_yaml_bytes), file);
+}
+
+void add_known_failures(const std::string& file, const std::vector<KnownFailure>& entries) {
+  std::string text = std::filesystem::exists(file) ? read_text(file, topo::max_yaml_bytes) : "";
+  if (text.find_first_not_of(" \r\n") == std::string::npos) text = "version: 1\nknown:\n";
+  std::vector<KnownFailure> known = parse_known_failures(text, file);
+  if (!text.ends_with('\n')) text += '\n';
+  // The file's own words and comments stay, so the entries go after them, as deep as its last.
+  std::string indent = "  ";
+  std::istringstream lines{text};
+  for (std::string line; std::getline(lines, line);) {
+    const std::size_t start = line.find_first_not_of(' ');
+    if (start != std::string::npos && line.compare(start, 8, "- cause:") == 0)
+      indent.assign(start, ' ');
+  }
+  const std::size_t before = known.size();
+  for (const KnownFailure& entry : entries) {
+    if (std::ranges::count(known, entry) > 0) continue;
+    known.push_back(entry);
+    text += entry_text(entry, indent);
+  }
+  if (known.size() == before && std::filesystem::exists(file)) return;
+  bool reads_back = false;
+  try {
+    reads_back = parse_known_failures(text, file).size() == known.size();
+  } catch (const InputError&) {
+    // The message below says more.
+  }
+  if (!reads_back) {
+    throw InputError{file +
+                     ": does not end in its list of entries, each starting with '- cause:', so "
+                     "none can be added; name another file"};
+  }
+  write_whole(file, text);
 }
 
 }  // namespace memspace

@@ -22,9 +22,12 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 namespace memspace {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cause, rule, op, mode, from, span, phase)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fate, kind, put_to_the_test, note)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fate, kind, put_to_the_test, note, via)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict::Mistake, step, why, other_step)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Remarks, lines, emulated_rules)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Remarks, lines, emulated_rules, version)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Claim, kind, array, other, space, type, dims, strides, index,
+                                   offset, data)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Script, text, reproduces, note)
 
 namespace campaigning {
 
@@ -56,6 +59,12 @@ struct RunProgram {
   bool in_detail = false, serially = false;
   using Reply = RunResult;
 };
+struct WriteScript {
+  static constexpr const char* name = "write_script";
+  ProgramText program;
+  CaseFailure failure;
+  using Reply = Script;
+};
 struct Close {
   static constexpr const char* name = "close";
   using Reply = bool;
@@ -75,14 +84,16 @@ struct Thrown {
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseFailure, subject, cause, message, step, seen_at, kind,
-                                   witness)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunResult, failures, fates, mistake)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendInfo, own_topologies, remarks, why_not, digest)
+                                   witness, via, type, claim, excused)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunResult, failures, fates, mistake, vias)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendInfo, own_topologies, versions, write_scripts, remarks,
+                                   why_not, digest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramText, topology, steps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunCases, first, stride, end, deadline)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunCases::Reply, failures, differences, program)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Generate, case_number)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunProgram, program, in_detail, serially)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WriteScript, program, failure)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Thrown, kind, what)
 
 // A backend's messages need not be UTF-8.

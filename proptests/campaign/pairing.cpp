@@ -44,6 +44,10 @@ Capabilities common_capabilities(const Capabilities& first, const Capabilities& 
         both.set_limit(limit, theirs, op);
     }
     if (second.compiled(op)) both.set_compiled(op);
+    // Each passes over the spellings that it lacks.
+    std::vector<std::string> names = first.spellings(op);
+    names.insert(names.end(), second.spellings(op).begin(), second.spellings(op).end());
+    both.set_spellings(op, std::move(names));
   }
   // Whatever either may share counts as shared.
   return both.allow_sharing(

@@ -24,7 +24,6 @@ Replay replay_program(const Campaign& campaign, const ProgramFile& file,
   Program program = read(job.own_topology());
   std::vector<Fate> fates = job.replay(program, file);
   Report report = job.finish();
-  report.promote_side_findings();
   report.one_program = true;
   report.coverage.cases = 1;
   for (Finding& finding : report.findings) {

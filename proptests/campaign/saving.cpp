@@ -105,14 +105,25 @@ bool holds(const std::string& file, const std::string& text) {
 
 // A link is made whole, and only if the name is free. Where there are none, the file stays as it
 // is.
-std::string linked_under_plain_name(const Campaign& campaign, const Finding& finding) {
-  const std::string path = path_without_suffix(campaign, finding);
+std::string linked_as(const std::string& path, const char* suffix, const std::string& draft,
+                      const std::string& text) {
   for (int number = 1;; ++number) {
-    std::string file = number == 1 ? path + ".prog" : fmt::format("{}-{}.prog", path, number);
-    if (link(finding.file.c_str(), file.c_str()) == 0) return file;
-    if (errno != EEXIST) return finding.file;
-    if (holds(file, finding.program)) return file;
+    std::string file = number == 1 ? path + suffix : fmt::format("{}-{}{}", path, number, suffix);
+    if (link(draft.c_str(), file.c_str()) == 0) return file;
+    if (errno != EEXIST) return draft;
+    if (holds(file, text)) return file;
   }
+}
+
+void save_script(Finding& finding) try {
+  if (finding.script.text.empty()) return;
+  const std::string path = std::filesystem::path{finding.file}.replace_extension();
+  const std::string draft = fmt::format("{}.{:08x}.py", path, std::random_device{}());
+  write_whole(draft, finding.script.text);
+  finding.script_file = linked_as(path, ".py", draft, finding.script.text);
+  if (finding.script_file != draft) unlink(draft.c_str());
+} catch (const InputError& error) {
+  fmt::print(stderr, "memspace: {}\n", error.what());
 }
 
 }  // namespace
@@ -143,7 +154,11 @@ void publish(const Campaign& campaign, Report& report) {
   for (Finding& finding : report.findings) {
     if (!finding.replay_command.empty()) {  // it is from a saved program
       // One that another campaign has only saved for now is about to go.
-      if (!is_saved_for_now(finding.file) || finding.accepted_because) continue;
+      if (finding.accepted_because) continue;
+      if (!is_saved_for_now(finding.file)) {
+        save_script(finding);
+        continue;
+      }
       finding.file.clear();
       finding.line = 0;
     }
@@ -159,7 +174,9 @@ void publish(const Campaign& campaign, Report& report) {
       finding.replay_command = campaign_command(campaign);
       continue;
     }
-    finding.file = linked_under_plain_name(campaign, finding);
+    finding.file =
+        linked_as(path_without_suffix(campaign, finding), ".prog", finding.file, finding.program);
+    save_script(finding);
     std::erase(report.unpublished_files, finding.file);
     finding.replay_command = replay_command(campaign, finding.backend, finding.file, "");
   }

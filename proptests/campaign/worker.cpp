@@ -70,6 +70,8 @@ Worker::Worker(const Campaign& campaign, Progress& progress, Signals& signals,
                std::function<void()> tick)
     : campaign_{campaign}, progress_{progress}, signals_{signals}, tick_{std::move(tick)} {
   info_.own_topologies.resize(campaign.subjects.size());
+  info_.versions.resize(campaign.subjects.size());
+  info_.write_scripts.resize(campaign.subjects.size());
   start();
 }
 
@@ -99,6 +101,7 @@ void Worker::note_death(CaseFailure::Kind kind, const std::string& message) {
   const Pulse& pulse = progress_.pulse;
   seen_.push_back(
       {progress_.subject, fatal_cause(pulse.cause), message, pulse.step, pulse.step, kind});
+  if (pulse.cause.phase == Cause::Phase::op) seen_.back().type = pulse.type;
 }
 
 // With no reply, the worker is gone, and `seen_` says why unless the campaign was interrupted.
@@ -219,6 +222,14 @@ RunResult Worker::run(const Program& program, const Request& request) {
           .value_or(RunResult{});
   settle(result.failures);
   return result;
+}
+
+Script Worker::write_script(const Program& program, const CaseFailure& failure) {
+  // The backend runs the program, and the script a few times, each of which may hang.
+  const double patience = seconds_to_start + 8 * campaign_.op_timeout;
+  const char* why_not = signals_.interrupted ? "the run was interrupted; the replay writes one"
+                                             : "the backend did not live to write one";
+  return ask(WriteScript{text_of(program), failure}, patience).value_or(Script{.note = why_not});
 }
 
 std::vector<CaseFailure> Worker::close(bool even_if_dead) {

@@ -50,6 +50,9 @@ class Worker {
   };
   RunResult run(const Program& program, const Request& request);
 
+  // For a subject that writes scripts.
+  Script write_script(const Program& program, const CaseFailure& failure);
+
   // Ends the backends, and returns what went wrong as they exited. With `even_if_dead`, backends
   // that have crashed are started once more, so that there is an exit to see.
   std::vector<CaseFailure> close(bool even_if_dead = false);

@@ -30,7 +30,8 @@ class Server {
   void serve() {
     parent_.send(message_line(reply_given, harness_.info()));
     while (const auto line = parent_.receive()) {
-      answer_one_of<RunCases, Generate, RunProgram, Close>(nlohmann::json::parse(*line));
+      answer_one_of<RunCases, Generate, RunProgram, WriteScript, Close>(
+          nlohmann::json::parse(*line));
     }
   }
 
@@ -65,12 +66,22 @@ class Server {
     return text_of(harness_.generate(request.case_number));
   }
 
-  RunResult answer(const RunProgram& request) {
-    if (!topology_ || yaml_ != request.program.topology) {
-      yaml_ = request.program.topology;
+  Topology topology_of(const ProgramText& text) {
+    if (!topology_ || yaml_ != text.topology) {
+      yaml_ = text.topology;
       topology_ = Topology::parse(yaml_, "the program's topology");
     }
-    const Topology topology = harness_.topology_for(*topology_);
+    return harness_.topology_for(*topology_);
+  }
+
+  Script answer(const WriteScript& request) {
+    const Program program =
+        parse_program(request.program.steps, "the program", topology_of(request.program));
+    return harness_.write_script(program, request.failure);
+  }
+
+  RunResult answer(const RunProgram& request) {
+    const Topology topology = topology_of(request.program);
     std::optional<Program> program;
     try {
       program = parse_program(request.program.steps, "the program", topology);

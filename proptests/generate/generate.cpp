@@ -55,6 +55,13 @@ void add_repetition(ProgramBuilder& b) {
   b.propose(std::move(op));
 }
 
+void choose_spellings(Program& program, const Capabilities& capabilities, Dice& dice) {
+  for (Step& step : program.steps) {
+    const std::vector<std::string>& names = capabilities.spellings(step.op.kind());
+    if (!names.empty()) step.op.via = dice.pick(names);
+  }
+}
+
 }  // namespace
 }  // namespace generating
 
@@ -70,7 +77,9 @@ Program Generator::generate(std::uint64_t seed, std::uint64_t case_number) {
     dice.chance(profile.repeated) ? add_repetition(b) : move_of(draw_kind(dice, profile)).add(b);
   }
   add_closing_moves(b);
-  return std::move(b).finish();
+  Program program = std::move(b).finish();
+  choose_spellings(program, machine_.capabilities(), dice);
+  return program;
 }
 
 std::uint64_t topology_seed(std::uint64_t seed, std::uint64_t case_number) {

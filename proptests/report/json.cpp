@@ -22,6 +22,10 @@ ReportJson or_null(const std::optional<T>& value) {
   return value ? ReportJson(*value) : ReportJson();
 }
 
+ReportJson or_null(const std::string& text) {
+  return text.empty() ? ReportJson() : ReportJson(text);
+}
+
 // Reads a report's values, and takes none that is missing or of another type.
 class Reader {
  public:
@@ -63,6 +67,9 @@ class Reader {
   void into(std::vector<T>& values) const {
     for (const Reader& item : items()) item.into(values.emplace_back());
   }
+  void into(std::set<std::string>& values) const {
+    for (const Reader& item : items()) values.insert(item.as<std::string>());
+  }
   template <typename T>
   void into(std::map<std::string, T>& values) const {
     require(json_.is_object(), "an object");
@@ -77,7 +84,7 @@ class Reader {
   // For a key that is not always written.
   template <typename T>
   void if_given(const std::string& key, T& value) const {
-    if (has(key)) (*this)[key].into(value);
+    if (has(key) && !json_[key].is_null()) (*this)[key].into(value);
   }
   void require(bool holds, const char* what) const {
     if (!holds) throw InputError{fmt::format("{} must be {}", path_.empty() ? "it" : path_, what)};
@@ -89,18 +96,31 @@ class Reader {
 };
 
 ReportJson finding_json(const Finding& finding) {
-  ReportJson json{{"rule", to_string(finding.rule)},
-                  {"cause", finding.cause},
-                  {"backend", finding.backend},
-                  {"message", finding.message},
-                  {"ops", finding.ops},
-                  {"program", finding.program},
-                  {"cases", finding.cases},
-                  {"first_case", or_null(finding.first_case)},
-                  {"reproduced", finding.reproduced},
-                  {"replays", finding.replays},
-                  {"file", finding.file},
-                  {"replay", finding.replay_command}};
+  ReportJson json{
+      {"rule", to_string(finding.rule)},
+      {"cause", finding.cause},
+      {"backend", finding.backend},
+      {"message", finding.message},
+      {"ops", finding.ops},
+      {"program", finding.program},
+      {"cases", finding.cases},
+      {"first_case", or_null(finding.first_case)},
+      {"reproduced", finding.reproduced},
+      {"replays", finding.replays},
+      {"file", finding.file},
+      {"replay", finding.replay_command},
+      {"via", or_null(finding.via)},
+      {"type", or_null(finding.type)},
+      {"library_version", or_null(finding.version)},
+      {"seen",
+       {{"message", finding.variety.messages},
+        {"via", finding.variety.vias},
+        {"type", finding.variety.types}}},
+      {"script", or_null(finding.script.text)},
+      {"script_reproduces",
+       finding.script.text.empty() ? ReportJson() : ReportJson(finding.script.reproduces)},
+      {"script_note", finding.script.note},
+      {"script_file", or_null(finding.script_file)}};
   if (finding.line > 0) json["line"] = finding.line;
   if (finding.accepted_because) json["reason"] = *finding.accepted_because;
   if (finding.fatal) json["fatal"] = true;
@@ -127,6 +147,18 @@ Finding read_finding(const Reader& json) {
   json.if_given("reason", finding.accepted_because);
   json.if_given("line", finding.line);
   json.if_given("fatal", finding.fatal);
+  json.if_given("via", finding.via);
+  json.if_given("type", finding.type);
+  json.if_given("library_version", finding.version);
+  json.if_given("script", finding.script.text);
+  json.if_given("script_reproduces", finding.script.reproduces);
+  json.if_given("script_note", finding.script.note);
+  json.if_given("script_file", finding.script_file);
+  if (json.has("seen")) {
+    json["seen"]["message"].into(finding.variety.messages);
+    json["seen"]["via"].into(finding.variety.vias);
+    json["seen"]["type"].into(finding.variety.types);
+  }
   if (!json.has("while_shrinking")) return finding;
   for (const Reader& side : json["while_shrinking"].items())
     finding.while_shrinking.push_back(read_finding(side));
@@ -164,6 +196,7 @@ std::uint64_t read_count(const Reader& counts, const std::string& name, Report& 
 void read_findings(const Reader& json, Report& report) {
   for (const Reader& entry : json["known"].items()) {
     report.known.push_back({entry["cause"].as<std::string>(), entry["reason"].as<std::string>()});
+    for (const auto& [key, list] : narrowings) entry.if_given(key, report.known.back().*list);
   }
   for (const Reader& entry : json["failures"].items()) {
     entry.require(!entry.has("reason"), "without a reason, or among the known failures");
@@ -171,7 +204,7 @@ void read_findings(const Reader& json, Report& report) {
   }
   for (const Reader& entry : json["known_failures"].items()) {
     const Finding finding = read_finding(entry);
-    const auto accepts = [&](const KnownFailure& known) { return known.matches(finding.cause); };
+    const auto accepts = [&](const KnownFailure& known) { return known.has_cause(finding.cause); };
     entry.require(finding.accepted_because && std::ranges::any_of(report.known, accepts),
                   "accepted by an entry of /known, with its reason");
     report.add(finding);
@@ -194,6 +227,7 @@ Report read_report(const Reader& json) {
   json["shard"]["count"].into(report.shard.count);
   json["shard"].require(report.shard.index < report.shard.count, "an index below a count");
   json["remarks"].into(report.remarks.lines);
+  json.if_given("library_version", report.remarks.version);
   json["cases"].into(report.coverage.cases);
   json["ops"].into(report.coverage.ops);
   json["seconds"].into(report.seconds);
@@ -237,6 +271,7 @@ ReportJson report_json(const Report& report) {
                   {"one_program", report.one_program},
                   {"shard", {{"index", report.shard.index}, {"count", report.shard.count}}},
                   {"remarks", report.remarks.lines},
+                  {"library_version", or_null(report.remarks.version)},
                   {"passed", report.passed()},
                   {"interrupted", report.interrupted},
                   {"stopped", or_null(report.stopped)},
@@ -256,6 +291,9 @@ ReportJson report_json(const Report& report) {
   for (const KnownFailure& entry : report.known) {
     json["known"].push_back(
         {{"cause", entry.cause}, {"reason", entry.reason}, {"seen", report.saw(entry)}});
+    for (const auto& [key, list] : narrowings) {
+      if (!(entry.*list).empty()) json["known"].back()[key] = entry.*list;
+    }
   }
   json["differences"] = report.differences;
   return json;

@@ -4,18 +4,8 @@
 #include <memspace/error.h>
 
 #include <algorithm>
-#include <sstream>
 
 namespace memspace {
-
-bool KnownFailure::matches(std::string_view whole_cause) const {
-  const std::string padded = fmt::format(" {} ", whole_cause);
-  std::istringstream words{cause};
-  for (std::string word; words >> word;) {
-    if (padded.find(" " + word + " ") == std::string::npos) return false;
-  }
-  return true;
-}
 
 std::vector<const Finding*> Report::failures() const {
   std::vector<const Finding*> found;
@@ -26,8 +16,10 @@ std::vector<const Finding*> Report::failures() const {
 }
 
 bool Report::saw(const KnownFailure& entry) const {
-  return std::ranges::any_of(findings,
-                             [&](const Finding& finding) { return entry.matches(finding.cause); });
+  return std::ranges::any_of(findings, [&](const Finding& finding) {
+    return entry.has_cause(finding.cause) &&
+           (!entry.is_narrowed() || finding.accepted_because == entry.reason);
+  });
 }
 
 // A campaign has to check a copy. One program may be about anything, a known failure included.
@@ -62,19 +54,22 @@ std::string Report::why_unexercised(const std::string& rule_or_kinds) const {
 }
 
 void Report::add(const Finding& finding) {
-  const auto key = [](const Finding& f) { return std::tie(f.rule, f.cause, f.backend); };
-  const auto place = std::find_if(findings.begin(), findings.end(),
-                                  [&](const Finding& other) { return key(other) >= key(finding); });
-  if (place == findings.end() || key(*place) != key(finding)) {
+  const auto place = std::find_if(findings.begin(), findings.end(), [&](const Finding& other) {
+    return other.key() >= finding.key();
+  });
+  if (place == findings.end() || place->key() != finding.key()) {
     findings.insert(place, finding);
     return;
   }
   // The earliest case stands for the cause, however the campaign was split.
   const std::uint64_t cases = place->cases + finding.cases;
+  Variety variety = place->variety;
+  variety.add(finding.variety);
   if (finding.first_case.value_or(UINT64_MAX) < place->first_case.value_or(UINT64_MAX)) {
     *place = finding;
   }
   place->cases = cases;
+  place->variety = std::move(variety);
 }
 
 void Report::absorb(const Report& part) {
@@ -95,6 +90,31 @@ void Report::promote_side_findings() {
       if (side.fatal) add(side);
     }
   }
+}
+
+std::vector<KnownFailure> entries_for(const Report& report) {
+  // The shrinker ends at this type if any will do.
+  constexpr std::string_view plainest_type = "u8";
+  const auto listed = [](const std::set<std::string>& seen, std::size_t most) {
+    const bool narrows = seen.size() <= most && !seen.contains("") && !seen.contains("*");
+    return narrows ? std::vector<std::string>{seen.begin(), seen.end()}
+                   : std::vector<std::string>{};
+  };
+  std::vector<KnownFailure> entries;
+  for (const Finding* finding : report.failures()) {
+    if (finding->rule == Rule::expect) continue;
+    const Variety& seen = finding->variety;
+    KnownFailure entry{finding->cause, finding->message.substr(0, finding->message.find('\n')),
+                       listed(seen.messages, Variety::most_messages), listed(seen.vias, SIZE_MAX),
+                       listed(seen.types, seen.types.contains(std::string{plainest_type}) ? 0 : 3)};
+    const std::string release =
+        finding->version.substr(0, finding->version.find_first_not_of("0123456789."));
+    if (!release.empty() && release.front() != '.') {
+      entry.versions = {release.substr(0, release.find_last_not_of('.') + 1)};
+    }
+    entries.push_back(std::move(entry));
+  }
+  return entries;
 }
 
 std::string transfer_name(std::size_t index) {

@@ -4,14 +4,17 @@
 #include <memspace/backend.h>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "model/judge/verdict.h"
 #include "model/program.h"
+#include "proptests/report/known.h"
 
 namespace memspace {
 
@@ -33,14 +36,14 @@ struct Finding {
   bool fatal = false;                           // a crash or a hang
   // What else went wrong while it was traced and shrunk. Most are other faces of the same bug.
   std::vector<Finding> while_shrinking;
-};
+  std::string via, type, version;  // as in Symptom
+  Variety variety;
+  Script script;
+  std::string script_file;
+  // Scripts are slow to write, so that waits until the campaign has chosen its findings.
+  std::function<Script()> write_script;
 
-// A failure that someone has accepted. Words left out of the cause match anything.
-struct KnownFailure {
-  std::string cause;
-  std::string reason;
-  bool matches(std::string_view whole_cause) const;
-  bool operator==(const KnownFailure&) const = default;
+  auto key() const { return std::tie(rule, cause, backend, accepted_because); }
 };
 
 // Case n belongs to shard n % count.
@@ -108,6 +111,8 @@ Report report_from_json(std::string_view text, const std::string& origin);  // t
 std::string to_job_message(const Report& report);
 Report from_job_message(std::string_view line);
 std::string to_junit(const Report& report);
+// For each failure, the narrowest entry that accepts all the cases that showed it.
+std::vector<KnownFailure> entries_for(const Report& report);
 
 // The program's text, headed by the failure, with the steps to look at marked.
 std::string annotated(const Program& program, const std::string& topology_name,

@@ -55,6 +55,18 @@ std::string listing(const std::string& program) {
   return text;
 }
 
+std::string script_text(const Finding& finding) {
+  constexpr std::size_t most_bytes_shown = 6000;
+  const auto& [text, reproduces, note] = finding.script;
+  if (text.empty()) return note.empty() ? "" : prefixed("script: none, since " + note, "  ");
+  const std::string& file = finding.script_file;
+  return fmt::format("  script: {}{}\n{}", file.empty() ? "" : file + " ",
+                     reproduces ? "(it was run, and shows the failure)"
+                                : "(it DOES NOT REPRODUCE the failure: " + note + ")",
+                     text.size() > most_bytes_shown ? "    It is too long to show; --json has it.\n"
+                                                    : prefixed(text, "    "));
+}
+
 // The shortest program of each rule is shown. Its other causes are listed under it.
 std::string failures_text(const Report& report, bool color) {
   constexpr std::size_t most_causes = 3;
@@ -199,8 +211,8 @@ std::string to_text(const Finding& finding, bool color) {
                         finding.reproduced, finding.replays);
   }
   text += "\n";
-  return finding.replay_command.empty() ? text
-                                        : text + "  replay: " + finding.replay_command + "\n";
+  if (!finding.replay_command.empty()) text += "  replay: " + finding.replay_command + "\n";
+  return text + script_text(finding);
 }
 
 std::string replay_text(const Report& report, const std::string& steps, bool color) {

@@ -251,7 +251,7 @@ void add_option_edits(const Op& op, const std::function<void(const Op&)>& offer)
 
 // One space or device takes the place of another, so that the topology can lose the second.
 template <typename Id>
-void add_place_edits(const Program& program, Edits& edits) {
+void add_place_edits(const Program& program, Edits& edits, bool to_the_first = false) {
   const auto for_each_id = [](auto& op, auto visit) {
     for_each_place(op, [&](auto& id) {
       if constexpr (std::is_same_v<std::remove_cvref_t<decltype(id)>, Id>) visit(id);
@@ -259,8 +259,10 @@ void add_place_edits(const Program& program, Edits& edits) {
   };
   std::set<Id> used;
   for (const Step& step : program.steps) for_each_id(step.op, [&](Id id) { used.insert(id); });
+  std::set<Id> targets = used;
+  if (to_the_first) targets = {Id{}};
   for (const Id from : used) {
-    for (const Id to : used) {
+    for (const Id to : targets) {
       edits.emplace_back([=](Program& p) {
         for (Step& step : p.steps) {
           for_each_id(step.op, [&](Id& id) { id = id == from ? to : id; });
@@ -281,6 +283,11 @@ void refit_values(Program& program) {
         data->values = elements_of(*data, shape->type, element_count(shape->dims));
     });
   }
+}
+
+void add_first_place_edits(const Program& program, Edits& edits) {
+  add_place_edits<SpaceId>(program, edits, true);
+  add_place_edits<DeviceId>(program, edits, true);
 }
 
 void add_detail_edits(const Program& program, Edits& edits) {

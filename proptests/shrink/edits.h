@@ -32,6 +32,8 @@ void add_structural_edits(const Program& program, Edits& edits);
 
 // details.cpp: plainer steps.
 void add_detail_edits(const Program& program, Edits& edits);
+// To the first space and device, which on a real runtime are those that take no setting up.
+void add_first_place_edits(const Program& program, Edits& edits);
 // After an edit: each host array that lists its values lists one for each element.
 void refit_values(Program& program);
 

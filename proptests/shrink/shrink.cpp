@@ -79,6 +79,7 @@ class Shrinker {
     descend(add_structural_edits);
     while (descend(add_detail_edits) && descend(add_structural_edits)) {
     }
+    if (request_.prefer_first_places) descend(add_first_place_edits);
     while (request_.shrink_topology && simplify_topology()) {
     }
     return best_;

@@ -22,6 +22,7 @@ struct ShrinkRequest {
   StepIndex blamed = 0, seen_at = 0;
   std::optional<StepIndex> witness;
   bool shrink_topology = false;
+  bool prefer_first_places = false;
 };
 
 Program shrink(const Program& program, const ShrinkRequest& request);

@@ -9,16 +9,20 @@
 #include <filesystem>
 #include <fstream>
 
+#include "proptests/campaign/campaign.h"
 #include "topology/support/files.h"
 
 namespace memspace::cli {
 
 std::vector<Option> Reporting::flags() {
-  return {{"--json", "Print one JSON object", &json},
-          {"--junit", "Write a JUnit report to this file", &junit_file}};
+  return {
+      {"--json", "Print one JSON object", &json},
+      {"--junit", "Write a JUnit report to this file", &junit_file},
+      {"--write-known", "Add an entry for each failure to this file, for --known", &known_file}};
 }
 
 void Reporting::check_files() const {
+  if (!known_file.empty()) add_known_failures(known_file, {});
   const std::filesystem::path folder = std::filesystem::path{junit_file}.parent_path();
   std::error_code error;
   if (!folder.empty()) std::filesystem::create_directories(folder, error);
@@ -31,6 +35,11 @@ void Reporting::check_files() const {
 Exit Reporting::deliver(const Report& report, const std::string& text) const {
   fmt::print("{}", json ? to_json(report) : text);
   if (!junit_file.empty()) write_whole(junit_file, to_junit(report));
+  if (!known_file.empty()) {
+    add_known_failures(known_file, entries_for(report));
+    fmt::print(stderr, "memspace: {} now accepts this run's failures; give each its reason\n",
+               known_file);
+  }
   if (!report.failures().empty()) return Exit::broken;
   if (report.interrupted) return Exit::interrupted;
   if (report.passed()) return Exit::agreed;

@@ -8,12 +8,12 @@ namespace memspace::cli {
 
 struct Reporting {
   bool json = false;
-  std::string junit_file;
+  std::string junit_file, known_file;
 
   std::vector<Option> flags();
-  // Throws InputError now, and not after a long run, if the JUnit file has no folder to go in.
+  // Throws InputError now, and not after a long run, if a file to write is of no use.
   void check_files() const;
-  // Prints the JSON, or else `text`, and writes the JUnit file.
+  // Prints the JSON, or else `text`, and writes the files.
   Exit deliver(const Report& report, const std::string& text) const;
 };
 

@@ -1,8 +1,11 @@
-"""What all adapters share: names, host arrays, descriptors, and refusals.
+"""The base of adapters that call their library directly, and so get no scripts.
+
+It is kept for those that were written on it, as are the *_adapter.py beside it for their
+subclasses. A new adapter subclasses memspace.Adapter.
 
 A request's keys become a method's arguments, so one that the method lacks is refused. An adapter
 calls its library as a user would, and reports what the library says. It never repairs anything.
-An exception that is no refusal is left to serve.py.
+An exception that is no refusal is left to memspace.serving.
 """
 
 import ctypes

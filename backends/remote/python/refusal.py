@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-import blame
-from blame import Origin
 from host import NUMPY_TYPES, Host, Json
+from memspace import blame
+from memspace.blame import Origin
 
 NAMES = ("source", "target", "base", "patch", "owner", "descriptor", "name", "queue", "event")
 DESCRIPTION = ("type", "dims", "layout", "space", "address")
@@ -49,7 +49,7 @@ def lacks_entry(error: Exception, request: Json, operands: Json) -> bool:
         by_getattr = "CALL" in blame.last_instruction(error)
         return by_getattr and str(error.name).rpartition("_")[2] in map(str, words)
     words += [*(request.get(key) for key in NAMES), *request.get("holds", [])]
-    if list(blame.entries(error))[-1].tb_frame.f_globals["__name__"] in blame.BASE_MODULES:
+    if blame.is_base(list(blame.entries(error))[-1].tb_frame.f_globals["__name__"]):
         # A description may leave out what some op of the base needs.
         words += DESCRIPTION
     (key, *_) = error.args or (None,)

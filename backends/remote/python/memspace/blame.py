@@ -12,7 +12,8 @@ from functools import cache
 from types import CodeType, FrameType, FunctionType, ModuleType, TracebackType
 from typing import Any
 
-BASE_MODULES = {"adapter", "blame", "descriptor", "host", "refusal", "strided"}
+BASE_MODULES = {"adapter", "descriptor", "host", "refusal", "strided", "memspace"}
+LINES = "__line__"  # the name of the module in which an adapter's lines run
 
 # A C function leaves no frame, so only the wording tells these from what a C library raises.
 WRONG_ARGUMENTS = re.compile(
@@ -42,13 +43,17 @@ def entries(error: BaseException) -> Iterator[TracebackType]:
         entry = entry.tb_next
 
 
+def is_base(module: str | None) -> bool:
+    return module in BASE_MODULES or (module or "").startswith("memspace.")
+
+
 @cache
 def is_adapter_module(name: str) -> bool:
     """A library does not import the base, so a module that does is part of an adapter."""
-    if name in BASE_MODULES or name == "__main__" or re.fullmatch(r"\w+_adapter", name):
+    if is_base(name) or name in ("__main__", LINES) or re.fullmatch(r"\w+_adapter", name):
         return True
     return any(
-        (value.__name__ if type(value) is ModuleType else value.__module__) in BASE_MODULES
+        is_base(value.__name__ if type(value) is ModuleType else value.__module__)
         for value in list(getattr(sys.modules.get(name), "__dict__", {}).values())
         if issubclass(type(value), ModuleType | FunctionType | type)
         and type(value).__module__ in ("builtins", "abc")
@@ -92,6 +97,10 @@ def origin(error: BaseException) -> Origin:
     if instruction == "RAISE_VARARGS":
         return Origin.MISTAKE if isinstance(error, AssertionError) else Origin.RAISE
     return Origin.MISTAKE if is_mistake(error, instruction, frames[-1].f_code) else Origin.LIBRARY
+
+
+def is_library_error(error: BaseException) -> bool:
+    return origin(error) == Origin.LIBRARY
 
 
 def is_mistake(error: BaseException, instruction: str, code: CodeType) -> bool:

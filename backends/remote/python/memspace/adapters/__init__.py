@@ -1,0 +1,1 @@
+"""The shipped adapters, a module for each library."""

@@ -1,0 +1,255 @@
+"""JAX: every memory of every local device, with two CPU devices unless XLA_FLAGS says otherwise."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from memspace.base import COPY, Adapter, Array, Layout, Window, strided
+from memspace.base.descriptor import TYPES as DLPACK_TYPES
+from memspace.base.greeting import ON_HOST
+from memspace.base.host import NUMPY_TYPES, Json
+
+NAMES = strided.NUMPY_NAMES | {
+    "bf16": "bfloat16",
+    "s4": "int4",
+    "u4": "uint4",
+    "f8e4m3fn": "float8_e4m3fn",
+    "f8e4m3fnuz": "float8_e4m3fnuz",
+    "f8e4m3b11fnuz": "float8_e4m3b11fnuz",
+    "f8e5m2": "float8_e5m2",
+    "f8e5m2fnuz": "float8_e5m2fnuz",
+}
+PACKED = ["s4", "u4"]
+# Each compiled shape keeps about a megabyte.
+SHAPES_KEPT = 1000
+LARGEST_LAID_OUT = 6
+WAIT = ".block_until_ready()"  # until then, JAX may still read a host array
+
+TWO_CPUS = """\
+if "device_count" not in os.environ.setdefault("XLA_FLAGS", ""):
+    os.environ["XLA_FLAGS"] += " --xla_force_host_platform_device_count=2\""""
+WINDOWS = ["permuted", "clamp", "refuse-window", "refuse-shape"]
+NO_DLPACK = [type for type in NAMES if type not in DLPACK_TYPES or type.startswith("f8")]
+
+
+def indices(start: Sequence[int], dims: Sequence[int]) -> list[int]:
+    """JAX counts a negative index from the end, so its name for position -1 is -1 - extent.
+
+    The position stays out of range, for JAX to clamp. With allow_negative_indices=False it would
+    need no other name, but the result would be implementation-defined.
+    """
+    extents = itertools.chain(dims, itertools.repeat(0))  # a wrong rank is JAX's to refuse
+    return [s if s >= 0 else max(s - extent, -(2**63)) for s, extent in zip(start, extents)]
+
+
+def values(x: Array) -> str:
+    return f"{x}.view(jnp.{NAMES[x.type]})" if x.host and x.type not in NUMPY_TYPES else x.name
+
+
+class Jax(Adapter):
+    library, title, oldest = "jax", "JAX", (0, 4, 38)
+    imports = "import os\nimport jax\nimport jax.numpy as jnp"
+    settings = {  # noqa: RUF012
+        r"cpu[1-9]": TWO_CPUS,
+        r"64\b|128\b|\d{10}": 'jax.config.update("jax_enable_x64", True)',
+        r"gpu\d": 'os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")',
+    }
+    types = {type: f"np.dtype(jnp.{name})" for type, name in NAMES.items()}  # noqa: RUF012
+    declared = {  # noqa: RUF012
+        "*": ["empty", "scalar", "packed"],
+        "put": [*ON_HOST, "may-alias", "alias", "donate"],
+        "slice": [*WINDOWS, "cross-space"],
+        "update": [*WINDOWS, "donate", "refuse-type"],
+        "compute": ["widen", "cross-space", "permuted"],
+        "export": [*ON_HOST, "from-buffer", "same-space", "byte-offset", "null-pointer"],
+        "import": ["permuted", "byte-offset", "null-pointer", "may-alias", "alias"],
+        **dict.fromkeys(("read", "describe"), ON_HOST),
+    }
+    undeclared = {  # noqa: RUF012
+        "alloc": ["packed"],
+        "compute": strided.not_computed(NAMES),
+        "export": NO_DLPACK,
+        "import": NO_DLPACK,
+    }
+    undefined = {  # noqa: RUF012
+        # Arrays are immutable.
+        "*": ["write-shared"],
+        # Compiled code may rewrite the NaNs of these, outside the window too.
+        "update": [type for type in NAMES if type == "bf16" or type.startswith("f8")],
+        # Nothing can ask for these unpacked, or packed.
+        "alloc": PACKED,
+        # Which half of a byte comes first has changed between versions.
+        "raw": ["packed"],
+    }
+    compiled = ("alloc", "slice", "update", "compute")
+    retired = ("moved",)
+
+    def start(self) -> None:
+        import jax
+        from jax.experimental import layout
+
+        self.jax = jax
+        self.shapes: set[str] = set()
+        # JAX 0.6 renamed both classes, and the attributes that hold them.
+        outer = "Format" if hasattr(layout, "Format") else "Layout"
+        inner = "DeviceLocalLayout" if "DeviceLocalLayout" in vars(layout) else "Layout"
+        self.setup = f"from jax.experimental.layout import {outer}, {inner}\n"
+        self.format = f"{outer}({inner}({{}}), {{}})"
+        sample = jax.device_put(0)
+        self.layout = "format" if hasattr(sample, "format") else "layout"
+        named = hasattr(getattr(sample, self.layout), "layout")
+        self.layout += ".layout" if named else ".device_local_layout"
+
+        self.topology = {"devices": [], "spaces": []}
+        self.owners: dict[str, str] = {}  # the device of each space
+        self.homes: dict[str, str] = {}  # the default space of each device
+        # The CPU comes first: it is where host arrays are, and where DLPack puts them.
+        for device in dict.fromkeys([*jax.local_devices(backend="cpu"), *jax.local_devices()]):
+            self.add(device)
+        on_cpu = [space for space in self.owners if self.cpu_reads(space)]
+        self.sharing = [[a, b] for a in on_cpu for b in on_cpu if a != b]
+        if on_cpu == list(self.owners):
+            self.declared = self.declared | {"raw": ON_HOST}
+
+    def add(self, device: Any) -> None:
+        name, platform = f"{device.platform}{device.id}", device.platform
+        number = self.jax.local_devices(backend=platform).index(device)
+        self.setup += f'{name} = jax.local_devices(backend="{platform}")[{number}]\n'
+        self.homes[name] = f"{name}_{device.default_memory().kind}"
+        self.topology["devices"].append(
+            {"name": name, "kind": platform, "default": self.homes[name]}
+        )
+        if platform != "cpu":
+            self.remarks = [*self.remarks, f"{name} is {device.device_kind}"]
+        for kind in (memory.kind for memory in device.addressable_memories()):
+            space = f"{name}_{kind}"
+            self.setup += (
+                f'{space} = jax.sharding.SingleDeviceSharding({name}, memory_kind="{kind}")\n'
+            )
+            self.owners[space] = name
+            kind = kind if kind in ("pinned_host", "unpinned_host") else "device"
+            self.topology["spaces"].append({"name": space, "kind": kind, "devices": [name]})
+
+    def usual(self, op: str, request: Json) -> Sequence[str]:
+        return ["moved"] if op in ("slice", "update", "compute") else ()
+
+    def address(self, x: Array) -> str:
+        return f"{x}.unsafe_buffer_pointer()"
+
+    def order(self, x: Array) -> str:
+        return f"{x}.{self.layout}.major_to_minor"
+
+    def space(self, x: Array) -> str:
+        device = f"[*{x}.devices()][0]"
+        return f'f"{{{device}.platform}}{{{device}.id}}_{{{x}.sharding.memory_kind}}"'
+
+    def alive(self, x: Array) -> str:
+        return f"not {x}.is_deleted()"
+
+    def packed_bits(self, type: str) -> int | None:
+        return 4 if type in PACKED else None  # though JAX's layouts do not say so
+
+    def cpu_reads(self, space: str) -> bool:
+        return space.startswith("cpu")
+
+    def gpu_space(self, number: int) -> str:
+        device = self.jax.local_devices()[number]
+        return self.homes[f"{device.platform}{device.id}"]
+
+    def is_out_of_memory(self, error: BaseException) -> bool:
+        return isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error)
+
+    def will_compile(self, *key: object) -> None:
+        self.shapes.add(repr(key))
+        if len(self.shapes) > SHAPES_KEPT:
+            self.shapes.clear()
+            self.jax.clear_caches()
+
+    def can_donate(self, x: Array) -> bool:
+        """A donation is meant to kill the array's may-alias twins too, so a user would not."""
+        return not any(
+            y is not x
+            and not (y.host or y.exported)
+            and "put" in (x.made_by, y.made_by)
+            and (y.address == x.address or y.size == x.size == 0)
+            for y in self.live
+        )
+
+    def alloc(self, type: str, dims: tuple[int, ...], space: str, device: str | None) -> str:
+        self.will_compile(type, dims)
+        return f"jnp.empty({dims}, jnp.{NAMES[type]}, device={device or space}){WAIT}"
+
+    def put_via_device_put(
+        self, x: Array, space: str, device: str | None, mode: str, layout: Layout | None
+    ) -> str | None:
+        target = device or space
+        if layout:
+            # Each is compiled, so only small matrices get one. None can say "packed".
+            if len(x.dims) != 2 or x.size > LARGEST_LAID_OUT or x.type in PACKED:
+                return None
+            self.will_compile(x.type, x.dims, space, layout)
+            target = self.format.format(layout.order, space)
+        how = f"may_alias={mode != 'copy'}"
+        if mode == "donate" and self.can_donate(x):
+            how = "donate=True, may_alias=False"
+        return None if mode == "alias" else f"jax.device_put({values(x)}, {target}, {how}){WAIT}"
+
+    def put_via_asarray(self, x: Array, space: str, mode: str) -> str | None:
+        device = self.owners[space]
+        if mode != "alias" or space != (self.homes[device] if x.host else x.space):
+            return None
+        return self.on_device(device, f"jnp.asarray({values(x)}, copy=False){WAIT}")
+
+    def on_device(self, device: str, line: str) -> str:
+        """For an array that is committed to none."""
+        if device == "cpu0" and self.jax.default_backend() == "cpu":
+            return line
+        return f"with jax.default_device({device}):\n    {self.result} = {line}"
+
+    def at_home(self, x: Array) -> Array:
+        home = self.homes[self.owners[x.space]]
+        moved = Array(f"jax.device_put({x}, {home})", x.type, x.dims, home)
+        return x if x.space == home else moved
+
+    def placed(self, line: str, x: Array, space: str) -> str:
+        return (line if space == x.space else f"jax.device_put({line}, {space})") + WAIT
+
+    def slice_via_dynamic_slice(self, x: Array, window: Window, space: str) -> str | None:
+        self.will_compile(x.type, x.dims, x.space, window.size)
+        line = f"jax.lax.dynamic_slice({x}, {indices(window.start, x.dims)}, {window.size})"
+        return None if x.host else self.placed(line, x, space)
+
+    def slice_via_moved(self, x: Array, window: Window, space: str) -> str | None:
+        return None if x.host else self.slice_via_dynamic_slice(self.at_home(x), window, space)
+
+    def update_via_dynamic_update_slice(
+        self, x: Array, patch: Array, start: list[int], space: str, donate: bool | None
+    ) -> str | None:
+        call = "jax.lax.dynamic_update_slice"
+        if donate and self.can_donate(x) and patch is not x:
+            call = f"jax.jit({call}, donate_argnums=0)"
+        self.will_compile(x.type, x.dims, x.space, patch.dims, call)
+        line = f"{call}({x}, {patch}, {indices(start, x.dims)})"
+        return None if x.host or patch.host else self.placed(line, x, space)
+
+    def update_via_moved(
+        self, x: Array, patch: Array, start: list[int], space: str, donate: bool | None
+    ) -> str | None:
+        if x.host or patch.host:
+            return None
+        return self.update_via_dynamic_update_slice(
+            self.at_home(x), self.at_home(patch), start, space, donate
+        )
+
+    def compute_via_add(self, x: Array, device: str, widen: str | None) -> str | None:
+        self.will_compile(x.type, x.dims, x.space, widen)
+        line = f"({f'{x}.astype(jnp.{NAMES[widen]})' if widen else x} + 1){WAIT}"
+        return None if x.host else self.on_device(device, line)
+
+    def compute_via_moved(self, x: Array, device: str, widen: str | None) -> str | None:
+        return None if x.host else self.compute_via_add(self.at_home(x), device, widen)
+
+    def from_dlpack(self, descriptor: Array, mode: str) -> str:
+        if mode == "copy":
+            self.will_compile(descriptor.dims)
+        return f"jnp.from_dlpack({descriptor}, copy={COPY[mode]}){WAIT}"

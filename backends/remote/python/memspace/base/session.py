@@ -1,0 +1,249 @@
+"""Runs an adapter's lines in one namespace, and answers the protocol's requests from them."""
+
+import ctypes
+import gc
+import time
+import weakref
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from memspace import blame
+from memspace.base import host, looking
+from memspace.base.adapter import Adapter
+from memspace.base.arrays import Array
+from memspace.base.calls import Call, Writer, compiled
+from memspace.base.descriptor import GPU_DEVICE_TYPES, Descriptor, Loan
+from memspace.base.greeting import greeting
+from memspace.base.host import Json, Unsupported
+
+SECONDS_TO_RELEASE = 0.5
+RESETS_A_COLLECTION = 2000
+
+
+class LibraryError(Exception):
+    """A line raised the exception that is its cause."""
+
+
+def imports_of(adapter: Adapter | type[Adapter]) -> str:
+    usual = f"import {adapter.library}" if adapter.library else ""
+    return f"import numpy as np\n{adapter.imports or usual}"
+
+
+def is_slip(error: Exception) -> bool:
+    """Whether a line is wrong in itself: a misspelt name, or arguments that do not fit."""
+    plain = isinstance(error, NameError | AttributeError) or blame.has_wrong_arguments(error)
+    return plain and blame.origin(error) == blame.Origin.MISTAKE
+
+
+class Session:
+    def __init__(self, adapter: Adapter, on_via: Callable[[str], None] = lambda via: None) -> None:
+        self.adapter = adapter
+        self.namespace: dict[str, Any] = {"__name__": blame.LINES}
+        self.named: dict[int, Any] = {}
+        self.numbers: dict[str, int] = {}  # of the names, by their variables
+        self.released: list[int] = []
+        self.lent: set[int] = set()  # the names whose release is still to be reported
+        self.resets = 0
+        self.on_via = on_via  # told before the line runs
+
+        exec(compiled(imports_of(adapter), "exec"), self.namespace)
+        if adapter.oldest:
+            host.require(__import__(adapter.library), *adapter.oldest)
+        exec(compiled("\n".join(adapter.settings.values()), "exec"), self.namespace)
+        adapter.start()
+        exec(compiled(adapter.setup, "exec"), self.namespace)
+        adapter.live = self.named.values()
+        self.writer = Writer(adapter)
+        if not self.writer.has("put"):
+            raise AttributeError(f"{type(adapter).__name__} has no method put, which uploads")
+        sources = adapter.types if isinstance(adapter.types, Mapping) else {}
+        self.types = {eval(source, self.namespace): type for type, source in sources.items()}
+
+    def greeting(self) -> Json:
+        seen = looking.sights(self.adapter, Array("x", "f32", (), self.writer.host_space)).keys()
+        spaces = (space["name"] for space in self.adapter.topology["spaces"])
+        sees_bytes = "address" in seen and bool(seen & {"strides", "byte_strides", "order"})
+        sees_bytes = sees_bytes and all(map(self.adapter.cpu_reads, spaces))
+        return greeting(self.adapter, self.writer.spellings, sees_bytes or self.writer.has("raw"))
+
+    def run(self, source: str, mode: str = "exec") -> Any:
+        code = compiled(source, mode)
+        try:
+            return eval(code, self.namespace)
+        except Exception as error:
+            if is_slip(error):
+                raise
+            raise LibraryError(source) from error
+
+    @staticmethod
+    def is_library_error(error: BaseException) -> bool:
+        return isinstance(error, LibraryError)
+
+    def answer(self, request: Json) -> Json:
+        """Raises LibraryError where no refusal is possible. Any other error is the adapter's."""
+        if request["op"] == "reset":
+            self.reset(request.get("schedule", 0))
+            return {}
+        try:
+            call = self.writer.write(request, self.named, f"x{request.get('result')}")
+        except Unsupported as lack:
+            reply = {"refused": f"Unsupported: {lack}"}
+        else:
+            reply = self.perform(call)
+        # Only now is any traceback that held the operands gone.
+        if count := len(self.released):
+            reply |= {"released": self.released[:count]}  # type: ignore[dict-item]
+            self.lent.difference_update(self.released[:count])
+            del self.released[:count]
+        return reply
+
+    def perform(self, call: Call) -> Json:
+        reply: Json = {}
+        if call.via:
+            self.on_via(reply.setdefault("via", call.via))
+        try:
+            reply |= self.carry_out(call)
+        except (LibraryError, Unsupported) as failure:
+            self.namespace.pop(str(call.result), None)
+            error = failure.__cause__ or failure
+            status = "out_of_memory" if self.adapter.is_out_of_memory(error) else "refused"
+            reply[status] = f"{type(error).__name__}: {error}"
+            del error  # it would hold this frame, and so itself and the operands
+            return reply
+        if call.result:
+            if str(call.result) not in self.namespace:
+                raise NameError(f"these lines do not bind self.result:\n{call.source}")
+            self.named[call.request["result"]] = call.result
+            self.numbers[str(call.result)] = call.request["result"]
+        shown = call.operands[0] if call.op == "describe" else call.result
+        if isinstance(shown, Array):
+            reply |= self.describe(shown)
+        if call.op == "wrap" and (borrowed := self.adapter.borrowed(call.result)):
+            weakref.finalize(self.run(borrowed, "eval"), self.on_release(call))
+        if call.donates:
+            alive = self.adapter.alive(call.operands[0])
+            reply["source_kept"] = bool(alive and self.run(alive, "eval"))
+            call.ended = [] if reply["source_kept"] else call.operands[:1]
+        for value in call.ended:
+            self.drop(value)
+        return reply
+
+    def carry_out(self, call: Call) -> Json:
+        if call.op == "host":
+            self.make_host_array(call)
+        elif call.op == "raw" and not call.source:
+            return {"data": self.memory_of(call.operands[0]).hex()}
+        elif call.op in ("read", "raw"):
+            return {"data": self.run(f"np.asarray({call.source}).tobytes()", "eval").hex()}
+        elif call.source:
+            try:
+                self.run(call.source)
+            finally:
+                if call.op == "import":
+                    Loan.return_unused()
+        if call.op == "export":
+            self.make_descriptor(call)
+        if call.op == "usage":
+            self.collect()
+        return {}
+
+    def on_release(self, call: Call) -> Callable[[], None]:
+        """Reports the release of the call's result, unless a reset comes first."""
+        self.lent.add(call.request["result"])
+        return partial(self.released.append, call.request["result"])
+
+    def make_host_array(self, call: Call) -> None:
+        keys = call.request
+        try:
+            array, block = host.allocate(
+                keys["type"], keys["dims"], keys.get("layout", {}), keys.get("misalign", 0)
+            )
+        except (MemoryError, ValueError) as error:
+            raise LibraryError from error
+        if keys.get("data"):
+            array.flat[:] = np.frombuffer(bytes.fromhex(keys["data"]), array.dtype)
+        weakref.finalize(block, self.on_release(call))
+        self.namespace[call.result.name] = array
+
+    def make_descriptor(self, call: Call) -> None:
+        """Stands between the library's object and its consumer, to count the deleter's calls."""
+        made, keys = call.result, call.request
+        try:
+            descriptor = Descriptor(self.namespace[made.name], made.space, lambda: None)
+            if made.exported.host:
+                descriptor.retype(made.type)
+        except Exception as error:
+            raise LibraryError from error
+        descriptor.on_release = self.on_release(call)
+        if descriptor.tensor.device_type in GPU_DEVICE_TYPES:
+            made.space = self.adapter.gpu_space(descriptor.tensor.device_id)
+        if keys.get("byte_offset"):
+            descriptor.use_byte_offset()
+        if keys.get("null_pointer"):
+            descriptor.use_null_pointer()
+        self.namespace[made.name] = descriptor
+
+    def describe(self, x: Array) -> Json:
+        if x.exported:
+            described: Json = self.namespace[x.name].describe() | {"space": x.space}
+            x.address = described["address"]
+            return described
+        if x.host:
+            array = self.namespace[x.name]
+            seen = {
+                "shape": array.shape,
+                "address": array.ctypes.data,
+                "byte_strides": array.strides,
+            }
+        else:
+            sights = looking.sights(self.adapter, x)
+            seen = dict(zip(sights, self.run(f"[{', '.join(sights.values())}]", "eval")))
+        return looking.description(self.adapter, x, seen, self.types)
+
+    def memory_of(self, x: Array) -> bytes:
+        """Looks at the memory itself, to hold the library to the layout that it reports."""
+        seen = self.describe(x)
+        if not (self.adapter.cpu_reads(x.space) and {"address", "layout"} <= seen.keys()):
+            raise Unsupported("the raw bytes of memory that memspace cannot see")
+        below, length = host.span(seen["dims"], looking.strides_in(seen))
+        width = host.storage_dtype(x.type).itemsize
+        return ctypes.string_at(seen["address"] - below * width, length * width)
+
+    def drop(self, value: Any) -> None:
+        del self.named[self.numbers.pop(str(value))]
+        held = self.namespace.pop(str(value))
+        if isinstance(held, Descriptor):
+            held.let_go()
+
+    def collect(self) -> None:
+        """Lets the library release what it can. Some do so only as Python collects."""
+        deadline = time.monotonic() + SECONDS_TO_RELEASE
+        count = None
+        while self.lent.difference(self.released, self.named):
+            if count == len(self.released):
+                # With no name left, all is due, though a thread of the library may not be done yet.
+                if self.named or time.monotonic() > deadline:
+                    return
+                time.sleep(0.001)
+            count = len(self.released)
+            gc.collect()
+
+    def reset(self, schedule: int) -> None:
+        for value in list(self.named.values()):
+            self.drop(value)
+        if settle := self.adapter.settle():
+            self.run(settle)
+        self.resets += 1
+        if self.resets % RESETS_A_COLLECTION == 0:
+            gc.unfreeze()
+        if self.resets % RESETS_A_COLLECTION == 0 or self.lent.difference(self.released):
+            gc.collect()
+        # So that a collection looks only at what one program has made.
+        gc.freeze()
+        Loan.forget_returned()
+        self.released = []
+        self.lent.clear()
+        self.adapter.schedule = schedule

@@ -1,0 +1,45 @@
+#include "proptests/campaign/scripting.h"
+
+#include <fmt/core.h>
+
+#include "model/reference/machine.h"
+
+namespace memspace::campaigning {
+
+ScriptRequest script_request(const Program& program, const CaseFailure& failure,
+                             const Capabilities& capabilities, double op_timeout) {
+  using namespace reference;
+  const Rule rule = failure.cause.rule;
+  ScriptRequest request{.schedule = program.schedule,
+                        .claim = failure.claim,
+                        .broken = fmt::format("{}: {}", to_string(rule), promise_of(rule)),
+                        .message = failure.message.substr(0, failure.message.find('\n')),
+                        .op_timeout = op_timeout};
+  if (failure.fatal()) {
+    request.claim = {failure.kind == CaseFailure::Kind::hang ? "returns" : "survives"};
+  }
+  const std::vector<std::string> labels = labels_of(program);
+  const bool in_an_op = failure.cause.phase == Cause::Phase::op;
+  Machine machine{program.topology, capabilities};
+  for (StepIndex step = 0; step < program.steps.size(); ++step) {
+    if (in_an_op && step > failure.seen_at) break;
+    const Op& op = program.steps[step].op;
+    const Plan plan = machine.plan(op);
+    if (plan.objection && plan.objection->kind != Objection::Kind::invalid) continue;
+    const Support support = machine.support(op, plan);
+    if (support == Support::undefined && step != failure.seen_at) continue;
+    const bool may_refuse = plan.objection || plan.may_refuse || support != Support::declared;
+    request.lines.push_back({op, op.result ? labels[index_of(*op.result)] : "",
+                             may_refuse && in_an_op && step == failure.step});
+    if (plan.objection) continue;
+    Choice choice = most_sharing(plan);
+    choice.address = 0;
+    choice.source_kept = plan.mode == Mode::donate;  // if it was not, the backend refuses the name
+    machine.commit(op, plan, choice, step);
+  }
+  // The crash came as everything was let go.
+  if (!in_an_op) request.claim.kind = "ends";
+  return request;
+}
+
+}  // namespace memspace::campaigning
