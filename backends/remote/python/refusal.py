@@ -1,4 +1,4 @@
-"""Which exceptions refuse a request. docs/protocol.md gives the test."""
+"""Which exceptions refuse a request. docs/adapters.md gives the test."""
 
 import re
 from collections.abc import Callable

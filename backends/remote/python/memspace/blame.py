@@ -1,4 +1,4 @@
-"""Tells an error in an adapter from its library's answer. docs/protocol.md gives the test."""
+"""Tells an error in an adapter from its library's answer. docs/adapters.md gives the test."""
 
 import dis
 import inspect
