@@ -15,7 +15,6 @@ from test_loading import ADAPTER
 
 TYPED_USE = """
 import memspace
-from memspace import Adapter
 report = memspace.check("numpy", cases=50)
 assert report and report.rules["copy.values"].exercised > 0
 """

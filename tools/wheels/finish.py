@@ -74,11 +74,11 @@ def header_notice(file: Path) -> str:
 
 
 def notices(files: set[Path], toolkit: Path) -> dict[str, str]:
-    others = {file for file in files if not file.is_relative_to(toolkit)}
-    packages = owners(others)
+    packages = owners(files)
+    others = {file for file in files - set(packages) if not file.is_relative_to(toolkit)}
     found = dict(map(package_notice, sorted(set(packages.values()))))
     found["cuda-runtime"] = toolkit_notice(toolkit)
-    found |= {file.name: header_notice(file) for file in others - set(packages)}
+    found |= {file.name: header_notice(file) for file in others}
     # A Debian notice only points to the text of a common licence.
     for name in set(re.findall(r"common-licenses/([\w.+-]*\w)", "".join(found.values()))):
         if (COMMON_LICENCES / name).is_file():
