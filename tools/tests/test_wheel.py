@@ -68,6 +68,8 @@ def test_the_wheel_holds_all_that_it_needs_and_the_readme_shows_it(venv, tmp_pat
 
     commands = re.findall(r"^\$ (?!tools/)(.*)", blocks("README.md", "console")[0], re.MULTILINE)
     script = "\n".join([f". '{venv}/bin/activate'", *commands])
+    # A count of cases in place of a time gives every machine the same verdict.
+    script = script.replace("-time 10s", "-cases 100")
     shown = run("bash", "-e", "-c", script, cwd=tmp_path)
     assert "PASSED" in shown and re.search(r"\d+ passed, \d+ skipped", shown)
     use(venv, tmp_path)
