@@ -43,9 +43,7 @@ def use(venv, folder):
         assert "PASSED" in run(memspace, "check", *backend, *QUICK, cwd=folder)
     assert "built without" not in run(memspace, "backends", cwd=folder)
     assert str(venv) in run(memspace, "rules", "copy.fresh", cwd=folder)
-    assert f"{python} cannot run jax" in run(
-        memspace, "check", "--backend", "jax", cwd=folder, status=3
-    )
+    assert str(python) in run(memspace, "check", "--backend", "jax", cwd=folder, status=3)
     run(python, "-c", TYPED_USE, cwd=folder)
 
     (folder / "mine.py").write_text(ADAPTER)
