@@ -11,14 +11,21 @@ from running import MEMSPACE, ROOT, answer, memspace
 from runtimes import RUNTIMES
 
 ADAPTER = """
-import numpy
+from memspace.adapters.numpy import NumPy
+
+class Mine(NumPy):
+    def start(self):
+        super().start()
+        self.remarks = [type(self).__name__]
+"""
+FLAT = """
 import numpy_adapter
 
 class Mine(numpy_adapter.NumpyAdapter):
     def greeting(self):
-        return super().greeting() | {"remarks": [type(self).__name__]}
+        return super().greeting() | {"remarks": ["Mine"]}
 """
-ALIASING = ADAPTER + "    def convert(self, source, space, copy): return source\n"
+ALIASING = ADAPTER + "    def put_via_array(self, x, mode, layout): return f'np.asarray({x})'\n"
 OTHER = "class Other(Mine): pass\n"
 UPLOAD = "h = host f32[2] data=iota\nx = put h ram mode=copy\nread x\n"
 
@@ -47,15 +54,16 @@ def register(name, target):
 def who_answers(backend):
     status, report = answer("run", "p.prog", "--backend", backend)
     assert status == 0
-    return report["remarks"][0]
+    return report["remarks"][-1]
 
 
 @pytest.mark.parametrize(
     "name",
     ["mine.py", "./a folder/my-own.py", "numpy.py", "numpy_adapter.py", "json.py", "host.py"],
 )
-def test_a_file_is_an_adapter_whatever_its_name(name):
-    assert who_answers(write(name, ADAPTER)) == "Mine"
+@pytest.mark.parametrize("text", [ADAPTER, FLAT], ids=["base", "flat"])
+def test_a_file_is_an_adapter_whatever_its_name(name, text):
+    assert who_answers(write(name, text)) == "Mine"
 
 
 def test_a_file_imports_from_its_folder_first_and_its_make_decides():
@@ -93,7 +101,7 @@ def test_backends_lists_an_entry_point():
 
 @pytest.mark.parametrize("name", ["mine", "tinygrad"])
 def test_a_module_on_the_path_keeps_its_name_though_an_adapter_of_that_name_is_shipped(name):
-    write(f"site/{name}_adapter.py", ADAPTER + "make = Mine\n")
+    write(f"site/{name}_adapter.py", FLAT + "make = Mine\n")
     serve = [os.environ["MEMSPACE_PYTHON"], str(ROOT / "backends/remote/python/serve.py"), name]
     assert who_answers("exec:" + shlex.join(serve)) == who_answers(name) == "Mine"
 
@@ -103,9 +111,10 @@ def test_a_module_on_the_path_keeps_its_name_though_an_adapter_of_that_name_is_s
     [
         ("./mine.py", None, "there is no adapter file {folder}/mine.py; check the path"),
         ("./mine", ADAPTER, "ends in .py. Write exec:./mine for a program"),
-        ("./mine.py", "from numpy_adapter import NumpyAdapter", "./mine.py defines no adapter"),
+        ("./mine.py", "from memspace import Adapter", "./mine.py defines no adapter"),
         ("./mine.py", ADAPTER + OTHER, "defines Mine and Other; add a function make()"),
     ],
+    ids=["missing", "no-suffix", "none", "two"],
 )
 def test_a_file_that_gives_no_adapter_gets_the_right_advice(backend, text, words, tmp_path):
     if text:

@@ -146,6 +146,7 @@ def test_a_broken_rule_fails_and_its_saved_program_is_a_test_until_it_is_fixed(w
     assert done.returncode == 1
     outcome, text = tests["memspace.mine.py copy.fresh"]
     assert outcome == "failure" and "replay: memspace run memspace-failures/mine.py/" in text
+    assert "import numpy as np" in text and "= np.asarray(" in text
 
     saved = list(Path("memspace-failures/mine.py").glob("copy.fresh*.prog"))
     only_saved = ["-k", "prog and copy.fresh"]
@@ -196,7 +197,7 @@ def test_each_backend_has_one_campaign_and_only_if_a_test_of_it_runs():
     [
         ("exec:false", "", "did not start"),
         ("nunpy", "", "did you mean 'numpy'"),
-        ("mine.py", ADAPTER + "    def convert(self, *rest): misspelt\n", "NameError"),
+        ("mine.py", ADAPTER + "    def read(self, x): misspelt\n", "NameError"),
         ("cpu", "", "nothing was checked"),
     ],
     ids=["unavailable", "unknown", "adapter-error", "checks-nothing"],

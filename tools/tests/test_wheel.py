@@ -11,10 +11,11 @@ import pytest
 from running import ROOT, slow
 from test_docs import blocks
 from test_install import BUILD, QUICK, repository, run
-from test_loading import ADAPTER
+from test_loading import ADAPTER, FLAT
 
 TYPED_USE = """
 import memspace
+from memspace import Adapter
 report = memspace.check("numpy", cases=50)
 assert report and report.rules["copy.values"].exercised > 0
 """
@@ -47,8 +48,9 @@ def use(venv, folder):
     run(python, "-c", TYPED_USE, cwd=folder)
 
     (folder / "mine.py").write_text(ADAPTER)
+    (folder / "flat.py").write_text(FLAT)
     (serve,) = venv.glob("lib/*/site-packages/memspace/share/memspace/python/serve.py")
-    for backend in ("./mine.py", f"exec:'{python}' '{serve}' numpy"):
+    for backend in ("./mine.py", "./flat.py", f"exec:'{python}' '{serve}' numpy"):
         assert "PASSED" in run(memspace, "check", "--backend", backend, *QUICK, cwd=folder)
 
 
