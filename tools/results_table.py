@@ -79,8 +79,7 @@ def main() -> None:
         sys.exit(f"{arguments.page}: no table starts with `| Rule |`; name a page that has one")
     reports = {}
     for runtime in RUNTIMES.values():
-        # It corrupts its heap, after which a campaign may fail under any rule.
-        if runtime.name == "torch-2.0":
+        if runtime.corrupts_its_heap:
             continue
         file = arguments.folder / f"{runtime.name}.json"
         if not file.exists():

@@ -1,4 +1,4 @@
-# JAX 0.6.2 on the CPU. Each reason is a heading of docs/runtimes.md.
+# JAX 0.6.2 on the CPU. Each reason is a heading of docs/findings.md.
 version: 1
 known:
   - cause: copy.fresh put mode=copy from=host

@@ -1,4 +1,4 @@
-# NumPy 2.0 on the CPU. Each reason is a heading of docs/runtimes.md.
+# NumPy 2.0 on the CPU. Each reason is a heading of docs/findings.md.
 version: 1
 known:
   - cause: copy.overlap copy

@@ -1,4 +1,4 @@
-# PyTorch 2.14 on the CPU. Each reason is a heading of docs/runtimes.md.
+# PyTorch 2.14 on the CPU. Each reason is a heading of docs/findings.md.
 version: 1
 known:
   - cause: copy.overlap copy

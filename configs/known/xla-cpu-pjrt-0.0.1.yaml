@@ -1,4 +1,4 @@
-# xla-cpu-pjrt 0.0.1 on the CPU. Each reason is a heading of docs/runtimes.md.
+# xla-cpu-pjrt 0.0.1 on the CPU. Each reason is a heading of docs/findings.md.
 version: 1
 known:
   - cause: layout.honest put from=host

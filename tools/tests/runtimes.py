@@ -22,6 +22,8 @@ class Runtime:
     title: str  # in docs/runtimes.md
     backend: str
     environment: str
+    home: str = "_device"  # how the names of JAX's default spaces end
+    corrupts_its_heap: bool = False  # after which a campaign may fail under any rule
 
     @property
     def python(self):
@@ -47,17 +49,21 @@ class Runtime:
         return pytest.param(self, *others, marks=marks, id=f"{self.name} {name}".strip())
 
 
+# The versions of a library go from the oldest to the newest.
 RUNTIMES = {
     runtime.name: runtime
     for runtime in [
         Runtime("numpy-2.0", "NumPy 2.0", "numpy", "numpy-2.0"),
         Runtime("numpy-2.4", "NumPy 2.4", "numpy", "default"),
-        Runtime("jax-0.5.2", "JAX 0.5.2", "jax", "jax-0.5.2"),
-        Runtime("jax-0.6.2", "JAX 0.6.2", "jax", "jax-0.6.2"),
+        Runtime("numpy-2.5", "NumPy 2.5", "numpy", "newest"),
+        Runtime("jax-0.5.2", "JAX 0.5.2", "jax", "jax-0.5.2", "_unpinned_host"),
+        Runtime("jax-0.6.2", "JAX 0.6.2", "jax", "jax-0.6.2", "_unpinned_host"),
         Runtime("jax-0.10.2", "JAX 0.10.2", "jax", "default"),
-        Runtime("torch-2.0", "PyTorch 2.0", "torch", "torch-2.0"),
+        Runtime("jax-0.12.2", "JAX 0.12.2", "jax", "newest"),
+        Runtime("torch-2.0", "PyTorch 2.0", "torch", "torch-2.0", corrupts_its_heap=True),
         Runtime("torch-2.13", "PyTorch 2.13", "torch", "torch-2.13"),
         Runtime("torch-2.14", "PyTorch 2.14", "torch", "torch-2.14"),
+        Runtime("torch-2.16", "PyTorch 2.16", "torch", "torch-2.16"),
         Runtime("dpctl-0.22", "dpctl 0.22", "dpctl", "dpctl"),
         Runtime("xla-cpu-pjrt-0.0.1", "xla-cpu-pjrt 0.0.1", "pjrt", "default"),
     ]

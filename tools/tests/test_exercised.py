@@ -16,10 +16,7 @@ SMALLEST = re.search(r"```python\n(.*?)```", (ROOT / "docs/protocol.md").read_te
 SMALL = ["--max-elements", 24, "--jobs", 1, "--shrink-time", "1ms"]
 QUICK = ("numpy-2.4", "xla-cpu-pjrt-0.0.1")
 
-
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("empty_folder")
 
 
 def exec_flag(*command):

@@ -13,10 +13,7 @@ from runtimes import RUNTIMES
 FROZEN = ROOT / "tools/tests/level1"
 STAR = [sys.executable, "-S", str(FROZEN / "star_backend.py"), MEMSPACE]
 
-
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("empty_folder")
 
 
 def exercised(report):

@@ -10,7 +10,7 @@ from running import ROOT
 from runtimes import RUNTIMES
 
 PAGE = "Before.\n\n| Rule | Old |\n|---|---|\n| `a.b` | holds |\n\nNone of\nthem.\n\n## After\n"
-COLUMNS = [runtime for runtime in RUNTIMES.values() if runtime.name != "torch-2.0"]
+COLUMNS = [runtime for runtime in RUNTIMES.values() if not runtime.corrupts_its_heap]
 FIRST, *OTHERS = COLUMNS
 SMALLEST = RUNTIMES["numpy-2.4"]
 

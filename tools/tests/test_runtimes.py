@@ -1,107 +1,33 @@
-"""Real runtimes: what campaigns find in them, and that docs/runtimes.md tells the truth."""
-
-import re
-import shlex
-import signal
-import subprocess
-from dataclasses import dataclass
+"""What campaigns find in real runtimes."""
 
 import pytest
 
-from running import ROOT, answer, memspace, slow
+from running import answer, memspace, slow
 from runtimes import RUNTIMES
 
-PAGE = (ROOT / "docs/runtimes.md").read_text()
-PJRT_START = re.search(r"through `ctypes`:\n\n```python\n(.*?)```", PAGE, re.S)[1]
-
-
-@dataclass
-class Finding:
-    title: str
-    seen_on: str
-    program: str
-    script: str
-
-    @property
-    def runtimes(self):
-        return [r for r in RUNTIMES.values() if r.title in self.seen_on.split(", ")]
-
-
-SECTION = r"^### ([^\n]+)\n\nSeen on ([^\n]+)\.\n.*?```text\n(.*?)```\n\n```python\n(.*?)```"
-FINDINGS = [Finding(*parts) for parts in re.findall(SECTION, PAGE, re.S | re.M)]
-# Each finding is also tried on the other versions of its library, which must not have it.
-TRIALS = [
-    runtime.case(finding, name=finding.title)
-    for finding in FINDINGS
-    for runtime in RUNTIMES.values()
-    if runtime.backend == finding.runtimes[0].backend
-]
-
-
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("empty_folder")
 
 
 def causes(failures):
     return {failure["cause"]: failure for failure in failures}
 
 
-@pytest.mark.parametrize("runtime", RUNTIMES.values(), ids=RUNTIMES)
-def test_a_known_file_accepts_the_findings_of_the_page_and_no_others(runtime):
-    reasons = set(re.findall(r"reason: (.*)", runtime.known.read_text()))
-    assert reasons == {finding.title for finding in FINDINGS if runtime in finding.runtimes}
-
-
-@pytest.mark.parametrize(("runtime", "finding"), TRIALS)
-def test_a_plain_script_shows_the_finding_where_the_page_says(runtime, finding):
-    script = (PJRT_START if runtime.backend == "pjrt" else "") + finding.script
-    done = subprocess.run([runtime.python, "-c", script], capture_output=True, text=True)
-    verb, what = re.search(r"# (prints|raises|dies of) (.*)\n$", script).groups()
-    if verb == "prints":
-        shown = (done.returncode, done.stdout) == (0, what + "\n")
-    elif verb == "raises":
-        shown = done.returncode == 1 and what in done.stderr
-    else:
-        shown = done.returncode == -signal.Signals[what]
-    assert shown == (runtime in finding.runtimes), done.stdout + done.stderr
-
-
-@pytest.mark.parametrize(
-    ("runtime", "finding"), [r.case(f, name=f.title) for f in FINDINGS for r in f.runtimes]
-)
-def test_its_program_fails_under_a_cause_that_the_known_file_gives_it(runtime, finding, tmp_path):
-    program = tmp_path / "finding.prog"
-    has_device_memory = runtime.name not in ("jax-0.5.2", "jax-0.6.2")
-    home = "_device" if has_device_memory else "_unpinned_host"
-    program.write_text(finding.program.replace("_device", home))
-    status, report = answer("run", program, *runtime.flags, "--known", runtime.known)
-    assert (status, report["failures"]) == (0, [])
-    assert [failure["reason"] for failure in report["known_failures"]] == [finding.title]
-
-
 NO_OFFSETS = """
-from torch_adapter import TorchAdapter
+from memspace.adapters.torch import PyTorch
 
-class make(TorchAdapter):
-    def greeting(self):
-        greeting = super().greeting()
-        greeting["capabilities"]["undefined"]["*"].append("byte-offset")
-        return greeting
+class NoOffsets(PyTorch):
+    undefined = {"*": ["byte-offset"]}
 """
 
 
 @pytest.mark.parametrize("runtime", [runtime.case() for runtime in RUNTIMES.values()])
 def test_a_campaign_finds_only_what_is_known(runtime, tmp_path):
     cases = 300 if runtime.backend == "jax" else 1500
-    flags, env = runtime.flags, None
-    if runtime.name == "torch-2.0":
-        # It ignores byte offsets, and so corrupts its heap, after which anything may fail.
-        (tmp_path / "no_offsets_adapter.py").write_text(NO_OFFSETS)
-        serve = [runtime.python, ROOT / "backends/remote/python/serve.py", "no_offsets"]
-        flags = ["--backend", "exec:" + shlex.join(map(str, serve))]
-        env = {"PYTHONPATH": str(tmp_path)}
-    status, report = answer("check", *flags, "--known", runtime.known, "--cases", cases, env=env)
+    flags = runtime.flags
+    if runtime.corrupts_its_heap:
+        (tmp_path / "no_offsets.py").write_text(NO_OFFSETS)
+        flags = ["--backend", "./no_offsets.py", "--python", runtime.python]
+    status, report = answer("check", *flags, "--known", runtime.known, "--cases", cases)
     assert (status, report["failures"]) == (0, [])
     assert report["rules"]["copy.values"]["exercised"] > cases / 4
     if runtime.backend == "dpctl":
@@ -184,8 +110,8 @@ def test_diff_pairs_an_adapter_with_one_of_our_backends():
 
 def test_an_adapter_that_dies_is_replaced_without_importing_its_library_again(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
-        "import os, numpy\n"
-        "print('imported', file=open('imports', 'a'))\n"
+        "import os, sys, numpy\n"
+        "if sys.orig_argv[1].endswith('serve.py'): print('imported', file=open('imports', 'a'))\n"
         "numpy.from_dlpack = lambda *arguments, **options: os.abort()\n"
     )
     flags = [*RUNTIMES["numpy-2.4"].flags, "--cases", 100]

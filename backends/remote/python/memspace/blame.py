@@ -99,10 +99,6 @@ def origin(error: BaseException) -> Origin:
     return Origin.MISTAKE if is_mistake(error, instruction, frames[-1].f_code) else Origin.LIBRARY
 
 
-def is_library_error(error: BaseException) -> bool:
-    return origin(error) == Origin.LIBRARY
-
-
 def is_mistake(error: BaseException, instruction: str, code: CodeType) -> bool:
     """For an exception that has no frame of the library: it is Python's, or a C library's."""
     calls = "CALL" in instruction

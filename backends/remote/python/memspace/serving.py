@@ -30,7 +30,7 @@ PACKAGES = {
     "torch": "torch numpy",
 }
 # What the server is doing, in a byte that outlives it. The spelling in hand follows, to a zero.
-ANSWERING, WAITING, EXITING = range(3)
+ANSWERING, WAITING, EXITING, GIVING_UP = range(4)
 STATE_BYTES = 256
 
 
@@ -104,12 +104,12 @@ class Offer:
 
             exec(imports_of(self.make), {"__name__": blame.LINES})
 
-    def answer(self, adapter: Any, request: Json) -> Json:
+    def answer(self, adapter: Any, request: Json, lines: bool) -> Json:
         try:
             reply: Json = adapter.answer(request)
         except Exception as error:
-            # The library failed where it cannot refuse, which ends the server as a crash does.
-            if getattr(adapter, "is_library_error", blame.is_library_error)(error):
+            # The first base's library failed where it cannot refuse, which ends it as a crash does.
+            if not lines and blame.origin(error) == Origin.LIBRARY:
                 raise
             return self.adapter_error(blame.report(error))
         return reply
@@ -142,14 +142,18 @@ class Offer:
             reply_with(self.failure_to_start(error))
         else:
             reply_with(greeting)
+            lines = bool(greeting.get("scripts"))
             for line in sys.stdin:
                 state[0] = ANSWERING
                 request = json.loads(line)
-                if request["op"] == "script" and greeting.get("scripts"):
+                if request["op"] == "script" and lines:
                     print(line.strip(), file=parent, flush=True)
                     reply_with(json.loads(parent.readline()))
-                else:
-                    reply_with(self.answer(adapter, request))
+                    continue
+                reply_with(reply := self.answer(adapter, request, lines))
+                if lines and "broken" in reply:
+                    state[0] = GIVING_UP
+                    return 0
         state[0] = EXITING
         atexit._run_exitfuncs()
         sys.stderr.writelines(f"An error in the adapter itself:\n{text}" for text in unraised)
@@ -199,7 +203,8 @@ def main(spec: str) -> int:
         if state == EXITING or (state == WAITING and not sys.stdin.readline()):
             print(ending, file=sys.stderr)
             return 128 - status if status < 0 else status or 1
-        offer.send({"broken": ending} | ({"via": via} if via else {}))
+        if state != GIVING_UP:
+            offer.send({"broken": ending} | ({"via": via} if via else {}))
         if not await_hello():
             break
     return 0

@@ -60,7 +60,7 @@ class Jax(Adapter):
         "put": [*ON_HOST, "may-alias", "alias", "donate"],
         "slice": [*WINDOWS, "cross-space"],
         "update": [*WINDOWS, "donate", "refuse-type"],
-        "compute": ["widen", "cross-space", "permuted"],
+        "compute": ["widen", "permuted"],
         "export": [*ON_HOST, "from-buffer", "same-space", "byte-offset", "null-pointer"],
         "import": ["permuted", "byte-offset", "null-pointer", "may-alias", "alias"],
         **dict.fromkeys(("read", "describe"), ON_HOST),
@@ -121,11 +121,14 @@ class Jax(Adapter):
         )
         if platform != "cpu":
             self.remarks = [*self.remarks, f"{name} is {device.device_kind}"]
+        sharding = "make_single_device_sharding"
+        sharding = sharding if hasattr(self.jax.sharding, sharding) else "SingleDeviceSharding"
         for kind in (memory.kind for memory in device.addressable_memories()):
+            if kind == "swap":
+                self.remarks = [*self.remarks, f"{name}'s swap has no addresses, and is left out"]
+                continue
             space = f"{name}_{kind}"
-            self.setup += (
-                f'{space} = jax.sharding.SingleDeviceSharding({name}, memory_kind="{kind}")\n'
-            )
+            self.setup += f'{space} = jax.sharding.{sharding}({name}, memory_kind="{kind}")\n'
             self.owners[space] = name
             kind = kind if kind in ("pinned_host", "unpinned_host") else "device"
             self.topology["spaces"].append({"name": space, "kind": kind, "devices": [name]})
@@ -212,7 +215,9 @@ class Jax(Adapter):
         return x if x.space == home else moved
 
     def placed(self, line: str, x: Array, space: str) -> str:
-        return (line if space == x.space else f"jax.device_put({line}, {space})") + WAIT
+        """Only for an operand in its device's default memory does JAX say where a result goes."""
+        stays = space == x.space == self.homes[self.owners[x.space]]
+        return (line if stays else f"jax.device_put({line}, {space})") + WAIT
 
     def slice_via_dynamic_slice(self, x: Array, window: Window, space: str) -> str | None:
         self.will_compile(x.type, x.dims, x.space, window.size)
@@ -243,8 +248,8 @@ class Jax(Adapter):
 
     def compute_via_add(self, x: Array, device: str, widen: str | None) -> str | None:
         self.will_compile(x.type, x.dims, x.space, widen)
-        line = f"({f'{x}.astype(jnp.{NAMES[widen]})' if widen else x} + 1){WAIT}"
-        return None if x.host else self.on_device(device, line)
+        line = f"({f'{x}.astype(jnp.{NAMES[widen]})' if widen else x} + 1)"
+        return None if x.host else self.on_device(device, self.placed(line, x, self.homes[device]))
 
     def compute_via_moved(self, x: Array, device: str, widen: str | None) -> str | None:
         return None if x.host else self.compute_via_add(self.at_home(x), device, widen)

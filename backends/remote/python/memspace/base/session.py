@@ -78,24 +78,25 @@ class Session:
                 raise
             raise LibraryError(source) from error
 
-    @staticmethod
-    def is_library_error(error: BaseException) -> bool:
-        return isinstance(error, LibraryError)
-
     def answer(self, request: Json) -> Json:
-        """Raises LibraryError where no refusal is possible. Any other error is the adapter's."""
-        if request["op"] == "reset":
-            self.reset(request.get("schedule", 0))
-            return {}
+        """Whatever it raises is an error in the adapter."""
+        call = None
         try:
+            if request["op"] == "reset":
+                self.reset(request.get("schedule", 0))
+                return {}
             call = self.writer.write(request, self.named, f"x{request.get('result')}")
+            reply = self.perform(call)
         except Unsupported as lack:
             reply = {"refused": f"Unsupported: {lack}"}
-        else:
-            reply = self.perform(call)
+        except LibraryError as failure:
+            # Where no refusal is possible.
+            error = failure.__cause__
+            why = f"the library raised {type(error).__name__}: {error}\nin {failure}"
+            return {"broken": why} | ({"via": call.via} if call and call.via else {})
         # Only now is any traceback that held the operands gone.
         if count := len(self.released):
-            reply |= {"released": self.released[:count]}  # type: ignore[dict-item]
+            reply["released"] = self.released[:count]
             self.lent.difference_update(self.released[:count])
             del self.released[:count]
         return reply

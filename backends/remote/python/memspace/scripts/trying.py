@@ -28,6 +28,10 @@ NATURAL_PLACES = (16, 0)
 
 def styles_for(ran: Replay, kind: str) -> Iterator[Style]:
     """From the shortest."""
+    if ran.watched and ran.watched.exported and not ran.watched.exported.host:
+        # Only its deleter tells the release of a descriptor from that of its buffer.
+        yield from (Style(True, all_looks=looks, boundary=BOUNDARY) for looks in (False, True))
+        return
     for check in range(len(ran.checks)):
         for capsules in (False, True):
             yield Style(capsules, check=check, boundary=BOUNDARY)

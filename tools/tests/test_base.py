@@ -1,0 +1,108 @@
+"""The base of adapters that write Python: spellings, queues, and whose an exception is."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from running import ROOT, answer, memspace
+from runtimes import RUNTIMES
+from toys import run_on_toy, toy_env, toy_flags
+
+pytestmark = pytest.mark.usefixtures("empty_folder")
+
+PUT = "h = host u8[2]; x = put h ram mode=copy"
+
+
+def variant(body):
+    Path("variant.py").write_text(
+        f"import memspace, toy_adapter\nclass Variant(toy_adapter.Toy):\n    {body}\n"
+    )
+    return "./variant.py"
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("def put_via_array(self, x): return f'toy.arry({x})'", "AttributeError"),
+        ("def put_via_array(self, x): return f'tyo.array({x})'", "NameError"),
+        ("def put_via_array(self, x): return f'toy.array({x}'", "SyntaxError"),
+        ("def put_via_array(self, x): return f'toy.array({x}, cpy=1)'", "unexpected keyword"),
+        ("def put_via_array(self, x): return 'a = 1\\nb = 2'", "do not bind self.result"),
+        ("def put_via_array(self, x): return x", "must return source"),
+        ("def put_via_array(self, x): return {}[x.type]", "KeyError"),
+        ("def put_via_array(self, x): raise ValueError('mine')", "ValueError: mine"),
+        ("def pt_via_array(self, x): pass", "spells no op"),
+        ("def address(self, x): return f'{x}.adress'", "AttributeError"),
+        ("put_via_array = put_via_clone = None", "has no method put"),
+        ("setup = 'misspelt'", "NameError"),
+    ],
+)
+def test_a_slip_is_the_adapters_error(body, words):
+    Path("a.prog").write_text(PUT.replace("; ", "\n"))
+    done = memspace("run", "a.prog", *toy_flags(variant(body)), env=toy_env(""))
+    assert done.returncode == 2, done.stdout + done.stderr
+    assert words in done.stderr and "variant.py" in done.stderr
+
+
+def test_a_declared_op_without_a_line_fails_and_says_why_it_has_no_script():
+    adapter = variant("def put_via_array(self, x): raise memspace.Unsupported('later')")
+    (failure,) = run_on_toy(PUT, "", adapter=adapter)[1]["failures"]
+    assert (failure["script"], failure["script_note"]) == (None, "no line ran: later")
+
+
+def test_a_missing_library_gets_its_cure():
+    adapter = variant("imports, package = 'import absent', 'absent-on-pip'")
+    done = memspace("check", *toy_flags(adapter), env=toy_env(""))
+    assert done.returncode == 3 and "pip install absent-on-pip" in done.stderr
+
+
+def test_via_picks_a_spelling_and_a_wrong_one_is_remarked_on():
+    assert run_on_toy(f"{PUT} via=clone", "clone-aliases")[0] == 1
+    assert run_on_toy(f"{PUT} via=array", "clone-aliases")[0] == 0
+    assert run_on_toy(PUT, "clone-aliases")[0] == 0
+    status, report = run_on_toy(f"{PUT} via=cloen", "clone-aliases")
+    assert status == 0 and "a.prog:2: via=array was used" in report["remarks"][-1]
+    assert answer("run", "a.prog", "--backend", "cpu", "--topology", "one-gpu")[0] != 1
+
+
+@pytest.mark.parametrize(
+    ("options", "by_schedule"),
+    [
+        ({}, ["array", "asarray_c", "asarray_f", "copy", "reshape", "array"]),
+        ({"layout": {}}, ["empty"] * 6),
+    ],
+)
+def test_a_program_without_via_gets_the_spelling_that_it_always_got(options, by_schedule):
+    requests = [{"op": "hello", "version": 1}]
+    for schedule in range(6):
+        requests += [
+            {"op": "reset", "schedule": schedule},
+            {"op": "host", "result": 0, "type": "u8", "dims": [1], "space": "ram", "data": "00"},
+            {"op": "put", "result": 1, "source": 0, "space": "ram"} | options,
+        ]
+    serve = [RUNTIMES["numpy-2.4"].python, ROOT / "backends/remote/python/serve.py", "numpy"]
+    lines = "".join(json.dumps(request) + "\n" for request in requests)
+    replies = subprocess.run(serve, input=lines, capture_output=True, text=True).stdout.splitlines()
+    assert [json.loads(reply)["via"] for reply in replies[3::3]] == by_schedule
+    assert "empty" not in json.loads(replies[0])["capabilities"]["spellings"]["put"]
+
+
+def test_a_campaign_passes_with_queues_and_a_producer_of_the_old_dlpack():
+    flags = [*toy_flags(), "--cases", 400, "--max-elements", 8]
+    status, report = answer("check", *flags, env=toy_env(""))
+    assert (status, report["failures"]) == (0, [])
+    exercised = {rule for rule, counts in report["rules"].items() if counts["exercised"]}
+    assert {"order.queue", "life.released", "alias.required", "error.refused"} <= exercised
+
+
+@pytest.mark.parametrize("name", ["numpy", "jax"])
+def test_a_subclass_of_a_released_adapter_still_runs(name):
+    Path("mine.py").write_text(
+        f"import {name}_adapter\nclass Mine({name}_adapter.{name.title()}Adapter): pass\n"
+    )
+    runtime = RUNTIMES["numpy-2.4"]
+    _, report = answer("check", *toy_flags("./mine.py"), "--cases", 30, "--known", runtime.known)
+    assert report["stopped"] is None and report["rules"]["copy.values"]["exercised"] > 0
+    assert all(failure["script"] is None for failure in report["failures"])
