@@ -2,34 +2,53 @@
 version: 1
 known:
   - cause: copy.fresh put mode=copy from=host
+    via: device_put
     reason: A forced upload aliases an aligned NumPy array
   - cause: copy.fresh import mode=copy
     reason: from_dlpack shares when told to copy
   - cause: life.released import mode=copy
+    message: never released
     reason: from_dlpack shares when told to copy
   - cause: alias.required put mode=alias from=host
+    via: asarray
     reason: asarray copies when told not to
   - cause: error.survives put mode=donate from=buffer cross-space
+    message: signal 11
     reason: An array that was donated to another device crashes the process
   - cause: alias.donate put mode=donate from=buffer cross-space
+    message: Donation across different memory kinds
     reason: A donation to another kind of memory is refused
   - cause: limits.size put mode=donate from=buffer cross-space
+    message: Donation across different memory kinds
     reason: A donation to another kind of memory is refused
   - cause: space.placed alloc
+    message: Memory kind mismatch
     reason: An array cannot be created in host memory
   - cause: limits.size alloc
+    message: Memory kind mismatch
     reason: An array cannot be created in host memory
-  - cause: copy.anywhere put mode=may-alias from=buffer cross-space
+  - cause: copy.anywhere put from=buffer cross-space
+    message: Memory kind mismatch
     reason: An array in host memory cannot be put on its own device
-  - cause: limits.size put mode=may-alias from=buffer cross-space
+  - cause: alias.donate put from=buffer cross-space
+    message: Memory kind mismatch
+    reason: An array in host memory cannot be put on its own device
+  - cause: limits.size put from=buffer cross-space
+    message: Memory kind mismatch
     reason: An array in host memory cannot be put on its own device
   - cause: layout.honest put from=buffer
     reason: A copy of a column-major array computes wrong values
   - cause: layout.honest export from=buffer
     reason: A copy of a column-major array computes wrong values
   - cause: copy.anywhere update
+    message: memory_space
     reason: An array that leaves host memory in a given layout is still typed as there
   - cause: limits.size update
+    message: memory_space
     reason: An array that leaves host memory in a given layout is still typed as there
   - cause: alias.donate update
+    message: memory_space
     reason: An array that leaves host memory in a given layout is still typed as there
+  - cause: error.survives update mode=donate
+    message: signal 6
+    reason: A donated update of an array in host memory aborts the process

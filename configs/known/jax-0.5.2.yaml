@@ -2,12 +2,17 @@
 version: 1
 known:
   - cause: copy.fresh put mode=copy from=buffer same-space
+    via: device_put
     reason: A forced copy on one device aliases its source
   - cause: copy.fresh put mode=copy from=host
+    via: device_put
     reason: A forced upload aliases an aligned NumPy array
   - cause: alias.required import mode=alias
+    message: storage of its own
     reason: from_dlpack copies a misaligned array when told not to
   - cause: alias.required put mode=alias from=host
+    via: asarray
     reason: asarray copies when told not to
   - cause: error.survives put mode=donate from=buffer cross-space
+    message: signal 11
     reason: An array that was donated to another device crashes the process

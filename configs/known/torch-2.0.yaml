@@ -2,17 +2,18 @@
 version: 1
 known:
   - cause: copy.overlap copy
+    message: elements differ
     reason: copy_ between overlapping views is silently wrong
   - cause: error.survives import
+    message: signal 6
     reason: Importing negative strides aborts the process
-  - cause: error.survives put
+  - cause: error.survives
+    type: c128
+    message: signal 11
     reason: A complex128 array off a 16-byte boundary crashes the process
-  - cause: error.survives copy
-    reason: A complex128 array off a 16-byte boundary crashes the process
-  - cause: error.survives fill
-    reason: A complex128 array off a 16-byte boundary crashes the process
-  - cause: error.survives slice
-    reason: A complex128 array off a 16-byte boundary crashes the process
+  - cause: layout.honest put mode=may-alias
+    via: to
+    reason: to ignores its memory format unless it must copy
   - cause: copy.values import
     reason: from_dlpack ignores the byte offset
   - cause: alias.honest import

@@ -2,14 +2,15 @@
 version: 1
 known:
   - cause: copy.overlap copy
+    message: elements differ
     reason: copy_ between overlapping views is silently wrong
-  - cause: error.survives put
+  - cause: error.survives
+    type: c128
+    message: signal 11
     reason: A complex128 array off a 16-byte boundary crashes the process
-  - cause: error.survives copy
-    reason: A complex128 array off a 16-byte boundary crashes the process
-  - cause: error.survives fill
-    reason: A complex128 array off a 16-byte boundary crashes the process
-  - cause: error.survives slice
-    reason: A complex128 array off a 16-byte boundary crashes the process
-  - cause: limits.size import from=descriptor
+  - cause: limits.size import
+    message: Expected zero byte_offset
     reason: A scalar with a byte offset cannot be imported
+  - cause: layout.honest put mode=may-alias
+    via: to
+    reason: to ignores its memory format unless it must copy

@@ -14,6 +14,25 @@ namespace {
 
 bool is_the_same(const Topology& a, const Topology& b) { return &a.graph() == &b.graph(); }
 
+// `fates` is empty while the program runs.
+CaseFailure case_failure(const Failure& failure, const Program& program, std::size_t subject,
+                         const std::vector<Fate>& fates) {
+  CaseFailure seen{subject, failure.cause, failure.message, failure.step, failure.seen_at};
+  if (constexpr std::size_t kept = 4000; seen.message.size() > 2 * kept) {
+    seen.message.replace(kept, seen.message.size() - 2 * kept, " [...] ");
+  }
+  if (failure.evidence == Evidence::fatal) seen.kind = CaseFailure::Kind::crash;
+  for (StepIndex step = 0; failure.witness && step < program.steps.size(); ++step) {
+    if (program.steps[step].op.result == failure.witness) seen.witness = step;
+  }
+  if (failure.cause.phase == Cause::Phase::op && failure.step < fates.size()) {
+    seen.via = fates[failure.step].via;
+    seen.type = fates[failure.step].type;
+  }
+  seen.claim = failure.claim;
+  return seen;
+}
+
 std::string declared_by(const Capabilities& capabilities) {
   std::string text;
   for (const OpKind op : every<OpKind>(op_kind_count)) {
@@ -51,7 +70,7 @@ std::map<std::string, std::string> hindrances(const Capabilities& capabilities,
 
 void add_failure(std::vector<CaseFailure>& failures, const CaseFailure& failure) {
   const auto twin = [&](const CaseFailure& other) {
-    return other.same_cause(failure) && other.excused == failure.excused;
+    return other.same_cause(failure) && other.symptom("") == failure.symptom("");
   };
   if (failure.cause.rule == Rule::expect || failure.fatal() ||
       std::ranges::none_of(failures, twin)) {
@@ -77,27 +96,6 @@ Harness::Harness(const Campaign& campaign, Progress& progress, Listener on_failu
   topology_is_fixed_ = own.has_value();
 }
 
-CaseFailure Harness::case_failure(const Failure& failure, const Program& program,
-                                  const std::vector<Fate>& fates) const {
-  CaseFailure seen{progress_.subject, failure.cause, failure.message, failure.step,
-                   failure.seen_at};
-  if (constexpr std::size_t kept = 4000; seen.message.size() > 2 * kept) {
-    seen.message.replace(kept, seen.message.size() - 2 * kept, " [...] ");
-  }
-  if (failure.evidence == Evidence::fatal) seen.kind = CaseFailure::Kind::crash;
-  for (StepIndex step = 0; failure.witness && step < program.steps.size(); ++step) {
-    if (program.steps[step].op.result == failure.witness) seen.witness = step;
-  }
-  if (failure.cause.phase == Cause::Phase::op && failure.step < fates.size()) {
-    seen.via = fates[failure.step].via;
-    seen.type = fates[failure.step].type;
-  }
-  seen.claim = failure.claim;
-  seen.excused =
-      accepting(campaign_.known, seen.symptom(instances_[seen.subject].version)) != nullptr;
-  return seen;
-}
-
 void Harness::open(std::size_t subject, const Topology& topology) {
   close(subject);
   Instance& instance = instances_[subject];
@@ -105,7 +103,6 @@ void Harness::open(std::size_t subject, const Topology& topology) {
   progress_.pulse.cause = {.phase = Cause::Phase::start};
   progress_.pulse.during([&] { instance.backend = campaign_.subjects[subject].make(topology); });
   instance.runner = std::make_unique<Runner>(*instance.backend, &progress_.pulse);
-  instance.version = instance.backend->remarks().version;
 }
 
 void Harness::close(std::size_t subject) {
@@ -159,9 +156,9 @@ BackendInfo Harness::info() const {
     const Remarks remarks = instance.backend->remarks();
     const auto* writer = dynamic_cast<const ScriptWriter*>(instance.backend.get());
     info.write_scripts.push_back(writer != nullptr && writer->writes_scripts());
-    info.versions.push_back(instance.version);
+    info.versions.push_back(remarks.version);
     auto& [lines, emulated, version] = info.remarks;
-    version = instance.version;
+    version = remarks.version;
     for (const std::string& line : remarks.lines) {
       if (random && &line == &remarks.lines.front() + 1 && !line.starts_with("planted fault"))
         lines.emplace_back("on the first random topology:");
@@ -212,7 +209,7 @@ RunResult Harness::run(const Program& program, RunOptions options) {
   const bool comparing = instances_.size() > 1 && options.coverage != nullptr;
   options.keep_notes = options.keep_notes || comparing;
   options.on_failure = [this, &program](const Failure& failure) {
-    if (on_failure_) on_failure_(case_failure(failure, program, {}));
+    if (on_failure_) on_failure_(case_failure(failure, program, progress_.subject, {}));
   };
   Verdict first;
   for (std::size_t subject = 0; subject < instances_.size(); ++subject) {
@@ -223,7 +220,7 @@ RunResult Harness::run(const Program& program, RunOptions options) {
                           ? instance.runner->diagnose(program, options)
                           : instance.runner->diagnose(translated(program, topology), options);
     for (const Failure& failure : verdict.failures) {
-      add_failure(result.failures, case_failure(failure, program, verdict.fates));
+      add_failure(result.failures, case_failure(failure, program, subject, verdict.fates));
     }
     std::vector<std::string>& vias = result.vias.emplace_back();
     for (std::size_t step = 0; !result.failures.empty() && step < verdict.fates.size(); ++step) {

@@ -30,7 +30,6 @@ struct CaseFailure {
   std::string via;                   // of the op to blame
   std::optional<Type> type;
   Claim claim;
-  bool excused = false;  // by a known entry, as far as the worker can tell
 
   bool fatal() const { return kind != Kind::wrong; }
   Symptom symptom(const std::string& version) const {
@@ -41,8 +40,8 @@ struct CaseFailure {
   }
 };
 
-// Leaves out a wrong result whose cause is there already, and as much excused. Each unmet
-// expectation is kept.
+// Leaves out a wrong result that is there already: of the same cause, and with nothing by which a
+// known entry could tell the two apart. Each unmet expectation is kept.
 void add_failure(std::vector<CaseFailure>& failures, const CaseFailure& failure);
 
 // Where two backends were both right and chose differently, and how often.
@@ -100,11 +99,7 @@ class Harness {
     std::unique_ptr<Backend> backend;
     std::unique_ptr<Runner> runner;
     bool has_own_topology = false;
-    std::string version;
   };
-  // `fates` is empty while the program runs.
-  CaseFailure case_failure(const Failure& failure, const Program& program,
-                           const std::vector<Fate>& fates) const;
   void set_up(const Topology& topology);
   void open(std::size_t subject, const Topology& topology);
   void close(std::size_t subject);

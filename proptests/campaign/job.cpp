@@ -106,7 +106,16 @@ Job::Echo* Job::echo_of(const CaseFailure& failure) {
 
 void Job::follow_up(Worker::Stretch stretch) {
   std::optional<Program>& program = stretch.program;
+  // A case counts once for a finding, however many of its ops show it.
+  std::vector<Finding> in_this_case;
   for (CaseFailure& first : stretch.failures) {
+    Finding alike = follow_up_.finding_of(first, nullptr);
+    const auto earlier = std::ranges::find(in_this_case, alike.key(), &Finding::key);
+    if (earlier != in_this_case.end() && !first.fatal()) {
+      report_.add_variety(alike);
+      continue;
+    }
+    in_this_case.push_back(std::move(alike));
     const auto has_program = [&] {
       const Cause::Phase phase = first.cause.phase;
       return (phase == Cause::Phase::op || phase == Cause::Phase::reset) &&

@@ -84,7 +84,7 @@ struct Thrown {
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseFailure, subject, cause, message, step, seen_at, kind,
-                                   witness, via, type, claim, excused)
+                                   witness, via, type, claim)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunResult, failures, fates, mistake, vias)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackendInfo, own_topologies, versions, write_scripts, remarks,
                                    why_not, digest)

@@ -15,6 +15,7 @@ struct Symptom {
   std::string cause, message;
   std::string via, type;  // of the op to blame; empty if it has none
   std::string version;    // of the library; empty if the backend does not say
+  bool operator==(const Symptom&) const = default;
 };
 
 // Words left out of the cause match anything, and so does a list that is empty.

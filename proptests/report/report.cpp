@@ -72,6 +72,11 @@ void Report::add(const Finding& finding) {
   place->variety = std::move(variety);
 }
 
+void Report::add_variety(const Finding& alike) {
+  const auto found = std::ranges::find(findings, alike.key(), &Finding::key);
+  if (found != findings.end()) found->variety.add(alike.variety);
+}
+
 void Report::absorb(const Report& part) {
   coverage += part.coverage;
   seconds = std::max(seconds, part.seconds);

@@ -89,6 +89,8 @@ struct Report {
   std::string why_unexercised(const std::string& rule_or_kinds) const;
 
   void add(const Finding& finding);
+  // Of a failure that counts as no case, to the finding that it is like.
+  void add_variety(const Finding& alike);
   // Takes in another part of the same campaign.
   void absorb(const Report& part);
   // A crash or a hang that showed while shrinking becomes a finding of its own.

@@ -63,7 +63,7 @@ def test_a_script_follows_its_bug(bug, program, words):
     assert script.startswith(f"# Toy 1.2.3+toy breaks {failure['rule']}: ")
     assert not re.search(r"import memspace|from memspace|unused", script)
     assert ("aligned(" in script) == (bug == "aliases-if-aligned")
-    assert ("only integers" in script) == ("int32" in script)
+    assert ("only integers" in script) == ("np.int32" in script)
     assert exit_status(script, bug) != 0
     assert exit_status(script, "") == 0
 

@@ -6,7 +6,7 @@ import memspace
 class Toy(memspace.Adapter):
     library, title = "toy_library", "Toy"
     imports = "import toy_library as toy"
-    settings = {"int32": "toy.kept.clear()  # only integers need this"}
+    settings = {"np.int32": "toy.kept.clear()  # only integers need this"}
     setup = "unused = 1\nfar = 'far'\nram = 'ram'"
     types = {"u8": "np.dtype('uint8')", "s32": "np.dtype('int32')", "f32": "np.dtype('float32')"}
     topology = {
@@ -24,13 +24,15 @@ class Toy(memspace.Adapter):
         "export": ["byte-offset"],
     }
     undeclared = {"copy": ["from-host", "into-host"]}
+    limits = {"put": {"rank": 2}}
+    sharing = [["far", "ram"]]
 
     def put_via_array(self, x, space, mode, layout):
         if layout and not (layout.row_major or layout.column_major):
             return None
         order = f", order={'C' if layout.row_major else 'F'!r}" if layout else ""
-        copy = memspace.COPY[mode] if space == x.space or mode == "alias" else True
-        if mode == "alias" and space != x.space:
+        copy = memspace.COPY[mode] if space in (x.space, "ram") else True
+        if mode == "alias" and copy:
             return None
         return f"toy.array({x}, {space}, copy={copy}{order})"
 
@@ -47,7 +49,7 @@ class Toy(memspace.Adapter):
         return f"toy.later({x if x.host else f'{x}.data'}.fill, {value})"
 
     def export(self, x):
-        return f"{x}" if x.space == "ram" else None
+        return f"{x}"
 
     def from_dlpack(self, descriptor, mode):
         shared = f"toy.from_dlpack({descriptor})"
@@ -79,8 +81,8 @@ class Queued(Toy):
     def sync(self, queue_or_event):
         return f"{queue_or_event}.wait()"
 
-    def busy(self, queue, seconds):
-        return f"{queue}.work.append(lambda: {seconds})"
+    def busy(self, queue, seconds, holds):
+        return f"{queue}.work.append(lambda held={holds}: None)"
 
     def settle(self):
         return "toy.wait_for_all()"

@@ -171,7 +171,7 @@ class Offer:
         """Its exit status or minus its signal, what it was doing, and in which spelling."""
         state = mmap.mmap(-1, STATE_BYTES)
         ours, theirs = socket.socketpair()
-        server = fork(lambda: self.serve(state, theirs.makefile("rw")))  # type: ignore[arg-type]
+        server = fork(lambda: self.serve(state, theirs.makefile("rw")))
         theirs.close()
         with ours, ours.makefile("rw") as asking:
             # A child of the library may keep the socket open, so its end is not waited for.

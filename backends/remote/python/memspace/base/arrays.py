@@ -42,7 +42,7 @@ class Layout:
         return tuple(map(self.order.index, range(len(self.order))))
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, repr=False)
 class Array:
     """A host array, a buffer or a descriptor. It prints as its variable."""
 
@@ -55,7 +55,7 @@ class Array:
     address: int | None = None
     exported: "Array | None" = None  # for a descriptor
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.name
 
     def __getitem__(self, window: Window | None) -> str:

@@ -103,7 +103,7 @@ class Body:
         if not style.capsules:
             if step.refused or (last and self.kind in ABOUT_THE_LINE):
                 return f"{call.source}\n{made}.__dlpack__()"
-            own_view = made is self.replay.watched and made.exported.host
+            own_view = call.operands[0].host and made is self.replay.watched
             return f"{call.source}.view()" if own_view else call.source
         if call.source == f"{made} = {made.exported}":
             lines = [f"{made} = Producer({made.exported})"]

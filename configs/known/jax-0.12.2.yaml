@@ -1,0 +1,21 @@
+# JAX 0.12.2 on the CPU. Each reason is a heading of docs/findings.md.
+version: 1
+known:
+  - cause: copy.fresh put mode=copy from=host
+    via: device_put
+    reason: A forced upload aliases an aligned NumPy array
+  - cause: alias.required put mode=alias from=host
+    via: asarray
+    reason: asarray copies when told not to
+  - cause: copy.anywhere put from=buffer cross-space
+    message: Memory kind mismatch
+    reason: An array in host memory cannot be put on its own device
+  - cause: alias.donate put from=buffer cross-space
+    message: Memory kind mismatch
+    reason: An array in host memory cannot be put on its own device
+  - cause: limits.size put from=buffer cross-space
+    message: Memory kind mismatch
+    reason: An array in host memory cannot be put on its own device
+  - cause: error.survives update mode=donate
+    message: signal 6
+    reason: A donated update of an array in host memory aborts the process

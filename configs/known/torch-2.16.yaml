@@ -1,0 +1,16 @@
+# PyTorch 2.16 on the CPU. Each reason is a heading of docs/findings.md.
+version: 1
+known:
+  - cause: copy.overlap copy
+    message: elements differ
+    reason: copy_ between overlapping views is silently wrong
+  - cause: error.survives
+    type: c128
+    message: signal 11
+    reason: A complex128 array off a 16-byte boundary crashes the process
+  - cause: limits.size import
+    message: Expected zero byte_offset
+    reason: A scalar with a byte offset cannot be imported
+  - cause: layout.honest put mode=may-alias
+    via: to
+    reason: to ignores its memory format unless it must copy
