@@ -19,3 +19,27 @@ known:
   - cause: error.survives update mode=donate
     message: signal 6
     reason: A donated update of an array in host memory aborts the process
+  - cause: copy.anywhere update
+    message: memory_space
+    reason: An array that leaves host memory in a given layout is still typed as there
+  - cause: limits.size update
+    message: memory_space
+    reason: An array that leaves host memory in a given layout is still typed as there
+  - cause: alias.donate update
+    message: memory_space
+    reason: An array that leaves host memory in a given layout is still typed as there
+  - cause: copy.anywhere
+    message: Unsupported layout used for PjRt CPU buffers
+    reason: An array that was given a layout in host memory cannot be copied out of it
+  - cause: alias.donate
+    message: Unsupported layout used for PjRt CPU buffers
+    reason: An array that was given a layout in host memory cannot be copied out of it
+  - cause: limits.size
+    message: Unsupported layout used for PjRt CPU buffers
+    reason: An array that was given a layout in host memory cannot be copied out of it
+  - cause: layout.clamp
+    message: Unsupported layout used for PjRt CPU buffers
+    reason: An array that was given a layout in host memory cannot be copied out of it
+  - cause: layout.equivalent
+    message: Unsupported layout used for PjRt CPU buffers
+    reason: An array that was given a layout in host memory cannot be copied out of it

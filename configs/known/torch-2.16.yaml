@@ -4,10 +4,6 @@ known:
   - cause: copy.overlap copy
     message: elements differ
     reason: copy_ between overlapping views is silently wrong
-  - cause: error.survives
-    type: c128
-    message: signal 11
-    reason: A complex128 array off a 16-byte boundary crashes the process
   - cause: limits.size import
     message: Expected zero byte_offset
     reason: A scalar with a byte offset cannot be imported

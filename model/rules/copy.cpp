@@ -6,7 +6,9 @@ namespace memspace::judging {
 // Addresses show it at once. Without them, a write to one array and a read of the other do.
 template <>
 Definition define<Rule::copy_fresh>() {
-  const Condition forced = [](const Facts& op) { return op.mode && op.sharing_shown; };
+  const Condition forced = [](const Facts& op) {
+    return op.action == Action::transfer && op.sharing_shown;
+  };
   return {"copy.fresh",
           "A forced copy gets storage that is shared with nothing.",
           {reported(Detail::address)},

@@ -134,6 +134,8 @@ class Writer:
         if op == "export":
             keys = {k: v for k, v in keys.items() if k not in ("byte_offset", "null_pointer")}
         if not keys:
+            if op == "export" and not (on_host or self.has(op) or self.has("from_dlpack")):
+                raise Unsupported("DLPack")
             if op in ("read", "export", "raw") and (on_host or not self.has(op)):
                 return "" if op == "raw" else str(operands[0])
             if op == "usage" or (op == "sync" and not (operands and self.has(op))):
