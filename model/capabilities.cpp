@@ -8,10 +8,10 @@
 namespace memspace {
 namespace {
 
-static_assert(index_of(Feature::counts_bytes) + 1 == feature_count);
+static_assert(index_of(Feature::detaches) + 1 == feature_count);
 
 // From level 0. A level that has been released never changes, so a new word needs a new row.
-constexpr std::array vocabularies{Vocabulary{}, Vocabulary{22, 58, 32}};
+constexpr std::array vocabularies{Vocabulary{}, Vocabulary{22, 58, 32}, Vocabulary{26, 81, 32}};
 static_assert(vocabularies.back() == Vocabulary{op_kind_count, feature_count, type_count});
 
 // clang-format off
@@ -24,7 +24,11 @@ constexpr std::array<std::string_view, feature_count> feature_names{
     "reshape", "broadcast", "retype", "bitcast", "refuse-dead", "refuse-shape", "refuse-type",
     "refuse-window", "refuse-view", "refuse-overflow", "refuse-self-overlap", "refuse-access",
     "refuse-space", "refuse-relayout", "refuse-capacity", "consume", "one-address-space",
-    "releases", "export-order", "destination-order", "counts-bytes"};
+    "releases", "export-order", "destination-order", "counts-bytes",
+    "convert", "true-bytes", "big-endian", "byte-strides", "readonly", "positions", "mask",
+    "gather", "negative-positions", "repeated-positions", "position-types", "foreign-positions",
+    "lazy-conj", "lazy-neg", "complex-part", "other-holders", "grouped", "aliased-inputs",
+    "refuse-readonly", "refuse-position", "convert-wraps", "convert-rounds", "detaches"};
 // clang-format on
 static_assert(!feature_names.back().empty());
 
@@ -63,7 +67,7 @@ Capabilities::Capabilities(int level) : level_{std::min(level, latest_level())} 
   const Vocabulary known = vocabulary_of(level);
   for (std::size_t i = 0; i < op_kind_count; ++i) {
     ops_[i].undefined.set() <<= i < known.ops ? known.features : 0;
-    ops_[i].undefined_types.set() <<= known.types;
+    ops_[i].undefined_types.set() <<= i < known.ops ? known.types : 0;
   }
 }
 

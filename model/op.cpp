@@ -14,4 +14,10 @@ std::string_view to_string(Mode mode) {
   return names[index_of(mode)];
 }
 
+std::string_view op::to_string(ComplexPart part) {
+  return part == ComplexPart::real ? "real" : "imag";
+}
+
+std::string_view op::to_string(Lazy lazy) { return lazy == Lazy::conj ? "conj" : "neg"; }
+
 }  // namespace memspace

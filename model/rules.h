@@ -44,6 +44,9 @@ enum class Rule : std::uint8_t {
   error_clean,
   error_survives,
   limits_size,
+  copy_convert,
+  access_readonly,
+  compile_same,
   expect,  // not a rule of the specification: a program's own `expect` line
 };
 inline constexpr std::size_t rule_count = static_cast<std::size_t>(Rule::expect);

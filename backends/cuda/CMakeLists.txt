@@ -40,6 +40,7 @@ function(memspace_compile_kernels object)
             -c ${folder}/kernels.cu -o ${object}
     DEPENDS ${folder}/kernels.cu ${folder}/kernels.h ${folder}/device.h
             ${PROJECT_SOURCE_DIR}/backends/include/memspace/nest.h
+            ${PROJECT_SOURCE_DIR}/backends/runtime/convert.h
     VERBATIM)
 endfunction()
 

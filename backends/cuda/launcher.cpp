@@ -148,7 +148,9 @@ class Launcher {
                           .target_bits = nest.target_bits,
                           .value_bits = nest.value_bits,
                           .result_bits = nest.result_bits,
-                          .value = {nest.value[0], nest.value[1]}};
+                          .value = {nest.value[0], nest.value[1]},
+                          .source_format = nest.source_format,
+                          .target_format = nest.target_format};
     add_loops(map.walk, nest, nest.rank, nest.packed ? 1 : 8);
     const bool wide = needs_wide_indices(map.walk);
     prepare_division(map.walk, wide);

@@ -42,7 +42,8 @@ std::optional<Description> assumed_description(
     const Op& op, const Topology& topology, const std::unordered_map<Name, Description>& arrays) {
   using enum reference::Action;
   const OpSpec& spec = spec_of(op.kind());
-  const bool makes_storage = spec.makes && *spec.makes <= reference::Role::descriptor;
+  const bool makes_storage =
+      spec.in_place || (spec.makes && *spec.makes <= reference::Role::descriptor);
   if (spec.action != show_description && !makes_storage) return std::nullopt;
   Description made;
   if (!spec.operands.empty()) {
@@ -51,7 +52,7 @@ std::optional<Description> assumed_description(
   }
   if (spec.action != borrow && spec.action != lend && spec.action != show_description)
     made.shape.layout = {};
-  // The protocol has a view state its own extents.
+  // The protocol has a view state its own extents, and a slice with positions too.
   if (spec.action == view) return made;
   for_each_field(op, [&](const Field& field, auto value) { outline(made.shape, field, value); });
   for_each_place(op, [&](auto id) { made.space = space_of(id, topology); });
@@ -83,7 +84,8 @@ class RemoteBackend final : public Backend, public ScriptWriter {
       return {Status::out_of_memory, error.what()};
     }
     Outcome outcome = exchange(request, assumed_description(op, topology(), arrays_));
-    if (op.result && outcome.description) arrays_[*op.result] = *outcome.description;
+    if (const auto name = name_bound_by(op); name && outcome.description)
+      arrays_[*name] = *outcome.description;
     return outcome;
   }
 

@@ -174,6 +174,8 @@ void Fields::move_enum(Json& json, Enum& value, std::size_t count) {
 void Fields::move(Json& json, Type& value) { move_enum(json, value, type_count); }
 void Fields::move(Json& json, Mode& value) { move_enum(json, value, index_of(Mode::donate) + 1); }
 void Fields::move(Json& json, OpKind& value) { move_enum(json, value, op_kind_count); }
+void Fields::move(Json& json, op::ComplexPart& value) { move_enum(json, value, 2); }
+void Fields::move(Json& json, op::Lazy& value) { move_enum(json, value, 2); }
 
 void Fields::move(Json& json, HostUntil& value) {
   const auto word = [](std::size_t i) { return i == 0 ? "return" : "done"; };

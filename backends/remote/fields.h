@@ -70,6 +70,8 @@ class Fields {
   void move(Json& json, Mode& value);
   void move(Json& json, HostUntil& value);
   void move(Json& json, OpKind& value);
+  void move(Json& json, op::ComplexPart& value);
+  void move(Json& json, op::Lazy& value);
   void move(Json& json, Bytes& value);
   void move(Json& json, Layout& value);
   void move(Json& json, Window& value);

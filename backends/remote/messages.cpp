@@ -45,6 +45,7 @@ class RequestFields : Fields {
       key_ = field.wire_key;
       meaning_ = field.kind;
       carry(value);
+      if (field.kind == Field::Kind::positions) has_positions_ = has(key_);
     });
     spec.queue == OpSpec::Queue::required ? required("queue", op.queue)
                                           : optional("queue", op.queue);
@@ -63,7 +64,11 @@ class RequestFields : Fields {
   void carry(std::vector<Name>* names) { optional(key_, *names); }
   void carry(std::uint32_t* number) { optional(key_, *number); }
   void carry(Dims* list) {
-    meaning_ == Field::Kind::order ? optional(key_, *list) : required(key_, *list);
+    const bool may_lack = meaning_ == Field::Kind::order || meaning_ == Field::Kind::byte_steps;
+    may_lack ? optional(key_, *list) : required(key_, *list);
+  }
+  void carry(Window* window) {
+    if (!has_positions_) required(key_, *window);
   }
   void carry(Mode* mode) {
     meaning_ == Field::Kind::plain ? optional(key_, *mode) : required(key_, *mode);
@@ -136,16 +141,18 @@ class RequestFields : Fields {
     data = {.kind = Data::Kind::values, .values = std::move(*bytes)};
   }
 
-  void carry(ViewKind* how) {
-    std::string name{view_specs()[how->index()].name};
+  void carry(ViewOrWhole how) {
+    std::string name{*how.second ? "whole" : view_specs()[how.first->index()].name};
     required(key_, name);
+    *how.second = name == "whole";
+    if (*how.second) return;
     const auto found = std::ranges::find(view_specs(), name, &ViewSpec::name);
     if (found == view_specs().end()) throw InputError{fmt::format("no view is named '{}'", name)};
-    if (reading()) *how = found->blank;
+    if (reading()) *how.first = found->blank;
   }
 
   const Topology& topology_;
-  bool queued_ = false;
+  bool queued_ = false, has_positions_ = false;
   const char* key_ = "";  // of the field in hand
   Field::Kind meaning_{};
 };

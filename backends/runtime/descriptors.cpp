@@ -60,6 +60,7 @@ Descriptor export_array(const Array& source, const op::Export& how, Name name,
                         const Topology& topology) {
   const Shape& shape = source.shape;
   require(is_plain(shape), "a tiled or packed array cannot be exported");
+  require(source.bytes_are_values(), "DLPack has no byte order, byte strides or lazy signs");
   const DLDataType type = dlpack_type(shape.type);
   auto lease = std::make_shared<Lease>(source.lease->block);
   auto* exported = new Exported{{}, source.lease, name, shape.dims, steps_of(shape)};
@@ -80,7 +81,7 @@ Descriptor export_array(const Array& source, const op::Export& how, Name name,
   tensor.dtype = type;
   tensor.shape = exported->shape.data();
   tensor.strides = exported->strides.data();
-  return {std::move(lease)};
+  return {std::move(lease), source.readonly};
 }
 
 Array described_array(const Descriptor& descriptor) {
@@ -88,7 +89,10 @@ Array described_array(const Descriptor& descriptor) {
   return {strided_shape(type_of(tensor.dtype), Dims(tensor.shape, tensor.shape + tensor.ndim),
                         Dims(tensor.strides, tensor.strides + tensor.ndim)),
           static_cast<std::byte*>(tensor.data) + tensor.byte_offset,
-          static_cast<SpaceId>(tensor.device.device_id), descriptor.lease};
+          static_cast<SpaceId>(tensor.device.device_id),
+          descriptor.lease,
+          false,
+          descriptor.readonly};
 }
 
 }  // namespace memspace::runtime

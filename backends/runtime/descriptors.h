@@ -10,6 +10,7 @@ namespace memspace::runtime {
 // A lease whose lender is a DLManagedTensor. The tensor's deleter runs when the lease ends.
 struct Descriptor {
   Hold lease;
+  bool readonly = false;  // which only the versioned tensors of DLPack 1.0 have a flag for
 };
 
 // The deleter reports `name` as released. Refuses an array that DLPack cannot describe.

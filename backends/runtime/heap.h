@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "backends/runtime/planner.h"
+
 namespace memspace::runtime {
 
 class Heap;
@@ -57,7 +59,15 @@ struct Array {
   SpaceId space{};  // not its block's, if it is shared across spaces
   Hold lease;
   bool host = false;
+  bool readonly = false;
+  Signs signs{};
+  // Only a host array is encoded. With byte steps, its shape is dense and says nothing of memory.
+  bool big_endian = false;
+  Dims byte_steps{};
 
+  bool is_lazy() const { return signs != Signs{}; }
+  bool is_encoded() const { return big_endian || !byte_steps.empty(); }
+  bool bytes_are_values() const { return !is_lazy() && !is_encoded(); }
   Block& block() const { return *lease->block; }
   SpaceId home() const { return block().request.space; }  // where it was allocated
 };

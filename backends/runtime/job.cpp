@@ -107,10 +107,14 @@ Array Job::snapshot(const Part& source, const Dims& size) {
   const Shape& shape = source.array.shape;
   Array taken = temporary(dense_shape(shape.type, size, order_of(shape)), source.home());
   copy(source, {taken}, size);
-  // An earlier op of the same queue may still have to write these bytes.
-  queues_.finish_writes(source.array.block());
-  flush();
+  finish_reading(source.array);
   return taken;
+}
+
+void Job::finish_reading(const Array& source) {
+  // An earlier op of the same queue may still have to write these bytes.
+  if (queue_ != nullptr) queues_.finish_writes(source.block());
+  flush();
 }
 
 void Job::write_elements(const Array& target, const Bytes& elements) {
@@ -140,7 +144,8 @@ void Job::write_elements(const Array& target, const Bytes& elements) {
 Bytes Job::read_elements(const Array& source, const Dims& minor_to_major) {
   const Shape& shape = source.shape;
   const Layout& layout = shape.layout;
-  if (is_plain(shape) && layout.strides.empty() && layout.minor_to_major == minor_to_major) {
+  if (source.bytes_are_values() && is_plain(shape) && layout.strides.empty() &&
+      layout.minor_to_major == minor_to_major) {
     return read_span(source);
   }
   const Array dense =

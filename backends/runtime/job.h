@@ -20,9 +20,13 @@ struct Part {
   const Array& array;
   Dims start;
 
-  Box box() const { return {&array.shape, array.origin, start}; }
+  Box box() const { return {&array.shape, array.origin, start, array.signs}; }
   SpaceId home() const { return array.home(); }
 };
+
+// An array's bytes as an array of their own, with two more axes: the parts of an element, and the
+// bytes of a part from the least significant.
+Array bytes_of(const Array& array);
 
 // One object serves op after op, and keeps its vectors' room.
 class Job {
@@ -47,15 +51,20 @@ class Job {
   Array new_host_array(Shape shape, SpaceId space, std::uint32_t misalign);
   // A queued op holds the array until it is done, and others can be ordered after it.
   void touch(const Array& array, bool writes);
+  // It converts between types, signs and encodings.
   void copy(const Part& source, const Part& target, const Dims& size);
   // The whole of an array into a new buffer, whose padding may be written too.
   void clone(const Array& source, const Array& target);
   void fill(const Value& value, const Part& target, const Dims& size);
   void compute(const Array& source, const Array& target, DeviceId device);
   void busy(double seconds);
+  // It lives for as long as the op does.
+  Array temporary(Shape shape, SpaceId space);
 
   // These are done on return, and come before any planning of work.
   Array snapshot(const Part& source, const Dims& size);
+  // Does what has been planned so far, which reads `source`.
+  void finish_reading(const Array& source);
   void write_elements(const Array& target, const Bytes& elements);
   Bytes read_elements(const Array& source, const Dims& minor_to_major);
   Bytes read_span(const Array& source);
@@ -63,12 +72,13 @@ class Job {
  private:
   void count_for_failure(const char* what);
   Hold allocate(const Allocation& request);
-  Array temporary(Shape shape, SpaceId space);
   const std::vector<SpaceId>& stops(SpaceId from, SpaceId to, std::uint64_t bytes);
   std::optional<DeviceId> worker(SpaceId from, SpaceId to);
   void add_runs(DeviceId device, SpaceId from, SpaceId to);
   void add_transfer(const Transfer& transfer);
   void add_staged(const Transfer& whole, const std::vector<SpaceId>& stops);
+  void copy_encoded(const Part& source, const Part& target, const Dims& size);
+  void convert(const Part& source, const Part& target, const Dims& size);
   bool nests_collide() const;
   std::byte* find_dense(const Part& part, const Shape& dense);
   void copy_as_dense(const Part& source, const Part& target, const Dims& size);

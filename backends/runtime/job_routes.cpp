@@ -100,6 +100,16 @@ bool Job::nests_collide() const {
 
 void Job::copy(const Part& source, const Part& target, const Dims& size) {
   if (is_empty(size)) return;
+  if (source.array.is_encoded() || target.array.is_encoded())
+    return copy_encoded(source, target, size);
+  if (source.array.shape.type != target.array.shape.type ||
+      source.array.signs != target.array.signs)
+    return convert(source, target, size);
+  if (source.array.is_lazy()) {
+    Array from = source.array, to = target.array;
+    from.signs = to.signs = {};
+    return copy({from, source.start}, {to, target.start}, size);
+  }
   const SpaceId from = source.home(), to = target.home();
   nests_.clear();
   plan_copy(source.box(), target.box(), size, nests_);
@@ -115,7 +125,15 @@ void Job::copy(const Part& source, const Part& target, const Dims& size) {
   }
   const auto bytes = static_cast<std::uint64_t>(element_count(size)) * byte_width(shape.type);
   if (from == to || stops(from, to, bytes).size() == 2) {
-    if (const auto device = worker(from, to)) return add_runs(*device, from, to);
+    if (const auto device = worker(from, to)) {
+      // A true byte may have its lowest bit clear, which is all that a packed copy looks at.
+      if (shape.type == Type::pred && element_bits(shape) > element_bits(target.array.shape) &&
+          driver_.vocabulary_level() > 1) {
+        nests_.clear();
+        plan_convert(source.box(), target.box(), size, nests_);
+      }
+      return add_runs(*device, from, to);
+    }
   }
   copy_as_dense(source, target, size);
 }
@@ -151,7 +169,7 @@ void Job::copy_as_dense(const Part& source, const Part& target, const Dims& size
 
 void Job::clone(const Array& source, const Array& target) {
   if (is_empty(source.shape.dims)) return;
-  if (source.shape.layout != target.shape.layout)
+  if (source.shape != target.shape || !source.bytes_are_values())
     return copy({source}, {target}, source.shape.dims);
   add_transfer(
       {source.origin, target.origin, target.block().request.bytes, source.home(), target.space});
@@ -159,6 +177,11 @@ void Job::clone(const Array& source, const Array& target) {
 
 void Job::fill(const Value& value, const Part& target, const Dims& size) {
   if (is_empty(size)) return;
+  if (!target.array.bytes_are_values()) {
+    const Array plain = temporary({target.array.shape.type, size}, target.home());
+    fill(value, {plain}, size);
+    return copy({plain}, target, size);
+  }
   nests_.clear();
   plan_fill(value, target.box(), size, nests_);
   add_runs(*worker(target.home(), target.home()), target.home(), target.home());
@@ -168,8 +191,8 @@ void Job::compute(const Array& source, const Array& target, DeviceId device) {
   const Shape& shape = source.shape;
   if (is_empty(shape.dims)) return;
   const SpaceId from = source.home();
-  if (!topology_.addresses(device, from) && from != target.space) {
-    // The buffer is in a space of the device's, but shares memory from one that is not.
+  // The buffer may be in a space of the device's, but share memory from one that is not.
+  if ((!topology_.addresses(device, from) && from != target.space) || !source.bytes_are_values()) {
     const Array near = temporary({shape.type, shape.dims}, target.space);
     copy({source}, {near}, shape.dims);
     return compute(near, target, device);

@@ -5,6 +5,8 @@
 #include <bit>
 #include <cstring>
 
+#include "backends/runtime/convert.h"
+
 namespace memspace {
 namespace {
 
@@ -39,6 +41,8 @@ void store_bits(std::byte* base, std::int64_t first, int count, Bits128 value) {
 
 // The target's element for the source's, which has no bits above value_bits.
 Bits128 result_for(const Nest& nest, Bits128 value) {
+  if (nest.action == Nest::convert)
+    return runtime::convert_element(nest.source_format, nest.target_format, value);
   switch (nest.action) {
     case Nest::Action::copy:
       return value;

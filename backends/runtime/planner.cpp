@@ -92,6 +92,61 @@ Nest pattern_for(Nest::Action action, const Box& source, const Box& target) {
   return nest;
 }
 
+// A float with that many bits of mantissa. `lost`: how many codes at the top are no numbers.
+Nest::Format float_format(int bits, int mantissa_bits, int bias, std::uint64_t lost) {
+  return {.kind = Nest::Format::Kind::floating,
+          .bits = static_cast<std::uint8_t>(bits),
+          .has_infinity = lost > 1,
+          .has_minus_zero = true,
+          .mantissa_bits = static_cast<std::uint8_t>(mantissa_bits),
+          .bias = bias,
+          .largest = (std::uint64_t{1} << (bits - 1)) - 1 - lost};
+}
+
+Nest::Format format_of(Type type) {
+  const auto ieee = [](int bits, int mantissa_bits) {
+    return float_format(bits, mantissa_bits, (1 << (bits - mantissa_bits - 2)) - 1,
+                        std::uint64_t{1} << mantissa_bits);
+  };
+  const auto one_zero = [](int mantissa_bits, int bias) {
+    Nest::Format format = float_format(8, mantissa_bits, bias, 0);
+    format.has_minus_zero = false;
+    return format;
+  };
+  using Kind = Nest::Format::Kind;
+  // clang-format off
+  switch (type) {
+    case Type::pred:          return {Kind::truth, 8};
+    case Type::f16:           return ieee(16, 10);
+    case Type::bf16:          return ieee(16, 7);
+    case Type::f32:
+    case Type::c64:           return ieee(32, 23);
+    case Type::f64:
+    case Type::c128:          return ieee(64, 52);
+    case Type::f8e3m4:        return ieee(8, 4);
+    case Type::f8e4m3:        return ieee(8, 3);
+    case Type::f8e5m2:        return ieee(8, 2);
+    case Type::f4e2m1fn:      return float_format(4, 1, 1, 0);
+    case Type::f6e2m3fn:      return float_format(6, 3, 1, 0);
+    case Type::f6e3m2fn:      return float_format(6, 2, 3, 0);
+    case Type::f8e4m3fn:      return float_format(8, 3, 7, 1);
+    case Type::f8e4m3fnuz:    return one_zero(3, 8);
+    case Type::f8e4m3b11fnuz: return one_zero(3, 11);
+    case Type::f8e5m2fnuz:    return one_zero(2, 16);
+    default:                  return {is_signed_integer(type) ? Kind::signed_integer : Kind::unsigned_integer,
+                                      static_cast<std::uint8_t>(value_bits(type))};
+  }
+  // clang-format on
+}
+
+Nest::Format format_of(const Box& box) {
+  Nest::Format format = format_of(box.shape->type);
+  format.is_complex = value_bits(box.shape->type) == 2 * format.bits;
+  format.negates_real = box.signs.real;
+  format.negates_imaginary = box.signs.imaginary;
+  return format;
+}
+
 void lower(const Nest& pattern, const Box& source, const Box& target, const Dims& size,
            std::vector<Nest>& nests) {
   if (is_empty(size)) return;
@@ -130,6 +185,16 @@ void plan_compute(const Box& source, const Box& target, const Dims& size,
                               : is_signed_integer(type) ? Nest::Action::add_signed
                                                         : Nest::Action::add_unsigned;
   lower(pattern_for(action, source, target), source, target, size, nests);
+}
+
+void plan_convert(const Box& source, const Box& target, const Dims& size,
+                  std::vector<Nest>& nests) {
+  Nest pattern = pattern_for(Nest::convert, source, target);
+  // Any bit of its byte makes a pred true.
+  if (source.shape->type == Type::pred) pattern.value_bits = pattern.source_bits;
+  pattern.source_format = format_of(source);
+  pattern.target_format = format_of(target);
+  lower(pattern, source, target, size, nests);
 }
 
 bool is_dense_copy(const Nest& nest) {

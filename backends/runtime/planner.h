@@ -9,11 +9,18 @@
 
 namespace memspace::runtime {
 
+// The parts of an array's values that have the other sign than its bytes.
+struct Signs {
+  bool real = false, imaginary = false;
+  bool operator==(const Signs&) const = default;
+};
+
 // A box in an array, whose size is given beside it.
 struct Box {
   const Shape* shape = nullptr;
   std::byte* origin = nullptr;  // of the array's element zero
   Dims start;                   // empty means all zeros
+  Signs signs{};                // only a conversion heeds them
 };
 
 // Each appends nests that write every element of the target's box once. Those elements must be
@@ -21,6 +28,7 @@ struct Box {
 void plan_copy(const Box& source, const Box& target, const Dims& size, std::vector<Nest>& nests);
 void plan_fill(const Value& value, const Box& target, const Dims& size, std::vector<Nest>& nests);
 void plan_compute(const Box& source, const Box& target, const Dims& size, std::vector<Nest>& nests);
+void plan_convert(const Box& source, const Box& target, const Dims& size, std::vector<Nest>& nests);
 
 // Whether the nest is a copy of consecutive bytes, which one transfer can do.
 bool is_dense_copy(const Nest& nest);

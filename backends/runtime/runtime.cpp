@@ -80,8 +80,9 @@ class Runtime final : public Backend {
     try {
       require(!makes_a_result(op.kind()) || (op.result && !state_.names.contains(*op.result)),
               "the op needs a new name for its result");
-      state_.result = op.result.value_or(Name{});
-      state_.job.start(op.queue ? state_.find<Queue*>(*op.queue, "a queue") : nullptr, op.fail);
+      state_.result = name_bound_by(op).value_or(Name{});
+      state_.job.start(op.queue ? state_.find<Queue*>(*op.queue, "a queue") : state_.group,
+                       op.fail);
       visit_op(op, [&](const auto& body) { dispatch(state_, body, outcome); });
     } catch (Refusal& refusal) {
       outcome = {refusal.status, std::move(refusal.why)};
@@ -99,6 +100,7 @@ class Runtime final : public Backend {
       }
     });
     state_.names.clear();
+    state_.group = nullptr;
     keeping_first_error([&] { state_.queues.clear(seed); });
   }
 

@@ -18,7 +18,19 @@ Choices Choices::of(std::uint64_t schedule) {
 }
 
 Array sharing(const Array& source, Shape shape, SpaceId space) {
-  return {std::move(shape), source.origin, space, source.lease};
+  return {std::move(shape), source.origin, space, source.lease, false,
+          source.readonly,  source.signs};
+}
+
+void check_conversion(Type from, Type to) {
+  require(from == to || (from != Type::f8e8m0fnu && to != Type::f8e8m0fnu),
+          "f8e8m0fnu converts to and from no other type");
+}
+
+Array& State::writable_array(Name name) {
+  Array& found = array(name);
+  require(!found.readonly, "the array is read-only");
+  return found;
 }
 
 Queue& State::own_queue() const {
@@ -47,7 +59,7 @@ void State::deliver(Array&& made, Outcome& outcome) {
   job.touch(made, true);
   job.commit();
   describe(made, outcome);
-  names.emplace(result, std::move(made));
+  names.insert_or_assign(result, std::move(made));
 }
 
 Shape State::placed(Shape shape, SpaceId space) const {

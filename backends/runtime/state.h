@@ -33,6 +33,8 @@ struct Choices {
 // The source's storage under another name.
 Array sharing(const Array& source, Shape shape, SpaceId space);
 
+void check_conversion(Type from, Type to);
+
 struct State {
   // In this order, so that whatever holds memory goes before the heap and the driver.
   Topology topology;
@@ -43,7 +45,8 @@ struct State {
   Job job{topology, *driver, heap, queues};
   std::unordered_map<Name, std::variant<Array, Descriptor, Queue*, Event>> names;
   Choices choices;
-  Name result{};  // of the op in hand
+  Name result{};           // of the op in hand
+  Queue* group = nullptr;  // that holds the work of the open compiled group
 
   // Null if the name is of another kind.
   template <typename T>
@@ -59,6 +62,7 @@ struct State {
     return *bound;
   }
   Array& array(Name name) { return find<Array>(name, "an array"); }
+  Array& writable_array(Name name);
   Queue& own_queue() const;
   SpaceId space_at(const Place& place) const;
   void describe(const Array& array, Outcome& outcome) const;

@@ -67,7 +67,7 @@ bool Judge::check_fresh_address(const Plan& plan, const Description& got) {
   static const std::vector<const Entry*> none;
   const bool may_overlap = may_overlap_live_storage(plan, got.space, first, size);
   for (const Entry* other : may_overlap ? ledger().live() : none) {
-    if (!other->uses_storage()) continue;
+    if (!other->uses_storage() || (plan.in_place && other == plan.dropped)) continue;
     const reference::Storage& storage = ledger().storage(other->storage);
     if (!storage.address || first >= *storage.address + storage.bytes ||
         *storage.address >= first + size || !comparable(got.space, other->space) ||

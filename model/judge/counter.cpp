@@ -159,7 +159,8 @@ void Counter::done(StepIndex step, const Plan& plan, bool has_data) {
     Waiting& waiting = waiting_on(*dropped);
     waiting.buffers -= dropped->role == Role::buffer ? 1 : 0;
     // Freeing a host array tests the runtime once only buffers are left to hold the memory.
-    if (!storage.frozen && (!record.host_only || storage.names == waiting.buffers)) {
+    if ((!storage.frozen || plan.in_place) &&
+        (!record.host_only || storage.names == waiting.buffers)) {
       waiting.any |= rules_held(Aspect::lifetime, record);
     }
   }

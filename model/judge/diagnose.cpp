@@ -103,6 +103,23 @@ void Runner::blame_ordering(const Program& program, Failure& failure) {
       judging::rule_broken(leaked ? judging::Aspect::release : judging::aspect_of(best->kind));
 }
 
+// The symptom does not show when every op runs alone and is waited for. If it does once groups are
+// compiled, the last of them before it is to blame.
+bool Runner::blame_compiler(const Program& program, RunOptions::Probe probe, Failure& failure) {
+  const auto ends = [](const Step& step) { return closes_a_group(step.op); };
+  if (ended_fatally() || std::ranges::none_of(program.steps, ends)) return false;
+  const Verdict watched = run(program, {.probe = probe});
+  const Failure* found = first_with(watched, failure.evidence, failure.seen_at);
+  for (StepIndex step = found != nullptr ? found->seen_at + 1 : 0; step-- > 0;) {
+    if (!ends(program.steps[step])) continue;
+    failure.step = step;
+    failure.cause = watched.fates[step].cause;
+    failure.witness = found->witness;
+    return true;
+  }
+  return false;
+}
+
 Verdict Runner::diagnose(const Program& program, const RunOptions& options) {
   Verdict verdict = run(program, options);
   if (verdict.failures.empty() || fatal_failure(verdict) != nullptr) return verdict;
@@ -123,12 +140,13 @@ Verdict Runner::diagnose(const Program& program, const RunOptions& options) {
 
     const auto probe =
         evidence == Evidence::usage ? RunOptions::Probe::usage : RunOptions::Probe::values;
-    const Verdict watched = run(program, {.probe = probe});
+    const Verdict watched = run(program, {.probe = probe, .ungrouped = true});
     if (const Failure* found = first_with(watched, evidence, failure.seen_at)) {
       failure.cause = found->cause;
       failure.step = found->step;
       failure.witness = found->witness;
-    } else if (!verdict.reliances.empty() && !ended_fatally()) {
+    } else if (!blame_compiler(program, probe, failure) && !verdict.reliances.empty() &&
+               !ended_fatally()) {
       blame_ordering(program, failure);
     }
     traced.push_back(failure);

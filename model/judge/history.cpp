@@ -44,6 +44,8 @@ const Cause& History::begin(StepIndex step, const Op& op, const Plan& plan) {
   record.action = plan.action;
   record.mode = plan.mode;
   record.features = plan.features;
+  any_in_place_ |= plan.in_place;
+  if (plan.in_place) record.changed_in_place = plan.source().array;
   record.cause = cause_of(op, plan, record);
   if (plan.objection) record.invalid = plan.objection->refusal;
   if (plan.source()) record.from = &topology.space(plan.source().array->space);
@@ -118,7 +120,9 @@ Blame History::for_change(StepIndex step, const reference::Region& wrong) const 
 
   if (record.target && record.target.array->storage == array.storage) {
     if (!share_a_byte(record.target, wrong)) return {Aspect::bounds, step};
-    // The target is looked at first, so if this is another name, the write did not reach it.
+    // Unless it is huge, the target is looked at first, so if this is another name, the write did
+    // not reach it.
+    if (has(record.target.array->traits, Feature::huge)) return {Aspect::values, step};
     return link_between(*record.target.array, array).value_or(Blame{Aspect::values, step});
   }
   const Entry* touched = record.target ? record.target.array : record.dropped;
@@ -126,6 +130,15 @@ Blame History::for_change(StepIndex step, const reference::Region& wrong) const 
     if (const auto link = link_between(*touched, array)) return *link;
   }
   return for_early_release(array.storage).value_or(Blame{Aspect::bystanders, step});
+}
+
+std::optional<Blame> History::for_refused_change(StepIndex step, const Entry& array) const {
+  if (!any_in_place_) return std::nullopt;
+  for (; step > array.made_at; --step) {
+    if (records_[step].refused && records_[step].changed_in_place == &array)
+      return Blame{Aspect::cleanup, step};
+  }
+  return std::nullopt;
 }
 
 Blame History::for_usage(StepIndex step) const {

@@ -32,6 +32,7 @@ class History {
     bool host_only =
         false;  // it touches arrays, and none that the runtime under test has a part in
     bool refused = false;
+    const Entry* changed_in_place = nullptr;  // or that was to be
     // Once it is done.
     const Entry* source = nullptr;
     const Entry* result = nullptr;
@@ -45,6 +46,7 @@ class History {
       : machine_{machine}, ledger_{machine.ledger()} {}
   void reset(std::span<const Step> steps) {
     steps_ = steps;
+    any_in_place_ = false;
     records_.assign(steps.size(), {});
   }
   const Cause& begin(StepIndex step, const Op& op, const Plan& plan);
@@ -55,6 +57,8 @@ class History {
   Blame for_change(StepIndex step, const reference::Region& wrong) const;
   // The storage went away while it still had names.
   std::optional<Blame> for_early_release(reference::StorageId storage) const;
+  // The last move or resize of the array, up to `step`, that was refused.
+  std::optional<Blame> for_refused_change(StepIndex step, const Entry& array) const;
   // Usage was right before the step and is not after it.
   Blame for_usage(StepIndex step) const;
   // The last op up to `step` that wrote the array's storage.
@@ -69,6 +73,7 @@ class History {
   const reference::Ledger& ledger_;
   std::span<const Step> steps_;
   std::vector<Record> records_;
+  bool any_in_place_ = false;  // without one, a long program is spared the search
 };
 
 }  // namespace memspace::judging

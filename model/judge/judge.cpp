@@ -48,7 +48,7 @@ const std::string& Judge::label(Name name) const {
 }
 
 Plan Judge::plan(const Op& op) const {
-  Plan plan = machine_.plan(op);
+  Plan plan = machine_.plan(op, &contents_);
   if (!plan.objection && elements_touched(plan) > most_elements_an_op) {
     plan.objection = reference::undefined("it touches more than 2^23 elements; use a window");
   }
@@ -154,6 +154,19 @@ void Judge::judge_refusal(const Op& op, const Plan& plan, const Outcome& outcome
     if (has(plan.features, Feature::refuse_capacity)) counter_.matched(Aspect::capacity, step_);
     counter_.refused(step_, plan);
   }
+  if (closes_a_group(op)) abandon_group(op, plan);
+}
+
+// Its ops were taken to be done, and any of them may not be.
+void Judge::abandon_group(const Op& end, const Plan& plan) {
+  for (StepIndex step = machine_.group()->opened_at; step < step_; ++step) {
+    const History::Record& record = history_[step];
+    for (const Entry* array : {record.result, record.target.array, record.dropped}) {
+      if (array != nullptr) quarantine(array->storage);
+    }
+  }
+  lifetimes_known_ = false;
+  machine_.commit(end, plan, {}, step_);
 }
 
 void Judge::judge_acceptance(const Op& op, const Plan& plan, const Outcome& outcome) {
@@ -172,6 +185,7 @@ void Judge::judge_acceptance(const Op& op, const Plan& plan, const Outcome& outc
   if (plan.result()) choice = judge_result(plan, outcome);
   if (!choice) return;
 
+  if (plan.in_place && !plan.detaches) lifetimes_known_ = false;
   record.result = machine_.commit(op, plan, *choice, step_);
   contents_.execute(op, plan, record.result);
   record.source = plan.source().array;

@@ -48,8 +48,9 @@ void Judge::judge_bytes(const Plan& plan, const Bytes& bytes, bool probe) {
   const Entry laid_out{.shape = read ? Shape{shape.type, shape.dims, {plan.read_order}} : shape};
   const Blame own = read ? Blame{Aspect::readback, step_} : Blame{Aspect::layout, array.made_at};
   if (static_cast<std::int64_t>(bytes.size()) != byte_size(laid_out.shape)) {
-    fail(own, fmt::format("expected {} bytes of {}, got {}", byte_size(laid_out.shape),
-                          label(array.name), bytes.size())) = {
+    fail(history_.for_refused_change(step_, array).value_or(own),
+         fmt::format("expected {} bytes of {}, got {}", byte_size(laid_out.shape),
+                     label(array.name), bytes.size())) = {
         .kind = "size", .array = label(array.name), .offset = byte_size(laid_out.shape)};
     return;
   }
@@ -67,7 +68,10 @@ void Judge::judge_bytes(const Plan& plan, const Bytes& bytes, bool probe) {
       ++compared;
       const Value got =
           reference::value_at(bytes.data(), {position.byte - first, position.bit}, bits);
-      if (got != *element && wrong++ == 0) std::tie(first_wrong, first_got) = std::pair{nth, got};
+      // A true byte of the caller's may be kept, or become 1.
+      const bool right = got == *element || (shape.type == Type::pred && got[0] == std::byte{1} &&
+                                             *element != Value{});
+      if (!right && wrong++ == 0) std::tie(first_wrong, first_got) = std::pair{nth, got};
     }
     ++nth;
   };

@@ -148,7 +148,10 @@ std::optional<Sharing> Judge::judge_sharing(const Plan& plan, const Outcome& out
   if (empty || !base || !outcome.description || !outcome.description->address) {
     if (!result.may_be_fresh) return Sharing::shared;
     lifetimes_known_ = false;
-    return may_share && !empty ? Sharing::shared : Sharing::fresh;
+    // What lies in another layout than its source can only be a copy.
+    const auto& got = outcome.description;
+    const bool moved = got && got->layout_known && !equivalent(got->shape, source->shape);
+    return may_share && !empty && !moved ? Sharing::shared : Sharing::fresh;
   }
   const std::uint64_t address = *outcome.description->address;
   const auto distance = static_cast<std::int64_t>(address - (*base + source->offset));
@@ -205,6 +208,8 @@ std::optional<Choice> Judge::judge_result(const Plan& plan, const Outcome& outco
     return std::nullopt;
   }
   if (got && !check_description(*got, result.shape, result.space, step_)) return std::nullopt;
+  // No layout can say where its elements are.
+  if (has(result.traits, Feature::byte_strides)) return Choice{&result.shape};
   const std::optional<Sharing> sharing = judge_sharing(plan, outcome);
   if (!sharing) return std::nullopt;
 
@@ -216,6 +221,9 @@ std::optional<Choice> Judge::judge_result(const Plan& plan, const Outcome& outco
                                              shape_text(got->shape))) = claim_of_layout(expected);
     return std::nullopt;
   }
+  // Its storage may have stayed where it was, with the other holders and in any layout.
+  if (plan.in_place && !plan.detaches && has(plan.features, Feature::other_holders))
+    return Choice{&got->shape};
   if (fresh && !(check_fresh_address(plan, *got) && check_fresh_layout(plan, got->shape))) {
     return std::nullopt;
   }
@@ -235,14 +243,22 @@ std::optional<Choice> Judge::judge_result(const Plan& plan, const Outcome& outco
 
 void Judge::judge_describe(const Entry& array, const Outcome& outcome) {
   const auto& got = outcome.description;
+  const std::size_t failures_before = failures_.size();
   if (!got) {
     fail({Aspect::layout, step_}, "expected a description, got none");
   } else if (check_description(*got, array.shape, array.space, array.made_at) &&
-             !equivalent(got->shape, array.shape)) {
+             !has(array.traits, Feature::byte_strides) && !equivalent(got->shape, array.shape)) {
     fail({Aspect::layout, array.made_at},
          fmt::format("{} was {}, and is now said to be {}", label(array.name),
                      shape_text(array.shape), shape_text(got->shape))) =
         claim_of_layout(array.shape);
+  }
+  if (failures_.size() == failures_before) return;
+  if (const std::optional<Blame> refused = history_.for_refused_change(step_, array)) {
+    Failure& failure = failures_.back();
+    failure.step = refused->step;
+    failure.cause = history_[refused->step].cause;
+    failure.cause.rule = rule_broken(refused->aspect);
   }
 }
 

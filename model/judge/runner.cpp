@@ -190,6 +190,7 @@ Verdict Runner::run(const Program& program, const RunOptions& options) {
   reset_backend(program.schedule, 0);
   std::optional<StepIndex> last_run;
   for (StepIndex index = 0; index < program.steps.size() && !ended_fatally(); ++index) {
+    if (options.ungrouped && opens_a_group(program.steps[index].op)) continue;
     run_step(program, index, options, verdict);
     if (verdict.fates[index].kind == Fate::Kind::skipped) continue;
     last_run = index;

@@ -40,6 +40,7 @@ struct RunOptions {
   // Queues are drained after each step before `serial_until`, and from `serial_from` on.
   StepIndex serial_until = 0;
   StepIndex serial_from = std::numeric_limits<StepIndex>::max();
+  bool ungrouped = false;  // the ops of compiled groups run one at a time
   bool keep_notes = false;
   bool keep_shown = false;  // the notes also tell what read, describe and usage saw
   Coverage* coverage = nullptr;
@@ -65,6 +66,7 @@ class Runner {
                 Verdict& verdict);
   void probe(StepIndex step, const Op& op);
   void probe_after(StepIndex step, const RunOptions& options);
+  bool blame_compiler(const Program& program, RunOptions::Probe probe, Failure& failure);
   void blame_ordering(const Program& program, Failure& failure);
 
   Backend& backend_;

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 #include <memspace/error.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "model/layout/cursor.h"
 #include "model/layout/floats.h"
@@ -22,7 +24,6 @@ ValueBits bits_in(const Value& value) { return std::bit_cast<ValueBits>(value); 
 Value value_with(ValueBits bits) { return std::bit_cast<Value>(bits); }
 ValueBits low_ones(int count) { return ~ValueBits{0} >> (128 - count); }
 bool is_floating(Type type) { return type != Type::pred && !is_integer(type); }
-bool has_two_parts(Type type) { return type == Type::c64 || type == Type::c128; }
 
 // Part 0 is the real one.
 std::uint64_t float_part(const FloatFormat& format, ValueBits bits, int part) {
@@ -96,7 +97,7 @@ std::optional<ValueBits> read_value_bits(Type type, std::string_view text) {
   if (type == Type::pred && layout::same_word(text, "true")) return 1;
   if (type == Type::pred && layout::same_word(text, "false")) return 0;
   if (!is_floating(type)) return read_integer_bits(type, text);
-  if (has_two_parts(type)) return read_complex_bits(FloatFormat::of(type), text);
+  if (is_complex(type)) return read_complex_bits(FloatFormat::of(type), text);
   return read_real_bits(FloatFormat::of(type), text);
 }
 
@@ -106,7 +107,7 @@ std::string accepted_values(Type type) {
     return fmt::format("a whole number from {} to {}", least_integer(type), greatest_integer(type));
   }
   return fmt::format("a number in its range, such as {}, or its {} bits as 0x...",
-                     has_two_parts(type) ? "1+2.5i" : "1.5", value_bits(type));
+                     is_complex(type) ? "1+2.5i" : "1.5", value_bits(type));
 }
 
 // The shortest text that reads back; nothing for a NaN with a sign or a payload.
@@ -134,13 +135,84 @@ std::optional<std::string> number_text(Type type, ValueBits bits) {
   }
   const FloatFormat format = FloatFormat::of(type);
   auto real = real_text(format, float_part(format, bits, 0));
-  if (!real || !has_two_parts(type)) return real;
+  if (!real || !is_complex(type)) return real;
   const auto imaginary = real_text(format, float_part(format, bits, 1));
   if (!imaginary) return std::nullopt;
   return fmt::format("{}{}{}i", *real, imaginary->starts_with('-') ? "" : "+", *imaginary);
 }
 
+// It holds every value of every real type.
+using Wide = long double;
+static_assert(std::numeric_limits<Wide>::digits >= 64);
+
+Wide number_in(Type type, ValueBits bits, int part) {
+  if (is_floating(type)) {
+    const FloatFormat format = FloatFormat::of(type);
+    return format.decode(float_part(format, bits, part));
+  }
+  if (type == Type::pred) return bits != 0 ? 1 : 0;
+  if (bits <= greatest_integer(type)) return static_cast<std::uint64_t>(bits);
+  return static_cast<std::int64_t>(bits | ~low_ones(value_bits(type)));
+}
+
+// Some libraries flush what is subnormal as an f32 to zero.
+bool is_unsettled(Wide number) {
+  return std::isnan(number) ||
+         (number != 0 && std::abs(number) < std::numeric_limits<float>::min());
+}
+
+std::optional<ValueBits> as_integer(Wide number, Type to, bool may_wrap, bool may_round) {
+  const Wide whole = std::trunc(number);
+  const bool fits = whole >= least_integer(to) && whole <= greatest_integer(to);
+  if ((!fits && !may_wrap) || (whole != number && !may_round)) return std::nullopt;
+  const auto magnitude = static_cast<std::uint64_t>(std::abs(whole));
+  return (whole < 0 ? -magnitude : magnitude) & low_ones(value_bits(to));
+}
+
+// Libraries reach the narrow formats directly or by way of f32, so both ways have to agree.
+std::optional<ValueBits> as_float(Wide number, const FloatFormat& format, bool may_round) {
+  const auto near = static_cast<double>(number);
+  std::optional<std::uint64_t> code = format.encode(near);
+  if (code && format.bits() < 64) {
+    const auto through_f32 = format.encode(static_cast<float>(number));
+    if (format.bits() < 32 && (near != number || through_f32 != code)) return std::nullopt;
+    code = through_f32;
+  }
+  if (!code || (!may_round && format.decode(*code) != number)) return std::nullopt;
+  return *code;
+}
+
 }  // namespace
+
+std::optional<Value> converted(const Value& value, Type from, Type to, Inexact promised) {
+  if (from == to) return value;
+  const Wide real = number_in(from, bits_in(value), 0);
+  const Wide imaginary = is_complex(from) ? number_in(from, bits_in(value), 1) : 0;
+  if (is_unsettled(real) || is_unsettled(imaginary) || (imaginary != 0 && !is_complex(to)))
+    return std::nullopt;
+  if (to == Type::pred) return value_with(real != 0 ? 1 : 0);
+  if (is_integer(to)) {
+    const auto bits = as_integer(real, to, promised.wraps && !is_floating(from), promised.rounds);
+    return bits ? std::optional{value_with(*bits)} : std::nullopt;
+  }
+  const FloatFormat format = FloatFormat::of(to);
+  const auto low = as_float(real, format, promised.rounds);
+  const auto high = is_complex(to) ? as_float(imaginary, format, promised.rounds) : ValueBits{0};
+  if (!low || !high) return std::nullopt;
+  return value_with(*high << format.bits() | *low);
+}
+
+std::int64_t integer_in(Type type, const Value& value) {
+  return static_cast<std::int64_t>(std::min<Wide>(number_in(type, bits_in(value), 0), INT64_MAX));
+}
+
+Value negated(Type type, const Value& value, bool real, bool imaginary) {
+  const ValueBits bits = bits_in(value);
+  if (is_integer(type)) return real ? value_with(-bits & low_ones(value_bits(type))) : value;
+  const int part = FloatFormat::of(type).bits();
+  const ValueBits signs = ValueBits{imaginary && is_complex(type)} << part | ValueBits{real};
+  return value_with(bits ^ signs << (part - 1));
+}
 
 Value parse_value(Type type, std::string_view text) {
   if (const auto bits = read_value_bits(type, text)) return value_with(*bits);
@@ -166,7 +238,7 @@ bool is_nan(Type type, const Value& value) {
   const auto part_is_nan = [&](int part) {
     return std::isnan(format.decode(float_part(format, bits_in(value), part)));
   };
-  return part_is_nan(0) || (has_two_parts(type) && part_is_nan(1));
+  return part_is_nan(0) || (is_complex(type) && part_is_nan(1));
 }
 
 }  // namespace memspace

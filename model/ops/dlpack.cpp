@@ -9,13 +9,21 @@ static void plan_export(Planner& p, const Op& op) {
   const op::Export& request = *op.as<op::Export>();
   if (!p.use_source(request.source)) return;
   const Shape& shape = p.source().shape;
-  p.shares(shape, p.source().space);
+  if (is_lazy(p.source().traits)) {
+    // DLPack has no flag for it, so only a copy has the right values.
+    p.plan.reads = p.plan.may_refuse = true;
+    if (!p.makes(shape.type, shape.dims, p.source().space, std::nullopt)) return;
+  } else {
+    p.shares(shape, p.source().space);
+  }
   add(p.result().traits, Feature::byte_offset, request.byte_offset);
   add(p.result().traits, Feature::null_pointer,
       request.null_pointer && has(p.source().traits, Feature::empty));
   p.plan.features |= p.result().traits;
   p.plan.follows_pending_work =
       op.queue && p.capabilities.declares(op.kind(), Feature::export_order);
+  p.require(!is_encoded(p.source().traits),
+            invalid(Feature::refuse_view, "DLPack has no byte order, and no strides in bytes"));
   p.require(is_plain(shape) && (value_bits(shape.type) >= 8 || shape.type == Type::pred),
             invalid(Feature::refuse_view, "DLPack has no tiles, and no types under 8 bits"));
 }
@@ -30,7 +38,8 @@ OpSpec specify(Of<op::Export>) {
           .fields = {word<&Export::source>("source", "its source"),
                      option<&Export::byte_offset>("byte_offset", "byte_offset"),
                      option<&Export::null_pointer>("null_pointer", "null_pointer")},
-          .plan = plan_export};
+          .plan = plan_export,
+          .values = copy_unless_shared};
 }
 
 static void plan_import(Planner& p, const Op& op) {

@@ -2,6 +2,7 @@
 // derived from it.
 #pragma once
 
+#include <memspace/capabilities.h>
 #include <memspace/op.h>
 
 #include <utility>
@@ -10,6 +11,7 @@
 namespace memspace {
 
 using ViewKind = decltype(op::View::how);
+using ViewOrWhole = std::pair<ViewKind*, bool*>;
 using WindowPair = std::pair<std::optional<Window>*, std::optional<Window>*>;  // both or neither
 using TypedValue = std::pair<Type*, Value*>;
 using ShapedData = std::pair<Shape*, Data*>;
@@ -20,7 +22,8 @@ using FieldRef =
     std::variant<std::optional<Layout>*, std::optional<Place>*, std::optional<Window>*, Mode*,
                  bool*, HostUntil*, WindowPair, std::optional<Type>*, double*, std::vector<Name>*,
                  Dims*, std::uint32_t*, ShapedData, TypedValue, Name*, std::optional<Name>*, Place*,
-                 SpaceId*, DeviceId*, Shape*, Window*, Type*, ViewKind*>;
+                 SpaceId*, DeviceId*, Shape*, Window*, Type*, ViewOrWhole,
+                 std::optional<op::ComplexPart>*, std::optional<op::Lazy>*>;
 
 struct Field {
   // What it means where its type does not say, and so what it is if it is left out.
@@ -32,12 +35,14 @@ struct Field {
     array_or_descriptor,
     queue_or_event,
     any_name,
+    positions,  // an array, which takes the place of the op's window
     // Lists with a number for each axis.
     extents,
     starts,  // all 0
     steps,   // all 1
     axes,
-    order,  // a layout's minor_to_major; row-major
+    byte_steps,  // none
+    order,       // a layout's minor_to_major; row-major
     // Flags, other than those that are off.
     on,
     donation,  // written as a mode
@@ -52,6 +57,10 @@ struct Field {
   bool is_option;
   Kind kind;
   FieldRef (*in)(Op&);
+  // What a request needs if it sets the option, even if it is invalid for another reason.
+  std::optional<Feature> feature{};
+
+  Field with(Feature needed) const { return {wire_key, text, is_option, kind, in, needed}; }
 };
 
 // The body of that type, or the kind of view.

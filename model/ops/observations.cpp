@@ -32,7 +32,9 @@ OpSpec specify(Of<op::Raw>) {
           .action = Action::show_bytes,
           .fields = {word<&op::Raw::source>("source", "its source")},
           .plan = [](Planner& p, const Op& op) {
-            p.plan.reads = p.use_source(op.as<op::Raw>()->source);
+            p.plan.reads = p.use_source(op.as<op::Raw>()->source) &&
+                           p.require(!is_lazy(p.source().traits) && !is_encoded(p.source().traits),
+                                     undefined("its bytes are not those of its values"));
           }};
 }
 

@@ -12,16 +12,53 @@ std::optional<Mode> mode_of(const Op& op, const OpSpec& spec) {
   return *std::get<bool*>(ref) ? Mode::donate : Mode::copy;
 }
 
+bool has_axis_without_positions(const Op& op) {
+  return visit_op(op, [](const auto& body) {
+    if constexpr (requires { body.at; }) return body.axis != 0 && !body.at;
+    return false;
+  });
+}
+
+// An array is taken to be read-only or lazy if it may share one that is, though it may be a copy.
+bool rests_on_a_guess(const Plan& plan, const Ledger& ledger) {
+  const Entry* array = plan.target() ? plan.target().array : plan.source().array;
+  if (array == nullptr || !array->has_storage() ||
+      (array->uses_storage() && !ledger.storage(array->storage).frozen)) {
+    return false;
+  }
+  const Feature refusal = plan.objection ? plan.objection->refusal : Feature::basic;
+  if (refusal == Feature::refuse_readonly) return true;
+  const bool undoes =
+      plan.action == Action::view && plan.result() && !is_lazy(plan.result()->traits);
+  return is_lazy(array->traits) && (refusal == Feature::refuse_view || undoes);
+}
+
+// For an option that is set. The values of two decide which feature it is.
+Feature asked_by(const Field& field, const Op& op, const Ledger& ledger) {
+  const FieldRef ref = field.in(const_cast<Op&>(op));
+  if (const auto* lazy = std::get_if<std::optional<op::Lazy>*>(&ref);
+      lazy && **lazy == op::Lazy::neg)
+    return Feature::lazy_neg;
+  const auto* at = std::get_if<std::optional<Name>*>(&ref);
+  const Entry* positions = at != nullptr ? ledger.find(***at) : nullptr;
+  return positions != nullptr && positions->shape.type == Type::pred ? Feature::mask
+                                                                     : *field.feature;
+}
+
 }  // namespace
 
 Plan plan_placement(const Op& op, const Ledger& ledger, const Topology& topology,
-                    const Capabilities& capabilities) {
+                    const Capabilities& capabilities, const Contents* contents) {
   const OpSpec& spec = spec_of(op.kind());
   Plan plan{spec.action, mode_of(op, spec)};
-  Planner planner{plan, op, ledger, topology, capabilities};
+  Planner planner{plan, op, ledger, topology, capabilities, contents};
+  plan.in_place = spec.in_place;
   planner.needs(Feature::basic);
   planner.needs(Feature::queued, op.queue && spec.queue == OpSpec::Queue::optional);
   planner.needs(Feature::fail, op.fail != 0);
+  for (const Field& field : spec.gated) {
+    if (is_set(field, op)) planner.needs(asked_by(field, op, ledger));
+  }
   for_each_operand(op, [&](Name name) {
     const Entry* entry = ledger.find(name);
     if (entry == nullptr) {
@@ -32,8 +69,11 @@ Plan plan_placement(const Op& op, const Ledger& ledger, const Topology& topology
       plan.objection->other_step = entry->died_at;
     }
   });
+  if (has_axis_without_positions(op)) plan.objection = undefined("axis= needs at=");
   if (plan.objection || (op.queue && !planner.expect_role(*op.queue, Role::queue))) return plan;
   if (spec.plan != nullptr) spec.plan(planner, op);
+  if (rests_on_a_guess(plan, ledger))
+    plan.objection = undefined("the backend did not say whether its operand is a copy");
   return plan;
 }
 
@@ -44,9 +84,19 @@ Choice most_sharing(const Plan& plan) {
   return {result->layout_open ? &plan.source().array->shape : &result->shape, Sharing::shared};
 }
 
+Elements source_as(Type type, const Contents& contents, const Plan& plan) {
+  Elements elements = contents.load(plan.source());
+  const Type from = plan.source().array->shape.type;
+  if (from == type) return elements;
+  for (Element& element : elements) {
+    if (element) element = converted(*element, from, type, plan.inexact);
+  }
+  return elements;
+}
+
 void copy_unless_shared(Contents& contents, const Op& /*op*/, const Plan& plan, const Entry* made) {
   if (made->storage != plan.source().array->storage)
-    contents.store({made}, contents.load(plan.source()));
+    contents.store({made}, source_as(made->shape.type, contents, plan));
 }
 
 bool Planner::object(const Objection& objection) {
@@ -81,6 +131,8 @@ bool Planner::use_target(Name name, const std::optional<Window>& window) {
   needs(Feature::write_shared, storage.lent);
   needs(Feature::window, window.has_value());
   if (storage.frozen) return object(undefined("the backend did not say who shares its target"));
+  if (has(target.traits, Feature::readonly))
+    return object(invalid(Feature::refuse_readonly, "the target is read-only"));
   const SelfOverlap overlap = self_overlap(plan.targets.back());
   plan.may_refuse |= overlap == SelfOverlap::interleaved;
   return require(overlap != SelfOverlap::certain,
@@ -106,6 +158,13 @@ bool Planner::narrow(Region& region, Window window) {
   return true;
 }
 
+void Planner::may_overlap() {
+  const bool overlap = (plan.source() && share_a_byte(plan.source(), plan.target())) ||
+                       (plan.positions && share_a_byte(plan.positions, {plan.target().array}));
+  needs(Feature::overlap, overlap);
+  plan.may_refuse |= overlap;
+}
+
 void Planner::moves(const Entry& from, SpaceId space) {
   plan.reads = true;
   if (from.role != Role::host)
@@ -121,6 +180,19 @@ void Planner::reads_host_until(HostUntil until) {
 
 bool Planner::same_type(const Entry& a, const Entry& b) {
   return require(a.shape.type == b.shape.type, invalid(Feature::refuse_type, "the types differ"));
+}
+
+bool Planner::converts(Type from, Type to) {
+  plan.inexact = {capabilities.declares(op.kind(), Feature::convert_wraps),
+                  capabilities.declares(op.kind(), Feature::convert_rounds)};
+  return require(from == to || (from != Type::f8e8m0fnu && to != Type::f8e8m0fnu),
+                 invalid(Feature::refuse_type, "f8e8m0fnu converts to and from no other type"));
+}
+
+bool Planner::allows_relayout(bool relayout) {
+  return require(relayout || !(plan.positions || has(plan.features, Feature::convert) ||
+                               is_encoded(plan.features)),
+                 undefined("relayout=no goes with no at=, convert= or encoded host array"));
 }
 
 bool Planner::keeps_order(const Shape& a, const Shape& b) {
@@ -146,8 +218,10 @@ bool Planner::check_shape(const Shape& shape, SpaceId space) {
 
 bool Planner::makes(Type type, const Dims& dims, SpaceId space,
                     const std::optional<Layout>& layout) {
-  plan.results.push_back(
-      {{type, dims, layout.value_or(Layout{})}, space, !layout, *spec_of(op.kind()).makes});
+  plan.results.push_back({{type, dims, layout.value_or(Layout{})},
+                          space,
+                          !layout,
+                          spec_of(op.kind()).makes.value_or(Role::buffer)});
   if (!check_shape(result().shape, space)) return false;
   needs(Feature::huge, byte_size(result().shape) > huge_bytes);
   return true;
@@ -163,7 +237,8 @@ void Planner::shares(Shape shape, SpaceId space, std::int64_t offset) {
 }
 
 bool Planner::result_fits_source() {
-  return capabilities.can_share(source().space, result().space) &&
+  return result().shape.type == source().shape.type && !is_encoded(source().traits) &&
+         capabilities.can_share(source().space, result().space) &&
          (result().layout_open || equivalent(result().shape, source().shape));
 }
 
@@ -177,6 +252,8 @@ bool Planner::result_fills_source() {
 bool Planner::donates() {
   needs(Feature::donate);
   if (source().role == Role::host) return object(undefined("a host array cannot be donated"));
+  if (is_lazy(source().traits) || has(source().traits, Feature::readonly))
+    return object(undefined("a lazy or read-only array cannot be donated"));
   const Storage& storage = ledger.storage(source().storage);
   const bool alone = storage.names == 1 || (storage.users == 1 && source().uses_storage());
   plan.dropped = &source();
@@ -185,16 +262,21 @@ bool Planner::donates() {
   return true;
 }
 
-void Planner::place_source(SpaceId space, const std::optional<Layout>& layout, Mode mode) {
+void Planner::place_source(SpaceId space, const std::optional<Layout>& layout, Mode mode,
+                           std::optional<Type> type) {
   moves(source(), space);
   needs(Feature::layout, layout.has_value());
   needs(Feature::may_alias, mode == Mode::may_alias);
   needs(Feature::alias, mode == Mode::alias);
   needs(Feature::donate, mode == Mode::donate);
-  if (!makes(source().shape.type, source().shape.dims, space, layout)) return;
+  if (type && !converts(source().shape.type, *type)) return;
+  if (!makes(type.value_or(source().shape.type), source().shape.dims, space, layout)) return;
   if (mode == Mode::donate) donates();
   if (mode != Mode::may_alias && mode != Mode::alias) return;
   result().may_share = result_fits_source();
+  // Nothing shows whether an empty one shares.
+  if (has(source().traits, Feature::empty) && result().shape.type == source().shape.type)
+    result().traits = inherited_from(source().traits);
   if (mode != Mode::alias) return;
   plan.reads = false;
   plan.may_refuse = true;
@@ -211,7 +293,8 @@ bool Planner::makes_from_source(const std::optional<Place>& place,
   moves(source(), space);
   needs(Feature::layout, layout.has_value());
   needs(Feature::no_relayout, !relayout);
-  if (!makes(from.type, source_region().dims(), space, layout)) return false;
+  if (!allows_relayout(relayout) || !makes(from.type, source_region().dims(), space, layout))
+    return false;
   if (relayout) return true;
   if (layout) return keeps_order(from, result().shape);
   result().keeps_order = true;

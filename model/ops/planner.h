@@ -15,6 +15,7 @@ class Planner {
   const Ledger& ledger;
   const Topology& topology;
   const Capabilities& capabilities;
+  const Contents* contents;  // null if values are not followed
 
   bool object(const Objection& objection);
   bool require(bool holds, const Objection& otherwise) { return holds || object(otherwise); }
@@ -30,10 +31,19 @@ class Planner {
   bool use_target(Name name, const std::optional<Window>& window);
   // Gives the region the window, with its start clamped.
   bool narrow(Region& region, Window window);
+  // Gives the region the elements `at`, if the op has any. In positions.cpp.
+  bool pick(Region& region, std::optional<Name> at, std::size_t axis);
+  // Whether the source has the same values wherever the target's positions repeat. Likewise.
+  bool repeats_agree();
+  // Notes whether the op writes a byte that it reads, which a backend may refuse.
+  void may_overlap();
   // Bytes of `from` go to `space`.
   void moves(const Entry& from, SpaceId space);
   void reads_host_until(HostUntil until);
   bool same_type(const Entry& a, const Entry& b);
+  bool converts(Type from, Type to);
+  // The op has `relayout`, or else it does nothing to values but move them.
+  bool allows_relayout(bool relayout);
   bool keeps_order(const Shape& a, const Shape& b);
 
   bool check_shape(const Shape& shape, SpaceId space);
@@ -42,7 +52,8 @@ class Planner {
   // Another name for elements of the source.
   void shares(Shape shape, SpaceId space, std::int64_t offset = 0);
   // The source's values in that space and mode: what put and import have in common.
-  void place_source(SpaceId space, const std::optional<Layout>& layout, Mode mode);
+  void place_source(SpaceId space, const std::optional<Layout>& layout, Mode mode,
+                    std::optional<Type> type = {});
   // New storage for the source's region: what slice and update have in common.
   bool makes_from_source(const std::optional<Place>& place, const std::optional<Layout>& layout,
                          bool relayout);
@@ -54,6 +65,8 @@ class Planner {
   bool result_fills_source();
 };
 
+// The source's elements, as that type.
+Elements source_as(Type type, const Contents& contents, const Plan& plan);
 // The result gets the source's values, unless it has the source's storage.
 void copy_unless_shared(Contents& contents, const Op& op, const Plan& plan, const Entry* made);
 

@@ -9,7 +9,7 @@ static void plan_put(Planner& p, const Op& op) {
   const op::Put& put = *op.as<op::Put>();
   if (!p.use_source(put.source)) return;
   p.reads_host_until(put.host_until);
-  p.place_source(space_of(put.place, p.topology), put.layout, put.mode);
+  p.place_source(space_of(put.place, p.topology), put.layout, put.mode, put.convert);
 }
 
 OpSpec specify(Of<op::Put>) {
@@ -21,7 +21,9 @@ OpSpec specify(Of<op::Put>) {
           .core = Feature::from_host,
           .fields = {word<&Put::source>("source", "its source"),
                      word<&Put::place>("space", "a space or device"),
-                     option<&Put::mode>("mode", "mode"), option<&Put::layout>("layout", "layout"),
+                     option<&Put::mode>("mode", "mode"),
+                     option<&Put::convert>("convert", "convert").with(Feature::convert),
+                     option<&Put::layout>("layout", "layout"),
                      option<&Put::host_until>("host_until", "host_until")},
           .plan = plan_put,
           .values = copy_unless_shared};
@@ -35,6 +37,9 @@ static void plan_wrap(Planner& p, const Op& op) {
   const auto& [owner, place] = *op.as<op::Wrap>();
   if (!p.use_source(owner)) return;
   p.shares(p.source().shape, space_of(place, p.topology));
+  if (!p.require(!is_lazy(p.source().traits) && !is_encoded(p.source().traits),
+                 invalid(Feature::refuse_view, "its bytes are not those of its values")))
+    return;
   p.require(p.capabilities.can_share(p.source().space, p.result().space),
             invalid(Feature::refuse_space, "the memory is not in that space"));
 }

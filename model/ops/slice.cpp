@@ -7,7 +7,8 @@ using namespace reference;
 
 static void plan_slice(Planner& p, const Op& op) {
   const op::Slice& slice = *op.as<op::Slice>();
-  if (p.use_source(slice.source) && p.narrow(p.source_region(), slice.window)) {
+  if (p.use_source(slice.source) && (slice.at ? p.pick(p.source_region(), slice.at, slice.axis)
+                                              : p.narrow(p.source_region(), slice.window))) {
     p.makes_from_source(slice.place, slice.layout, slice.relayout);
   }
 }
@@ -18,17 +19,19 @@ static void slice_values(Contents& contents, const Op&, const Plan& plan, const 
 
 OpSpec specify(Of<op::Slice>) {
   using op::Slice;
-  return {.name = "slice",
-          .action = Action::transfer,
-          .makes = Role::buffer,
-          .queue = OpSpec::Queue::optional,
-          .fields = {word<&Slice::source>("source", "its source"),
-                     option<&Slice::window>("window", "start"),
-                     word<&Slice::place>("space", "a space or device"),
-                     option<&Slice::layout>("layout", "layout"),
-                     option<&Slice::relayout>("relayout", "relayout", Field::Kind::on)},
-          .plan = plan_slice,
-          .values = slice_values};
+  return {
+      .name = "slice",
+      .action = Action::transfer,
+      .makes = Role::buffer,
+      .queue = OpSpec::Queue::optional,
+      .fields = {word<&Slice::source>("source", "its source"), option<&Slice::axis>("axis", "axis"),
+                 option<&Slice::at>("at", "at", Field::Kind::positions).with(Feature::positions),
+                 option<&Slice::window>("window", "start"),
+                 word<&Slice::place>("space", "a space or device"),
+                 option<&Slice::layout>("layout", "layout"),
+                 option<&Slice::relayout>("relayout", "relayout", Field::Kind::on)},
+      .plan = plan_slice,
+      .values = slice_values};
 }
 
 static void plan_update(Planner& p, const Op& op) {

@@ -27,6 +27,7 @@ struct OpSpec {
   char label = 'x';                      // that its results' names start with
   Queue queue = Queue::never;
   std::optional<Feature> core;  // if every backend does it, what it does it with
+  bool in_place = false;        // it binds its first operand's name to new storage
   std::vector<Field> fields;
   // When it is valid, what it touches and what it makes.
   void (*plan)(reference::Planner&, const Op&) = nullptr;
@@ -37,6 +38,7 @@ struct OpSpec {
   // Derived from the above.
   Op blank;
   std::vector<Field> operands;
+  std::vector<Field> gated;  // those that have a feature
   std::optional<Field> mode;
 };
 
@@ -52,16 +54,16 @@ struct ViewSpec {
 };
 const std::vector<ViewSpec>& view_specs();
 
-// Calls `visit` with each Field and the op's FieldRef for it, and last with those of its kind of
-// view. An op that is const is not to be changed through them.
+// Calls `visit` with each Field and the op's FieldRef for it, and after a kind of view with its
+// own. An op that is const is not to be changed through them.
 template <typename Visit>
 void for_each_field(const Op& op, Visit visit) {
   auto& owner = const_cast<Op&>(op);
   for (const Field& field : spec_of(op.kind()).fields) {
     const FieldRef ref = field.in(owner);
     std::visit([&](auto value) { visit(field, value); }, ref);
-    if (const auto* how = std::get_if<ViewKind*>(&ref)) {
-      for (const Field& part : view_specs()[(*how)->index()].fields) {
+    if (const auto* how = std::get_if<ViewOrWhole>(&ref); how != nullptr && !*how->second) {
+      for (const Field& part : view_specs()[how->first->index()].fields) {
         std::visit([&](auto value) { visit(part, value); }, part.in(owner));
       }
     }
@@ -84,6 +86,12 @@ void for_each_operand(AnOp& op, Visit visit) {
   if (op.queue) visit(*op.queue);
 }
 
+// For one of OpSpec::gated.
+bool is_set(const Field& option, const Op& op);
+
+// The name that stands for what the op makes, or for what it changes in place.
+std::optional<Name> name_bound_by(const Op& op);
+
 // Calls `visit` on each SpaceId and DeviceId that the op names.
 template <typename Visit>
 void for_each_place(const Op& op, Visit visit) {
@@ -101,6 +109,11 @@ Op read_of(Name array);
 Op usage_of_every_space();
 Op sync_of_everything();
 
+// Whether the op opens a compiled group, or closes one. In compiled.cpp.
+bool opens_a_group(const Op& op);
+bool closes_a_group(const Op& op);
+bool can_be_compiled(const Op& op);
+
 // Whether addresses in different spaces can be compared, which a backend declares for put.
 bool has_one_address_space(const Capabilities& capabilities);
 
@@ -110,5 +123,7 @@ void keep_host_arrays_on_the_host(Op& op, const Topology& topology);
 // Makes `shape`, which starts as that of the op's first operand, what the field says of the result.
 // Nothing is checked.
 void outline(Shape& shape, const Field& field, const FieldRef& ref);
+// Likewise for the positions `at`. The extent that a mask leaves is -1, since its values decide it.
+void outline_selection(Dims& dims, const Shape& at, std::size_t axis);
 
 }  // namespace memspace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/ops/spec.h"
+#include "model/reference/traits.h"
 #include "model/values.h"
 
 namespace memspace::reference {
@@ -10,6 +11,16 @@ namespace {
 
 std::byte low_bits(int count) {
   return static_cast<std::byte>(count >= 8 ? 0xff : (1 << count) - 1);
+}
+
+// From the bytes of a lazy array to its values, or back.
+Elements through_view(Elements elements, const Entry& array) {
+  const bool negates = has(array.traits, Feature::lazy_neg);
+  const bool conjugates = has(array.traits, Feature::lazy_conj);
+  for (Element& element : elements) {
+    if (element) element = negated(array.shape.type, *element, negates, negates != conjugates);
+  }
+  return without_nans(std::move(elements), array.shape.type);
 }
 
 }  // namespace
@@ -61,10 +72,23 @@ Elements Contents::load(const Region& region) const {
     }
     elements.push_back(defined ? Element{value} : std::nullopt);
   });
+  if (is_lazy(region.array->traits)) return through_view(std::move(elements), *region.array);
   return elements;
 }
 
 void Contents::store(const Region& region, const Elements& elements) {
+  const Entry& array = *region.array;
+  if (is_lazy(array.traits)) return store_bits(region, through_view(elements, array));
+  if (array.shape.type != Type::pred || element_bits(array.shape) == 8)
+    return store_bits(region, elements);
+  Elements truths = elements;
+  for (Element& truth : truths) {
+    if (truth) truth = value_from(Type::pred, *truth != Value{} ? 1 : 0);
+  }
+  store_bits(region, truths);
+}
+
+void Contents::store_bits(const Region& region, const Elements& elements) {
   const int bits = significant_bits(region.array->shape);
   Page* page = nullptr;
   std::int64_t page_number = -1;

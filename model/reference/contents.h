@@ -19,7 +19,7 @@ using Element = std::optional<Value>;
 using Elements = std::vector<Element>;
 
 // The bits of an element that count: a narrow value leaves the rest of its byte open, but for
-// pred, which is 0 or 1.
+// pred, which is 0 or 1 unless it comes from a true byte of the caller's.
 int significant_bits(const Shape& shape);
 
 // The element of `bits` bits at a position in plain bytes.
@@ -40,6 +40,8 @@ class Contents {
   void execute(const Op& op, const Plan& plan, const Entry* result);
 
  private:
+  void store_bits(const Region& region, const Elements& elements);
+
   static constexpr std::int64_t page_size = 128;
   struct Page {
     std::array<std::byte, page_size> bits{};

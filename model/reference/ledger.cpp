@@ -7,6 +7,7 @@ namespace memspace::reference {
 
 void Ledger::clear() {
   entries_.clear();
+  retired_.clear();
   live_.clear();
   dropped_ = 0;
   storages_.clear();

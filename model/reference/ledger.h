@@ -28,6 +28,8 @@ struct Storage {
   bool lent = false;                     // put, wrap, export or import has shared it
   // The backend did not say whether it shared or copied, so a write has no one right outcome.
   bool frozen = false;
+  // One of its names was moved or resized, and the backend does not say where that left the others.
+  bool adrift = false;
   std::optional<StepIndex> last_drop;  // of one of its names
 };
 
@@ -91,6 +93,8 @@ class Ledger {
   HoldId add(const Hold& hold);
   const Entry& bind(Entry entry);
   void drop(Name name, StepIndex step);
+  // Lets a name that has been dropped be bound again. Its old entry stays at its address.
+  void retire(Name name) { retired_.push_back(entries_.extract(name)); }
 
   // The holds that have ended, in that order.
   const std::vector<HoldId>& ended() const { return ended_; }
@@ -100,6 +104,7 @@ class Ledger {
   void let_go(HoldId id, StepIndex step);
 
   std::unordered_map<Name, Entry> entries_;
+  std::vector<decltype(entries_)::node_type> retired_;
   // With `dropped_` dead ones, until live() is next called: erasing each would take linear time.
   mutable std::vector<const Entry*> live_;
   mutable std::size_t dropped_ = 0;

@@ -15,6 +15,7 @@ Accesses accesses_of(const Plan& plan) {
     if (plan.reads)
       accesses.push_back({source, at_once ? Access::Kind::snapshot : Access::Kind::read});
   }
+  if (plan.positions) accesses.push_back({plan.positions, Access::Kind::read});
   for (const Region& target : plan.targets) accesses.push_back({target, Access::Kind::write});
   return accesses;
 }
@@ -23,6 +24,10 @@ std::optional<Access> followed_access(const Plan& plan) {
   if (!plan.follows_pending_work) return std::nullopt;
   return plan.target() ? Access{plan.target(), Access::Kind::write}
                        : Access{plan.source(), Access::Kind::read};
+}
+
+Objection race_with(StepIndex other) {
+  return {Objection::Kind::race, "it races with a pending op", {}, other};
 }
 
 // `raw` reads the gaps of an array too.
@@ -43,6 +48,8 @@ Machine::Machine(Topology topology, Capabilities capabilities)
 void Machine::clear() {
   order_.clear();
   ledger_.clear();
+  group_.reset();
+  any_adrift_ = false;
 }
 
 std::uint64_t Machine::in_use(SpaceId space) const {
@@ -75,8 +82,32 @@ bool Machine::is_wrapped(const Entry& owner) const {
          });
 }
 
-Plan Machine::plan(const Op& op) const {
-  Plan plan = plan_placement(op, ledger_, topology_, capabilities_);
+// Such storage shows that it is still there by being read, and nothing else is known of it.
+bool Machine::is_adrift(const Op& op, const Plan& plan) const {
+  if (plan.action == Action::show_values || plan.action == Action::drop) return false;
+  bool adrift = false;
+  for_each_operand(op, [&](Name name) {
+    const Entry* operand = ledger_.find(name);
+    adrift |= operand != nullptr && operand->is_array() && ledger_.storage(operand->storage).adrift;
+  });
+  return adrift;
+}
+
+Plan Machine::plan(const Op& op, const Contents* contents) const {
+  Plan plan = plan_placement(op, ledger_, topology_, capabilities_, contents);
+  if (plan.objection && plan.objection->kind != Objection::Kind::invalid) return plan;
+  if (group_) {
+    group_->enclose(op, plan);
+  } else if (closes_a_group(op)) {
+    plan.objection = {Objection::Kind::unbound, "its group was never opened"};
+  }
+  if (any_adrift_ && is_adrift(op, plan))
+    plan.objection = undefined("the backend did not say where a move or resize left its operand");
+  // Positions that are still being written say nothing of whether the op is valid.
+  if (plan.positions && plan.objection && plan.objection->kind == Objection::Kind::invalid) {
+    if (const auto other = order_.race(op.queue, {{plan.positions, Access::Kind::read}}, nullptr))
+      plan.objection = race_with(*other);
+  }
   if (plan.objection) return plan;
   if (plan.dropped != nullptr && is_wrapped(*plan.dropped)) {
     plan.objection = undefined("a wrap still uses its memory, and holds nothing alive");
@@ -92,14 +123,18 @@ Plan Machine::plan(const Op& op) const {
   if (has(plan.features, Feature::donate)) {
     plan.may_refuse |= !order_.pending_users(plan.source().array->storage).empty();
   }
+  if (plan.in_place) {
+    const auto users = order_.pending_users(plan.dropped->storage);
+    if (!users.empty()) plan.objection = race_with(users.front()->step);
+    return plan;
+  }
   Accesses accesses = accesses_of(plan);
   std::optional<Entry> span;
   if (plan.action == Action::show_bytes)
     accesses[0].region = {&span.emplace(span_of(*plan.source().array))};
   const std::optional<Access> followed = followed_access(plan);
   if (const auto other = order_.race(op.queue, accesses, followed ? &*followed : nullptr)) {
-    plan.objection = {Objection::Kind::race, "it races with a pending op"};
-    plan.objection->other_step = other;
+    plan.objection = race_with(*other);
   }
   return plan;
 }
@@ -118,6 +153,8 @@ Support Machine::support(const Op& op, const Plan& plan) const {
   };
   if (plan.type) include(*plan.type);
   for (const Result& result : plan.results) include(result.shape.type);
+  if (has(plan.features, Feature::convert) && plan.target())
+    include(plan.target().array->shape.type);
   return least == Support::declared && !within_limits(op, plan) ? Support::undeclared : least;
 }
 
@@ -134,13 +171,14 @@ bool Machine::within_limits(const Op& op, const Plan& plan) const {
   // An invalid request makes nothing, and the size that it asks for may overflow.
   return std::ranges::all_of(plan.sources, whole_array_fits) &&
          std::ranges::all_of(plan.targets, whole_array_fits) &&
+         (!plan.positions || whole_array_fits(plan.positions)) &&
          (plan.objection || std::ranges::all_of(plan.results, fits, &Result::shape));
 }
 
 const Entry& Machine::bind_array(const Op& op, const Plan& plan, const Choice& choice,
                                  StepIndex step) {
   const Entry* source = plan.source().array;
-  Entry entry{.name = *op.result,
+  Entry entry{.name = plan.in_place ? source->name : *op.result,
               .role = plan.result()->role,
               .made_at = step,
               .shape = *choice.shape,
@@ -150,6 +188,7 @@ const Entry& Machine::bind_array(const Op& op, const Plan& plan, const Choice& c
     entry.storage = source->storage;
     entry.offset = source->offset + plan.result()->offset;
     entry.hold = source->hold;
+    if (plan.action != Action::view) entry.traits |= inherited_from(source->traits);
     Storage& storage = ledger_.storage(entry.storage);
     storage.lent |= plan.action != Action::view;
     storage.frozen |= plan.result()->may_be_fresh && !(choice.address && storage.address);
@@ -174,7 +213,7 @@ const Entry& Machine::bind_array(const Op& op, const Plan& plan, const Choice& c
   if (plan.action == Action::borrow) {
     entry.hold = ledger_.add(Hold{.reported_as = entry.name, .owner = source->name});
   } else if (plan.action == Action::lend) {
-    entry.hold = ledger_.add(Hold{.parent = source->hold, .reported_as = entry.name});
+    entry.hold = ledger_.add(Hold{.parent = entry.hold, .reported_as = entry.name});
   }
   const Storage& storage = ledger_.storage(entry.storage);
   add(entry.traits, Feature::huge, storage.bytes > huge_bytes);
@@ -201,7 +240,28 @@ const Entry* Machine::commit_ordering(const Op& op, const Plan& plan, StepIndex 
   return nullptr;
 }
 
+const Entry* Machine::commit_in_place(const Op& op, const Plan& plan, const Choice& choice,
+                                      StepIndex step) {
+  const Entry& old = *plan.dropped;
+  ledger_.drop(old.name, step);
+  ledger_.retire(old.name);
+  const Entry& bound = bind_array(op, plan, choice, step);
+  if (!plan.detaches && ledger_.storage(old.storage).names > 0) {
+    Storage& left = ledger_.storage(old.storage);
+    left.address.reset();
+    any_adrift_ = left.adrift = left.frozen = ledger_.storage(bound.storage).frozen = true;
+  }
+  return &bound;
+}
+
 const Entry* Machine::commit(const Op& op, const Plan& plan, const Choice& choice, StepIndex step) {
+  if (plan.in_place) return commit_in_place(op, plan, choice, step);
+  if (plan.action == Action::group) {
+    group_ = group_ ? std::nullopt : std::optional{Group{step}};
+  } else if (group_) {
+    group_->note_inputs(plan);
+    group_->may_refuse |= plan.may_refuse || support(op, plan) != Support::declared;
+  }
   const Entry* bound =
       plan.result() ? &bind_array(op, plan, choice, step) : commit_ordering(op, plan, step);
   if (op.queue || !order_.idle()) {

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "model/reference/group.h"
 #include "model/reference/ledger.h"
 #include "model/reference/order.h"
 #include "model/reference/plan.h"
@@ -17,7 +18,8 @@ class Machine {
   Machine(Topology topology, Capabilities capabilities);
   void clear();
 
-  Plan plan(const Op& op) const;
+  // Only an op with positions looks at the contents.
+  Plan plan(const Op& op, const Contents* contents = nullptr) const;
   // How far the backend stands behind the request.
   Support support(const Op& op, const Plan& plan) const;
   // Whether each array that the request names or makes is within the backend's limits.
@@ -34,8 +36,12 @@ class Machine {
   const Capabilities& capabilities() const { return capabilities_; }
   const Ledger& ledger() const { return ledger_; }
   const Order& order() const { return order_; }
+  const std::optional<Group>& group() const { return group_; }  // that is open
 
  private:
+  bool is_adrift(const Op& op, const Plan& plan) const;
+  const Entry* commit_in_place(const Op& op, const Plan& plan, const Choice& choice,
+                               StepIndex step);
   bool is_wrapped(const Entry& owner) const;
   const Entry& bind_array(const Op& op, const Plan& plan, const Choice& choice, StepIndex step);
   const Entry* commit_ordering(const Op& op, const Plan& plan, StepIndex step);
@@ -44,6 +50,8 @@ class Machine {
   Capabilities capabilities_;
   Ledger ledger_;
   Order order_;
+  std::optional<Group> group_;
+  bool any_adrift_ = false;
 };
 
 }  // namespace memspace::reference

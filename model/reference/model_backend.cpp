@@ -37,7 +37,7 @@ class ModelBackend final : public Backend {
   }
 
   Outcome apply(const Op& op) override {
-    const Plan plan = machine_.plan(op);
+    const Plan plan = machine_.plan(op, &contents_);
     if (plan.objection && plan.objection->kind != Objection::Kind::race) {
       return Outcome::refusal(plan.objection->why);
     }

@@ -9,8 +9,11 @@
 
 #include "model/reference/ledger.h"
 #include "model/reference/region.h"
+#include "model/values.h"
 
 namespace memspace::reference {
+
+class Contents;
 
 // Why a request cannot simply be carried out.
 struct Objection {
@@ -73,6 +76,7 @@ enum class Action : std::uint8_t {
   show_bytes,
   show_description,
   show_usage,
+  group,  // opens or closes a compiled group
 };
 
 using Regions = boost::container::small_vector<Region, 2>;
@@ -86,13 +90,17 @@ struct Plan {
   Features features;
   std::optional<Type> type;
 
-  Regions sources;  // what it reads, shares or describes; a result is like the first
-  Regions targets;  // what it writes, in arrays that exist
+  Regions sources;   // what it reads, shares or describes; a result is like the first
+  Regions targets;   // what it writes, in arrays that exist
+  Region positions;  // the array that says which elements of a source or target it takes
   boost::container::small_vector<Result, 1> results;
   const Entry* dropped = nullptr;  // the name that it frees or consumes
   bool reads = false;
   bool reads_at_once = false;  // though queued, it reads the first source before it returns
   Dims patch_start;            // where the second source goes in the result, once clamped
+  bool in_place = false;       // its result takes the name of the source, which it drops
+  bool detaches = false;       // it then leaves the other holders of the source as they were
+  Inexact inexact;             // if it converts
   Dims read_order;             // in which it shows values; empty means row-major
 
   // A queue, or else the caller, waits for a queue or an event, or else for everything.
@@ -124,7 +132,8 @@ struct Choice {
 Choice most_sharing(const Plan& plan);
 
 // The plan for an op, as far as placement and lifetime decide it. Machine::plan adds the rest.
+// Without contents, a mask is taken to be all true, and indices to count up from 0.
 Plan plan_placement(const Op& op, const Ledger& ledger, const Topology& topology,
-                    const Capabilities& capabilities);
+                    const Capabilities& capabilities, const Contents* contents = nullptr);
 
 }  // namespace memspace::reference

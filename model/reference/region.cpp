@@ -26,6 +26,13 @@ Position position_of(const Entry& array, const Dims& index) {
   return {array.offset + offset / per_byte, static_cast<int>(offset % per_byte) * bits};
 }
 
+Dims Region::picked(Dims index) const {
+  const Dims& chosen = picks->indices[index[picks->axis]];
+  index.insert(index.erase(index.begin() + static_cast<int>(picks->axis)), chosen.begin(),
+               chosen.end());
+  return index;
+}
+
 std::int64_t first_byte(const Entry& array) {
   return array.offset + lowest_offset(array.shape) * byte_width(array.shape.type);
 }

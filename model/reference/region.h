@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <vector>
 
 #include "model/offsets.h"
 #include "model/reference/ledger.h"
@@ -20,9 +22,16 @@ Position position_of(const Entry& array, const Dims& index);
 // The first byte of the array's span, counted from the start of its storage.
 std::int64_t first_byte(const Entry& array);
 
+// Some axes of an array, from `axis` on, become one, with the elements at these indices in them.
+struct Picks {
+  std::size_t axis = 0;
+  std::vector<Dims> indices;
+};
+
 struct Region {
   const Entry* array = nullptr;
-  std::optional<Window> window;  // already clamped; if absent, the whole array
+  std::optional<Window> window;          // already clamped; if absent, the whole array
+  std::shared_ptr<const Picks> picks{};  // with them, the window has the selection's extents
 
   bool operator==(const Region&) const = default;
   explicit operator bool() const { return array != nullptr; }
@@ -40,9 +49,12 @@ struct Region {
       for (std::size_t axis = 0; axis < index.size(); ++axis) {
         moved[axis] = index[axis] + (window ? window->start[axis] : 0);
       }
-      visit(position_of(*array, moved));
+      visit(position_of(*array, picks ? picked(index) : moved));
     } while (next_index(index, size));
   }
+
+ private:
+  Dims picked(Dims index) const;
 };
 
 // Exact for regions of up to a million elements; for larger ones, whether their spans meet.

@@ -81,6 +81,14 @@ std::uint64_t measure(const Shape& shape, Limit limit) {
   return 0;
 }
 
+Features inherited_from(const Features& traits) {
+  using enum Feature;
+  Features inherited;
+  for (const Feature trait : {readonly, true_bytes, lazy_conj, lazy_neg})
+    add(inherited, trait, has(traits, trait));
+  return inherited;
+}
+
 Features traits_of(const Shape& shape) {
   const Layout& layout = shape.layout;
   const bool empty = element_count(shape.dims) == 0;

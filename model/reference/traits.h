@@ -16,6 +16,16 @@ inline void add(Features& features, Feature feature, bool when = true) {
   if (when) features[index_of(feature)] = true;
 }
 
+// The traits that whatever shares an array has too.
+Features inherited_from(const Features& traits);
+inline bool is_lazy(const Features& traits) {
+  return has(traits, Feature::lazy_conj) || has(traits, Feature::lazy_neg);
+}
+// Of a host array whose bytes lie as no buffer's can.
+inline bool is_encoded(const Features& traits) {
+  return has(traits, Feature::big_endian) || has(traits, Feature::byte_strides);
+}
+
 // Which of permuted, strided, negative_strides, zero_strides, odd_strides, tiles, packed, empty
 // and scalar the shape is.
 Features traits_of(const Shape& shape);

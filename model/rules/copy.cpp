@@ -49,6 +49,20 @@ Definition define<Rule::copy_values>() {
           {{Aspect::values, does<Action::transfer>}}};
 }
 
+template <>
+Definition define<Rule::copy_convert>() {
+  using enum Feature;
+  const Condition converts = [](const Facts& op) {
+    return op.action == Action::transfer &&
+           (has(op.features, convert) || reference::is_encoded(op.features));
+  };
+  return {"copy.convert",
+          "A copy to another type or byte order keeps the values.",
+          {one_of({convert, big_endian, byte_strides})},
+          {{Aspect::values, converts}, {Aspect::acceptance, converts, never}},
+          {1, Standing::Family::circumstance}};
+}
+
 bool writes_buffers(const Capabilities& capabilities) {
   return Capability{Feature::into_buffer, OpKind::copy}.declared_by(capabilities) ||
          Capability{Feature::into_buffer, OpKind::fill}.declared_by(capabilities);

@@ -7,15 +7,22 @@ namespace memspace::judging {
 template <>
 Definition define<Rule::view_elements>() {
   const Condition views = does<Action::view>;
+  const Condition through_lazy = [](const Facts& op) { return reference::is_lazy(op.features); };
+  const Condition lends_lazy = [](const Facts& op) {
+    return op.action == Action::lend && reference::is_lazy(op.features);
+  };
   return {"view.elements",
           "A view selects exactly its elements, shares storage and allocates nothing.",
           {one_of({{Feature::from_buffer, OpKind::view}, OpKind::wrap})},
           {{Aspect::values, views},
            {Aspect::values, does<Action::borrow>},
+           {Aspect::values, through_lazy},
+           {Aspect::sharing, lends_lazy, never},
            {Aspect::shape, views},
            {Aspect::sharing, views, never},
            {Aspect::usage, views},
-           {Aspect::acceptance, views, never}}};
+           {Aspect::acceptance, views, never}},
+          {5, Standing::Family::circumstance}};
 }
 
 }  // namespace memspace::judging

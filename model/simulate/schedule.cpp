@@ -81,6 +81,7 @@ class Lowering {
     BlockId block{};
     std::int64_t offset = 0;
     std::shared_ptr<const Shape> shape;
+    Features traits;              // beyond those of its shape
     LaneId lane{};                // of a queue
     std::optional<TaskId> after;  // of an event
   };
@@ -103,7 +104,7 @@ class Lowering {
                              .hold = hold};
       if (live.shape) {
         entry.shape = *live.shape;
-        entry.traits = reference::traits_of(entry.shape);
+        entry.traits = reference::traits_of(entry.shape) | live.traits;
         entry.storage =
             storages.try_emplace(live.block, operands_.add(reference::Storage{})).first->second;
       }
@@ -193,7 +194,10 @@ class Lowering {
     if (!last_shape_ || *last_shape_ != *choice.shape)
       last_shape_ = std::make_shared<Shape>(*choice.shape);
     const Role role = plan.result()->role;
-    Live made{.role = role, .space = plan.result()->space, .shape = last_shape_};
+    Live made{.role = role,
+              .space = plan.result()->space,
+              .shape = last_shape_,
+              .traits = plan.result()->traits};
     if (choice.sharing == Sharing::fresh) {
       // The caller's own memory is charged to no space.
       const std::int64_t bytes = role == Role::host ? 0 : byte_size(*choice.shape);
@@ -203,11 +207,14 @@ class Lowering {
       hold(task, made.block);
     } else {
       made.block = live_.at(plan.source().array->name).block;
+      if (plan.action != reference::Action::view)
+        made.traits |= reference::inherited_from(plan.source().array->traits);
       made.offset = plan.source().array->offset + plan.result()->offset;
     }
     ++names_[index_of(made.block)];
     ++schedule_.blocks[index_of(made.block)].holders;
-    live_[*op.result] = std::move(made);
+    if (plan.in_place) let_go(plan.dropped->name);
+    live_[*name_bound_by(op)] = std::move(made);
   }
 
   void add_work(const Op& op, const Plan& plan) {
@@ -219,8 +226,11 @@ class Lowering {
     const reference::Choice choice = cheapest_choice(plan);
     add_transfers(task, plan, choice.sharing);
     if (plan.result()) bind_result(task, op, plan, choice);
-    if (plan.dropped == nullptr) return;
-    const Live dropped = std::move(live_.extract(plan.dropped->name).mapped());
+    if (plan.dropped != nullptr && !plan.in_place) let_go(plan.dropped->name);
+  }
+
+  void let_go(Name name) {
+    const Live dropped = std::move(live_.extract(name).mapped());
     if (!dropped.shape) return;
     --names_[index_of(dropped.block)];
     --schedule_.blocks[index_of(dropped.block)].holders;  // the task holds it until it has run

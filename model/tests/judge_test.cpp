@@ -19,7 +19,7 @@ class Strayer final : public Backend {
   struct Options {
     bool strays = true;
     bool terse = false;  // it describes nothing
-    Capabilities capabilities = Capabilities::all();
+    Capabilities capabilities = Capabilities::all(latest_level());
     std::function<void(const Op&, Outcome&)> edit;
   };
 
@@ -76,6 +76,12 @@ class Strayer final : public Backend {
     if (word == "crash") return {Status::broken, "crashed"};
     if (word == "late") late_ = op;
     if (word == "late" || word == "nothing") return {};
+    // The write before it is lost, but only if the group was opened.
+    if (word == "forget") {
+      Outcome outcome = model_->apply(op);
+      model_->apply({op::Copy{Name{0}, Name{1}}});
+      return outcome;
+    }
     if (word == "regret") model_->apply({op.body});
     Outcome outcome = model_->apply(op);
     if (word == "misplace") *outcome.description->address += 4;
@@ -141,6 +147,12 @@ constexpr std::array<Traces, rule_count> traces{{
   {"error.clean", "x = put h hbm0; fill x 9 fail=1 => regret; read x", "x = put h hbm0 fail=1; read h"},
   {"error.survives", "x = put h hbm0 => crash", "read h"},
   {"limits.size", "x = alloc s32[0] hbm0 => refuse", "e = host s32[0]; read e"},
+  {"copy.convert", "x = alloc f32[4] hbm0; fill x 9; copy h x convert=yes => nothing; read x",
+   "n = host f32[1] data=nan; x = put n hbm0 convert=s32; read x"},
+  {"access.readonly", "x = put h hbm0; v = view x readonly=yes; fill v 9 => fill x 9",
+   "v = view h readonly=yes; x = put v hbm0; fill x 9; read x"},
+  {"compile.same", "x = put h hbm0; compiled; fill x 9; end => forget; read x",
+   "x = put h hbm0; compiled; fill x 9; end => forget; read h"},
 }};
 // clang-format on
 
@@ -259,6 +271,59 @@ TEST(Judge, ACopyOfABroadcastMayRepeatAnElementWhereBuffersAreNeverWritten) {
   EXPECT_EQ(Strayer(broadcast, options).answer(Rule::copy_values), "held");
   EXPECT_EQ(Strayer("m = view h reshape=2,2; x = put m hbm0", options).answer(Rule::copy_values),
             "broke layout.honest");
+}
+
+TEST(Judge, AFaultThatShowsWithoutTheCompilerIsNotBlamedOnIt) {
+  EXPECT_EQ(Strayer("x = put h hbm0; compiled; fill x 9 => fill x 8; end; read x", {})
+                .answer(Rule::compile_same),
+            "broke data.values");
+}
+
+TEST(Judge, TheEndOfAGroupMayBeRefusedOnlyIfOneOfItsOpsMay) {
+  const auto answer = [](const std::string& inside) {
+    return Strayer("x = put h hbm0; compiled;" + inside + "; end => refuse; read x", {})
+        .answer(Rule::error_survives);
+  };
+  EXPECT_EQ(answer("fill x 9"), "broke compile.same");
+  EXPECT_EQ(answer("copy x x size=3 to=1"), "held");
+}
+
+TEST(Judge, OtherHoldersMayMoveAlongUnlessTheBackendDetaches) {
+  std::uint64_t address = 0;
+  Strayer::Options options{.edit = [&](const Op& op, Outcome& outcome) {
+    if (op.as<op::Put>()) address = *outcome.description->address;
+    if (op.as<op::Resize>()) outcome.description->address = address;
+  }};
+  const std::string trace = "x = put h hbm0; v = view x size=2; resize x size=3; read v; read x";
+  EXPECT_EQ(Strayer(trace, options).answer(Rule::life_held), "broke copy.fresh");
+  options.capabilities.set(Feature::detaches, Support::undeclared);
+  EXPECT_EQ(Strayer(trace, options).answer(Rule::life_held), "held");
+  EXPECT_THAT(Strayer(trace + "; fill x 1", options).answer(Rule::life_held),
+              testing::HasSubstr("did not say"));
+}
+
+TEST(Judge, AnotherLayoutShowsACopyWhereNoAddressDoes) {
+  const auto no_address = [](const Op&, Outcome& outcome) {
+    if (outcome.description) outcome.description->address.reset();
+  };
+  EXPECT_EQ(
+      Strayer("m = view h reshape=2,2; x = put m ram mode=may-alias => x = put m ram layout={0,1};"
+              "read x",
+              {.edit = no_address})
+          .answer(Rule::copy_values),
+      "held");
+}
+
+TEST(Judge, AnInexactConversionIsComparedOnlyWherePromised) {
+  for (const auto& [promise, value] : {std::pair{Feature::convert_wraps, "s32[1] data=300"},
+                                       std::pair{Feature::convert_rounds, "f32[1] data=2.5"}}) {
+    const std::string trace = std::string{"g = host "} + value +
+                              "; x = alloc u8[1] hbm0; copy g x convert=yes => fill x 255; read x";
+    Strayer::Options options;
+    EXPECT_EQ(Strayer(trace, options).answer(Rule::copy_convert), "broke copy.convert");
+    options.capabilities.set(promise, Support::undeclared);
+    EXPECT_EQ(Strayer(trace, options).answer(Rule::copy_convert), "unobservable");
+  }
 }
 
 TEST(Judge, ARefusalOfTheLastSyncIsAFailure) {

@@ -77,7 +77,14 @@ class Expander {
                         max_repeated_line_length)};
       }
       const auto directive = directive_of(code(at_));
+      if (lower_case(code(at_).substr(0, 9)) == "compiled") open.push_back(at_);
       if (!directive) continue;
+      // A compiled group is a block, but its two lines are ops.
+      if (directive->kind == Directive::Kind::end && !open.empty() &&
+          !directives_.contains(open.back())) {
+        open.pop_back();
+        continue;
+      }
       directives_[at_] = *directive;
       if (directive->kind == Directive::Kind::param) {
         if (!open.empty()) throw InputError{"a param is inside a block; move it to the top"};

@@ -15,14 +15,20 @@ namespace {
 
 using Kind = Binding::Kind;
 
+bool is_masked(const Dims& dims) {
+  return std::ranges::any_of(dims, [](std::int64_t extent) { return extent < 0; });
+}
+
 Bytes parse_values(const std::vector<std::string>& items, Type type, const Dims& dims) {
-  if (!size_fits({type, dims}) || element_count(dims) != static_cast<std::int64_t>(items.size())) {
+  if (!size_fits({type, dims}) || element_count(dims) != std::ssize(items)) {
     throw InputError{fmt::format("{} values are given for {}; give one for each element",
                                  items.size(), to_string(Shape{type, dims}))};
   }
   Bytes bytes;
   for (const std::string& item : items) {
-    const Value value = parse_value(type, item);
+    // A true pred may be any byte.
+    const bool is_byte = type == Type::pred && item.find_first_of("0123456789") == 0;
+    const Value value = parse_value(is_byte ? Type::u8 : type, item);
     bytes.insert(bytes.end(), value.begin(), value.begin() + byte_width(type));
   }
   return bytes;
@@ -86,6 +92,7 @@ class OpParser {
     // By reference::Role.
     constexpr std::array kinds{Kind::array, Kind::array, Kind::descriptor, Kind::queue,
                                Kind::event};
+    if (spec.in_place) scope_.set_dims(*name_bound_by(op), made_.dims);
     if (spec.makes)
       op.result =
           scope_.bind(*line_.result(), {kinds[index_of(*spec.makes)], made_.type, made_.dims});
@@ -125,7 +132,12 @@ class OpParser {
     *name = binding.name;
   }
   void read(std::optional<Name>* name) {
-    if (line_.has_word()) read(&name->emplace());
+    if (field_->is_option ? !line_.option(field_->text) : !line_.has_word()) return;
+    read(&name->emplace());
+    if (field_->kind != Meaning::positions) return;
+    const Binding& at = scope_.find(required());
+    outline_selection(made_.dims, {at.type, at.dims}, last_number_);
+    has_positions_ = true;
   }
   void read(std::vector<Name>* names) {
     while (line_.has_word()) read(&names->emplace_back());
@@ -165,21 +177,24 @@ class OpParser {
       *list = order.minor_to_major;
       if (order != Layout{*list})
         throw InputError{"a read takes only a dimension order; write it like layout={0,1}"};
-    } else if (text) {
-      *list = field_->kind == Meaning::extents ? parse_extents(*text) : parse_offsets(*text);
+    } else if (field_->kind == Meaning::extents) {
+      *list = parse_extents(required());
+    } else if (text || field_->kind == Meaning::byte_steps) {
+      *list = parse_offsets(text.value_or(""));
     } else {
       left_out_.emplace_back(list, field_->kind == Meaning::steps ? 1 : 0);
     }
   }
   void read(Window* box) {
-    *box = window(field_->text, parse_extents(line_.required_option("size")));
+    if (!has_positions_) *box = window(field_->text, parse_extents(line_.required_option("size")));
   }
   void read(std::optional<Window>* box) {
     if (line_.option("size") || given()) read(&box->emplace());
   }
   void read(WindowPair boxes) {
     // The whole source can start nowhere but at 0.
-    if (line_.option("from")) line_.required_option("size");
+    if (line_.option("from") || (line_.option("to") && is_masked(made_.dims)))
+      line_.required_option("size");
     const auto size = line_.option("size");
     if (!size && !line_.option("to")) return;
     *boxes.first = window("from", size ? parse_extents(*size) : made_.dims);
@@ -192,7 +207,9 @@ class OpParser {
   void read(ShapedData shaped) {
     if (const auto text = given()) *shaped.second = parse_data(*text, *shaped.first);
   }
-  void read(std::uint32_t* bytes) { *bytes = parse_count(given().value_or("0"), 255); }
+  void read(std::uint32_t* number) {
+    last_number_ = *number = parse_count(given().value_or("0"), 255);
+  }
   void read(double* seconds) {
     std::string time = required();
     const bool bare_number = time.find_first_not_of("0123456789.e-+") == std::string::npos;
@@ -204,6 +221,13 @@ class OpParser {
         index_of(Mode::donate) + (field_->kind == Meaning::mode_without_donation ? 0 : 1);
     *mode = static_cast<Mode>(line_.choice(field_->text, words_for<Mode>(count)).value_or(0));
   }
+  void read(std::optional<op::ComplexPart>* part) { read_either(part); }
+  void read(std::optional<op::Lazy>* lazy) { read_either(lazy); }
+  template <typename Enum>
+  void read_either(std::optional<Enum>* value) {
+    if (const auto index = line_.choice(field_->text, words_for<Enum>(2)))
+      *value = static_cast<Enum>(*index);
+  }
   void read(HostUntil* until) {
     *until = static_cast<HostUntil>(line_.choice(field_->text, {"return", "done"}).value_or(0));
   }
@@ -214,7 +238,7 @@ class OpParser {
   }
 
   // The kind of view is the one whose key is given. Two share a key, and only a shape has brackets.
-  void read(ViewKind* how) {
+  void read(ViewOrWhole how) {
     for (const ViewSpec& view : view_specs()) {
       const auto key = std::ranges::find_if(
           view.fields, [](const Field& field) { return field.kind != Meaning::starts; });
@@ -222,19 +246,23 @@ class OpParser {
       if (!text ||
           (std::holds_alternative<op::Retype>(view.blank) && text->find('[') != std::string::npos))
         continue;
-      *how = view.blank;
+      *how.first = view.blank;
       line_.forget_keys();
       return;
     }
+    *how.second = line_.option("part") || line_.option("lazy") || line_.flag("readonly") == true;
+    if (*how.second) return line_.forget_keys();
     throw InputError{
-        "the view selects nothing; add size=, transpose=, reshape=, broadcast= or bitcast="};
+        "the view selects nothing; add size=, transpose=, reshape=, broadcast=, bitcast=, part=, "
+        "lazy= or readonly=yes"};
   }
 
   Line& line_;
   Scope& scope_;
   const Field* field_ = nullptr;
   Shape made_;  // what the result is like, by the fields so far
-  bool has_operand_ = false;
+  bool has_operand_ = false, has_positions_ = false;
+  std::uint32_t last_number_ = 0;                         // an axis comes just before its positions
   std::vector<std::pair<Dims*, std::int64_t>> left_out_;  // lists whose rank shows only at the end
 };
 
@@ -259,7 +287,9 @@ Op observation(Line& line, const Scope& scope, Expectation& expected) {
     while (line.has_word()) {
       for (std::string& item : split_list(line.word(""))) items.push_back(std::move(item));
     }
-    expected.values = parse_values(items, array.type, array.dims);
+    const bool counted = !array.resized && !is_masked(array.dims);
+    expected.values =
+        parse_values(items, array.type, counted ? array.dims : Dims{std::ssize(items)});
     return read_of(array.name);
   }
   if (expected.kind == Expectation::Kind::space) {

@@ -37,6 +37,7 @@ class StepPrinter {
     const Op& op = step.op;
     words_.clear();
     options_.clear();
+    has_positions_ = false;
     if (step.expectation && step.expectation->kind != Expectation::Kind::refused) {
       print(*step.expectation, op);
       return words_ + options_;
@@ -65,11 +66,18 @@ class StepPrinter {
       if (std::exchange(first, false) && index_of(name) < ranks_.size())
         made.dims.resize(ranks_[index_of(name)]);
     });
-    for_each_field(op, [&](const Field& field, auto value) { outline(made, field, value); });
+    for_each_field(op, [&](const Field& field, auto value) {
+      outline(made, field, value);
+      if constexpr (std::is_same_v<decltype(value), std::optional<Name>*>) {
+        if (field.kind == Meaning::positions && *value && index_of(**value) < ranks_.size())
+          outline_selection(made.dims, {Type::pred, Dims(ranks_[index_of(**value)])}, 0);
+      }
+    });
     rank_ = made.rank();
-    if (!op.result) return;
-    ranks_.resize(std::max(ranks_.size(), index_of(*op.result) + 1));
-    ranks_[index_of(*op.result)] = rank_;
+    const std::optional<Name> bound = name_bound_by(op);
+    if (!bound) return;
+    ranks_.resize(std::max(ranks_.size(), index_of(*bound) + 1));
+    ranks_[index_of(*bound)] = rank_;
   }
 
   std::string label(Name name) const {
@@ -99,7 +107,12 @@ class StepPrinter {
   void print(std::optional<T>* given) {
     if (*given) print(&**given);
   }
-  void print(Name* name) { word(*name); }
+  void print(Name* name) {
+    has_positions_ |= field_->kind == Meaning::positions;
+    value(label(*name));
+  }
+  void print(op::ComplexPart* part) { value(to_string(*part)); }
+  void print(op::Lazy* lazy) { value(to_string(*lazy)); }
   void print(std::vector<Name>* names) {
     for (const Name name : *names) word(name);
   }
@@ -120,6 +133,7 @@ class StepPrinter {
   void print(Layout* asked) { layout(field_->text, *asked); }
   void print(Type* type) { value(to_string(*type)); }
   void print(Dims* list) {
+    if (field_->kind == Meaning::byte_steps) return offsets(field_->text, *list, 0);
     if (field_->kind == Meaning::extents || field_->kind == Meaning::axes)
       return value(list_of(*list));
     if (field_->kind != Meaning::order)
@@ -127,6 +141,7 @@ class StepPrinter {
     if (!list->empty()) layout(field_->text, Layout{*list});
   }
   void print(Window* box) {
+    if (has_positions_) return;
     offsets(field_->text, box->start, box->size.size());
     option("size", list_of(box->size));
   }
@@ -157,7 +172,7 @@ class StepPrinter {
     if (*flag == (field_->kind == Meaning::on)) return;
     value(field_->kind == Meaning::donation ? "donate" : *flag ? "yes" : "no");
   }
-  void print(ViewKind* /*its_fields_follow*/) {}
+  void print(ViewOrWhole /*its_fields_follow*/) {}
 
   void print(const Expectation& expected, const Op& op) {
     using Kind = Expectation::Kind;
@@ -180,6 +195,7 @@ class StepPrinter {
   std::vector<std::size_t> ranks_;  // by Name
   std::size_t rank_ = 0;            // of the op's result, or else of its first operand
   const Field* field_ = nullptr;
+  bool has_positions_ = false;
   std::string words_, options_;
 };
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "topology/support/lists.h"
 #include "topology/support/words.h"
@@ -18,6 +19,11 @@ Name Scope::bind(const std::string& word, Binding binding) {
   binding.name = static_cast<Name>(program_.labels.size());
   program_.labels.push_back(word);
   return bindings_.insert_or_assign(word, std::move(binding)).first->second.name;
+}
+
+void Scope::set_dims(Name name, const Dims& dims) {
+  Binding& binding = bindings_.at(program_.labels[index_of(name)]);
+  binding.resized |= std::exchange(binding.dims, dims) != dims;
 }
 
 const Binding& Scope::find(const std::string& word) const {

@@ -14,8 +14,9 @@ struct Binding {
   enum class Kind : std::uint8_t { array, descriptor, queue, event };
   Kind kind = Kind::array;
   Type type{};
-  Dims dims;
+  Dims dims;  // -1 where a mask decides
   Name name{};
+  bool resized = false;  // unless that was refused, which only a run shows
 };
 
 // Every error is an InputError without a file or line.
@@ -25,6 +26,8 @@ class Scope {
 
   // A word that is bound again names the new thing from then on.
   Name bind(const std::string& word, Binding binding);
+  // What a name stands for has other extents from now on.
+  void set_dims(Name name, const Dims& dims);
   const Binding& find(const std::string& word) const;
   const Binding& find(const std::string& word, Binding::Kind kind) const;
 

@@ -17,6 +17,9 @@ std::vector<Fault> view_faults();
 std::vector<Fault> lifetime_faults();
 std::vector<Fault> order_faults();
 std::vector<Fault> limit_faults();
+// Of level 2.
+std::vector<Fault> conversion_faults();
+std::vector<Fault> change_faults();
 
 // Marks a fault that restates no bug report.
 inline Fault invented(Fault fault) {

@@ -32,7 +32,10 @@ class FaultyBackend final : public Backend {
     return remarks;
   }
 
-  Outcome apply(const Op& op) override { return tracked_.finish(apply_(tracked_, op)); }
+  Outcome apply(const Op& op) override {
+    const bool known = fault_.level > 1 || !tracked_.is_newer(op);
+    return tracked_.finish(known ? apply_(tracked_, op) : tracked_.pass(op));
+  }
 
   void reset(std::uint64_t schedule) override {
     inner_->reset(schedule);
@@ -58,6 +61,9 @@ const std::vector<Fault>& fault_catalogue() {
     for (const auto area : {space_faults, copy_faults, alias_faults, layout_faults, view_faults,
                             lifetime_faults, order_faults, limit_faults}) {
       for (Fault& fault : area()) all.push_back(std::move(fault));
+    }
+    for (const auto area : {conversion_faults, change_faults}) {
+      for (Fault& fault : area()) all.emplace_back(std::move(fault)).level = 2;
     }
     std::ranges::stable_sort(all, {}, &Fault::rule);
     return all;

@@ -31,6 +31,7 @@ struct Fault {
   faults::FaultyApply apply;
   Needs needs = Needs::nothing;
   bool shipped = true;  // restates a public bug report; the others fill the gaps in the rules
+  int level = 1;        // of the vocabulary. At 1, requests that need more pass it by
 };
 
 const std::vector<Fault>& fault_catalogue();

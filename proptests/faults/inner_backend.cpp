@@ -1,5 +1,6 @@
 #include "proptests/faults/inner_backend.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "model/offsets.h"
@@ -23,7 +24,21 @@ bool shares_its_source(const Object& made) {
          (made.address != 0 && made.address == made.source->address);
 }
 
+bool sets_a_newer_option(const Op& op) {
+  return std::ranges::any_of(spec_of(op.kind()).gated,
+                             [&](const Field& option) { return is_set(option, op); });
+}
+
 }  // namespace
+
+bool InnerBackend::is_newer(const Op& op) const {
+  bool newer = op.later.index() != 0 || sets_a_newer_option(op);
+  for_each_operand(op, [&](Name name) {
+    const Object* operand = find(name);
+    newer |= operand != nullptr && operand->newer;
+  });
+  return newer && op.kind() != OpKind::free;
+}
 
 void InnerBackend::reset() {
   next_ = top_;
@@ -31,7 +46,7 @@ void InnerBackend::reset() {
   blocks_.clear();
   names_.clear();
   renamed_.clear();
-  pending_ = false;
+  pending_ = in_a_group_ = group_suspended_ = false;
 }
 
 const Object* InnerBackend::find(Name name) const {
@@ -55,7 +70,7 @@ Name InnerBackend::inner_name(Name name) const {
 }
 
 void InnerBackend::bind(const Op& op, const Outcome& outcome) {
-  Object made{.name = *op.result, .maker = op};
+  Object made{.name = *name_bound_by(op), .maker = op};
   for_each_operand(op, [&](Name name) { made.source = made.source ? made.source : find(name); });
   const bool views = op.kind() == OpKind::view && made.source != nullptr;
   made.role = views ? made.source->role : spec_of(op.kind()).makes.value_or(Role::buffer);
@@ -64,6 +79,7 @@ void InnerBackend::bind(const Op& op, const Outcome& outcome) {
   const bool has_storage = made.role != Role::queue && made.role != Role::event;
   if (has_storage && !(outcome.description && size_fits(outcome.description->shape))) return;
 
+  if (!op.result) drop(made.name);
   Object& object = objects_.emplace_back(std::move(made));
   names_[object.name] = &object;
   if (!has_storage) return;
@@ -74,6 +90,7 @@ void InnerBackend::bind(const Op& op, const Outcome& outcome) {
       object.address + lowest_offset(object.shape) * byte_width(object.shape.type);
   object.block = shares_its_source(object) ? object.source->block
                                            : &blocks_.emplace_back(Block{&object, base});
+  object.newer = (object.shares() || object.role == Role::host) && is_newer(op);
   object.block->holders.push_back(&object);
   object.block->queued |= op.queue.has_value();
 }
@@ -86,22 +103,32 @@ void InnerBackend::drop(Name name) {
   if (object.block != nullptr) std::erase(object.block->holders, &object);
 }
 
+void InnerBackend::note(const Outcome& outcome) {
+  released_.insert(released_.end(), outcome.released.begin(), outcome.released.end());
+  if (outcome.status == Status::broken && !breakdown_) breakdown_ = outcome;
+}
+
 Outcome InnerBackend::pass(const Op& op) {
+  if (in_a_group_ && !closes_a_group(op) && !can_be_compiled(op) &&
+      !std::exchange(group_suspended_, true)) {
+    note(backend_.apply(op_with(op::End{})));
+  }
   std::optional<Op> translated;
   if (!renamed_.empty())
     for_each_operand(translated.emplace(op), [&](Name& name) { name = inner_name(name); });
   Outcome outcome = backend_.apply(translated ? *translated : op);
-  released_.insert(released_.end(), outcome.released.begin(), outcome.released.end());
-  if (outcome.status == Status::broken && !breakdown_) breakdown_ = outcome;
+  note(outcome);
+  if (closes_a_group(op)) in_a_group_ = false;
   if (!outcome.ok()) return outcome;
 
+  in_a_group_ |= opens_a_group(op);
   if (op.queue) {
     pending_ = true;
     for_each_operand(op, [&](Name name) {
       if (const Object* used = find(name); used && used->block) used->block->queued = true;
     });
   }
-  if (op.result) bind(op, outcome);
+  if (name_bound_by(op)) bind(op, outcome);
   if (const auto ended = name_ended_by(op); ended && !outcome.source_kept) drop(*ended);
   return outcome;
 }
@@ -174,6 +201,7 @@ void InnerBackend::overwrite(const Object& array, Bytes values,
 
 Outcome InnerBackend::finish(Outcome outcome) {
   for (const Name name : std::exchange(scratch_, {})) pass({op::Free{name}});
+  if (std::exchange(group_suspended_, false)) note(backend_.apply(op_with(op::Compiled{})));
   std::erase_if(released_,
                 [&](Name name) { return index_of(name) > next_ && index_of(name) <= top_; });
   outcome.released = std::exchange(released_, {});

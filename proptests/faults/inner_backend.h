@@ -38,6 +38,8 @@ struct Object {
   Block* block = nullptr;
   const Object* source = nullptr;  // that it was made from
 
+  bool newer = false;  // it is encoded, read-only or lazy, or a view that level 1 lacks
+
   bool shares() const { return block->first != this; }
   bool empty() const { return element_count(shape.dims) == 0; }
 };
@@ -54,6 +56,9 @@ class InnerBackend {
   const Object* find(Name name, Role role) const;
   const Object* array(Name name) const;
   const std::deque<Block>& blocks() const { return blocks_; }
+  // Whether the op, one of its options or one of its operands is beyond level 1. A free never is.
+  bool is_newer(const Op& op) const;
+  bool in_a_group() const { return in_a_group_; }  // of the program's
 
   // Hands an op to the backend.
   Outcome pass(const Op& op);
@@ -82,6 +87,7 @@ class InnerBackend {
   Name hidden_name() { return Name{next_--}; }
   Name inner_name(Name name) const;
   void settle();
+  void note(const Outcome& outcome);
   void bind(const Op& op, const Outcome& outcome);
   void drop(Name name);
 
@@ -94,6 +100,8 @@ class InnerBackend {
   std::vector<Name> scratch_, released_;
   std::optional<Outcome> breakdown_;
   bool pending_ = false;
+  // A fault's own ops may be such that no group can hold them, so it is closed for them.
+  bool in_a_group_ = false, group_suspended_ = false;
 };
 
 }  // namespace memspace::faults

@@ -41,7 +41,7 @@ bool is_row_major(const Shape& shape) { return equivalent(shape, {shape.type, sh
 Memory::Memory(InnerBackend& inner, const Block& block) : inner_{inner} {
   for (const Object* array : std::vector{block.holders}) {
     const Shape& shape = array->shape;
-    if (array->role == Role::descriptor || !part_of(*array) ||
+    if (array->role == Role::descriptor || array->newer || !part_of(*array) ||
         std::max(byte_size(shape), element_count(shape.dims)) > reference::huge_bytes) {
       continue;
     }

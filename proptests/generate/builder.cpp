@@ -29,6 +29,7 @@ ProgramBuilder::ProgramBuilder(reference::Machine& machine, Dice& dice, const Pr
       machine_{machine},
       program_{machine.topology(), profile.schedule} {
   machine_.clear();
+  if (profile.uses(Feature::positions) || profile.uses(Feature::mask)) contents_.emplace();
   program_.steps.reserve(2 * profile.length + 16);
 }
 
@@ -77,10 +78,13 @@ std::optional<Name> ProgramBuilder::some_freed_name(Role like) {
 }
 
 bool ProgramBuilder::wanted(const Op& op, const Plan& plan) const {
-  if (plan.objection &&
-      (plan.objection->kind != Objection::Kind::invalid || !profile.invalid_requests)) {
-    return false;
+  if (const auto& objection = plan.objection) {
+    // Only a write shows whether memory is read-only, so any case may try one.
+    const bool tried = profile.invalid_requests || objection->refusal == Feature::refuse_readonly;
+    if (objection->kind != Objection::Kind::invalid || !tried || machine_.group()) return false;
   }
+  // A compiler has to know each extent before it has seen any value.
+  if (machine_.group() && has(plan.features, Feature::mask) && plan.source().picks) return false;
   const reference::Region& touched = plan.target() ? plan.target() : plan.source();
   if ((plan.target() || plan.reads) && !plan.objection && !is_small(touched.count())) return false;
   if (machine_.capabilities().compiled(op.kind()) && !profile.fixed_shapes) return false;
@@ -137,6 +141,11 @@ void ProgramBuilder::order_after(reference::StepIndex pending, Op& op) {
   if (chance(event_freed_early)) free(event->name);
 }
 
+void ProgramBuilder::close_group(Op end) {
+  machine_.commit(end, plan(end), {}, size());
+  append(std::move(end));
+}
+
 void ProgramBuilder::free(Name name) { add({op::Free{name}}); }
 void ProgramBuilder::sync(std::optional<Name> name) { add({op::Sync{name}}); }
 
@@ -147,7 +156,7 @@ void ProgramBuilder::append(Op&& op) {
 
 bool ProgramBuilder::add(Op op, const Entry** made) {
   for (int attempt = 0; attempt < 8; ++attempt) {
-    const Plan plan = machine_.plan(op);
+    const Plan plan = this->plan(op);
     if (plan.objection && plan.objection->kind == Objection::Kind::race) {
       order_after(*plan.objection->other_step, op);
       continue;
@@ -162,7 +171,8 @@ bool ProgramBuilder::add(Op op, const Entry** made) {
     choice.address = 0;
     const Entry* bound = machine_.commit(op, plan, choice, size());
     if (made != nullptr) *made = bound;
-    if (plan.dropped != nullptr) freed_.push_back(plan.dropped);
+    if (contents_) contents_->execute(op, plan, bound);
+    if (plan.dropped != nullptr && !plan.in_place) freed_.push_back(plan.dropped);
     if (op.queue) last_queue_ = op.queue;
     // If the backend copies where the model shares, the copy is pending and must be waited for.
     const bool unsure =
@@ -179,7 +189,7 @@ bool ProgramBuilder::add(Op op, const Entry** made) {
 // same op follows, which covers whatever this one may have left pending.
 void ProgramBuilder::add_failing(Op op) {
   op.fail = dice.any_of({1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 9, 14});
-  const Plan plan = machine_.plan(op);
+  const Plan plan = this->plan(op);
   if (plan.objection || !wanted(op, plan)) return;
   if (makes_a_result(op.kind())) op.result = static_cast<Name>(names_);
   const std::optional<Name> result = op.result, queue = op.queue;
@@ -191,7 +201,7 @@ void ProgramBuilder::add_failing(Op op) {
 
 // Leaves work on the op's operands pending on another queue, so that the op has to follow it.
 void ProgramBuilder::contend_for_operands(const Op& op) {
-  const Plan plan = machine_.plan(op);
+  const Plan plan = this->plan(op);
   if (plan.objection && plan.objection->kind != Objection::Kind::race) return;
   // What the op writes or consumes has to wait for readers too.
   const Entry* patch = plan.sources.size() > 1 ? plan.sources.back().array : nullptr;
@@ -211,13 +221,13 @@ void ProgramBuilder::contend_for_operands(const Op& op) {
 // The valid op comes next, and would cover what the refused one had written.
 void ProgramBuilder::add_invalid(Op op) {
   make_invalid(*this, op);
-  const Plan plan = machine_.plan(op);
+  const Plan plan = this->plan(op);
   if (plan.objection && add(std::move(op)) && plan.target()) read_back(*this, *plan.target().array);
 }
 
 const Entry* ProgramBuilder::propose(Op op) {
   const Move& move = move_of(op.kind());
-  const bool queues = takes_a_queue(op.kind());
+  const bool queues = takes_a_queue(op.kind()) && !machine_.group();
   if (queues && !op.queue && chance(profile.queued)) op.queue = queue_for(op);
   const std::optional<Name> queue = queues ? op.queue : std::nullopt;
   if (profile.invalid_requests && chance(invalid_first)) add_invalid(op);

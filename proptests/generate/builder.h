@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "model/program.h"
+#include "model/reference/contents.h"
 #include "model/reference/machine.h"
 #include "proptests/generate/profile.h"
 
@@ -27,6 +28,9 @@ class ProgramBuilder {
   bool chance(Feature feature, double share) { return profile.uses(feature) && chance(share); }
 
   const reference::Machine& machine() const { return machine_; }
+  reference::Plan plan(const Op& op) const {
+    return machine_.plan(op, contents_ ? &*contents_ : nullptr);
+  }
   const Topology& topology() const { return machine_.topology(); }
   const Entry& entry(Name name) const { return *machine_.ledger().find(name); }
   std::size_t size() const { return program_.steps.size(); }
@@ -39,6 +43,8 @@ class ProgramBuilder {
   const Entry* propose(Op op);
   // As it is. Returns whether it was added, with what it makes in `made`.
   bool add(Op op, const Entry** made = nullptr);
+  // Whatever the backend says of `end`, a group that has been opened needs one.
+  void close_group(Op end);
   void free(Name name);
   void sync(std::optional<Name> name = {});
 
@@ -80,6 +86,7 @@ class ProgramBuilder {
   void add_failing(Op op);
 
   reference::Machine& machine_;
+  std::optional<reference::Contents> contents_;  // only if values decide what ops touch
   Program program_;
   std::uint32_t names_ = 0;
   std::optional<Name> last_queue_;

@@ -25,6 +25,8 @@ constexpr std::array breadths{0.35, 0.6, 0.9}, queued_shares{0.3, 0.6, 0.95},
     long_repeated_shares{0., 0.5, 0.9};
 // The weight that Move::core adds, so that no case is left with nothing to draw.
 constexpr unsigned core_weight = 3, long_core_weight = 1;
+// And the weight that Move::favoured_by adds.
+constexpr unsigned favoured_weight = 10;
 // Past 2^16 elements on one axis, and past 4 MiB of the widest type.
 constexpr std::int64_t full_size = 300'000;
 
@@ -35,6 +37,14 @@ double share_using(Feature feature) {
   if (feature == fail || feature == empty || feature == scalar || feature == refuse_capacity)
     return 0.15;
   if (feature == tiles || feature == misaligned || feature == odd_strides) return 0.3;
+  // Each of these is a subject of its own, which most cases leave out.
+  if (feature == convert) return 0.15;
+  if (feature == readonly || feature == positions || feature == mask || feature == grouped)
+    return 0.1;
+  if (feature == big_endian || feature == byte_strides || feature == lazy_conj ||
+      feature == lazy_neg || feature == complex_part) {
+    return 0.05;
+  }
   return feature == queued ? 0.4 : 0.6;
 }
 
@@ -89,6 +99,9 @@ void draw_weights(Dice& dice, const Supported& supported, Profile& profile) {
                           (!move.needs_queues || profile.uses(Feature::queued));
     if (possible && dice.chance(breadth)) profile.weights[i] = move.weight;
     if (move.core) profile.weights[i] += core_weight;
+    if (possible &&
+        std::ranges::any_of(move.favoured_by, [&](Feature f) { return profile.uses(f); }))
+      profile.weights[i] += favoured_weight;
   }
 }
 
@@ -99,6 +112,8 @@ void make_a_long_case(Dice& dice, Profile& profile) {
   profile.repeated = dice.pick(long_repeated_shares);
   if (profile.queued > 0) profile.queued = 1;
   for (std::size_t i = 0; i < op_kind_count; ++i) {
+    // A backend of level 1 gets the programs that it always has.
+    if (i >= vocabulary_of(1).ops && profile.weights[i] == 0) continue;
     profile.weights[i] *= dice.chance(kept_in_long_case) ? 4 : 0;
     if (move_at(i).core) profile.weights[i] += long_core_weight;
   }
@@ -175,6 +190,23 @@ void keep_to_packed_windows(Dice& dice, const Supported::Range& range, Profile& 
   stress(&Move::packed_weight, {packed, layout, window, overlap}, range, profile);
 }
 
+void draw_types_for_features(Dice& dice, const std::vector<Type>& allowed, Profile& profile) {
+  using enum Feature;
+  if (profile.uses(lazy_conj) || profile.uses(complex_part)) {
+    const Type type = dice.any_of({Type::c64, Type::c128});
+    if (std::ranges::count(allowed, type) > 0) profile.types.front() = type;
+  }
+  // An array of this type can hold its own positions.
+  if (profile.uses(positions) && profile.uses(overlap) &&
+      std::ranges::count(allowed, Type::s32) > 0 && dice.coin())
+    profile.types.front() = Type::s32;
+  if (!profile.uses(convert)) return;
+  profile.conversions = {draw_type(dice, allowed), dice.pick(profile.types)};
+  if (profile.fixed_shapes) return;
+  profile.conversions.push_back(draw_type(dice, allowed));
+  profile.types.push_back(profile.conversions.front());
+}
+
 }  // namespace
 
 Supported::Supported(const Capabilities& capabilities) {
@@ -248,6 +280,7 @@ Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supp
       dice.chance(matrix_case)) {
     keep_to_round_matrices(dice, range, profile);
   }
+  draw_types_for_features(dice, range.types, profile);
   return profile;
 }
 

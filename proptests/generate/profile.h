@@ -37,6 +37,7 @@ struct Profile {
   Features features;
   std::array<unsigned, op_kind_count> weights{};
   Few<Type> types;
+  Few<Type> conversions;  // the types that it converts to
   Few<Dims> shapes;
   Few<SpaceId> spaces;
   Few<DeviceId> devices;

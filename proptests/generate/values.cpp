@@ -1,5 +1,6 @@
 // Random contents for arrays and fills.
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "model/values.h"
@@ -78,6 +79,32 @@ Data draw_data(Dice& dice, Type type, std::int64_t count) {
     std::copy_n(edge.begin(), width, &data.values[at]);
     if (!uniform) edge = draw_edge_value(dice, type);
   }
+  return data;
+}
+
+Data draw_numbers(Dice& dice, Type type, std::int64_t count) {
+  const Data iota{Data::Kind::iota, dice.any_of({0U, 1U, 120U, 250U})};
+  if (count == 0 || count > most_listed_values) return iota;
+  Data data{Data::Kind::values, 0, elements_of(iota, type, count)};
+  const Type part = is_complex(type) && dice.coin() ? type_of_part(type) : type;
+  for (std::size_t at = 0; at < data.values.size(); at += byte_width(part)) {
+    const double power =
+        std::ldexp(1, dice.any_of({0, 0, 1, 2, 3, 4, 7, 8, 11, 15, 16, 24, 31, 32, 53, 63}));
+    const double number =
+        (dice.coin() ? power : -power) + dice.any_of({0., 0., 1., -1., 3., .5, -.25});
+    Value bits{};
+    std::memcpy(bits.data(), &number, sizeof number);
+    if (const auto value = converted(bits, Type::f64, part, {.rounds = true}))
+      std::copy_n(value->begin(), byte_width(part), &data.values[at]);
+  }
+  return data;
+}
+
+Data draw_true_bytes(Dice& dice, std::int64_t count) {
+  if (count == 0 || count > most_listed_values) return draw_data(dice, Type::pred, count);
+  Data data{Data::Kind::values, 0, Bytes(count)};
+  for (std::byte& byte : data.values)
+    byte = static_cast<std::byte>(dice.any_of({0, 0, 0, 1, 2, 0x80, 0xfe, 0xff}));
   return data;
 }
 

@@ -1,6 +1,7 @@
 // Copies between whole arrays, windows, and overlapping views of one array.
 #include <algorithm>
 
+#include "model/reference/traits.h"
 #include "proptests/moves/parts.h"
 
 namespace memspace::generating {
@@ -10,6 +11,7 @@ constexpr double windowed_copy = 0.35, same_layout_target = 0.25, copy_without_r
 // Whether two operands overlap is a matter of memory, not of names, so one may get another name.
 constexpr double overlapping_windows = 0.3, overlapping_views = 0.25, under_another_name = 0.25;
 constexpr double onto_own_transpose = 0.25, nudged_axis = 0.7;
+constexpr double onto_own_lazy_view = 0.2, onto_own_bytes = 0.3, gathering = 0.5;
 // A fill gives every element the same value, which would hide one in the wrong place.
 constexpr double overwritten_by_copy = 0.35;
 
@@ -33,11 +35,14 @@ const Entry& itself(ProgramBuilder& b, const Entry& array) {
 }
 
 void finish_copy(ProgramBuilder& b, op::Copy copy) {
-  if (b.coin()) {
+  if (!copy.at && b.coin()) {
     std::swap(copy.source, copy.target);
     std::swap(copy.from, copy.to);
   }
   copy.relayout = !b.chance(Feature::no_relayout, copy_without_relayout);
+  const Entry &source = b.entry(copy.source), &target = b.entry(copy.target);
+  copy.convert = source.shape.type != target.shape.type;
+  copy.relayout |= copy.convert || copy.at || reference::is_encoded(source.traits | target.traits);
   copy.host_until = some_host_until(b);
   // Most pairs of layouts do not allow it.
   if (!copy.relayout && !b.profile.invalid_requests) {
@@ -51,10 +56,11 @@ void finish_copy(ProgramBuilder& b, op::Copy copy) {
 
 void copy_windows(ProgramBuilder& b, const Entry& array) {
   const Window from = window_in(b, array);
+  const std::optional<Type> type = some_conversion(b);
   const Entry* other =
       b.chance(Feature::overlap, overlapping_windows)
           ? &itself(b, array)
-          : partner(b, array, b.is_small(array) && b.coin() ? array.shape.dims : from.size);
+          : partner(b, array, b.is_small(array) && b.coin() ? array.shape.dims : from.size, type);
   if (other == nullptr) return;
   finish_copy(b, {array.name, other->name, from, window_in(b, *other, &from.size)});
 }
@@ -74,23 +80,45 @@ void copy_within(ProgramBuilder& b, const Entry& array) {
   }
   const Entry* target = view_of(b, itself(b, array), select);
   if (turned && target != nullptr) target = view_of(b, *target, op::Transpose{{1, 0}});
+  if (target != nullptr && b.chance(Feature::convert, onto_own_bytes))
+    target = view_of(b, *target, op::Retype{draw_twin_type(b.dice, target->shape.type)});
   if (source != nullptr && target != nullptr) finish_copy(b, {source->name, target->name});
+}
+
+void copy_at(ProgramBuilder& b, const Entry& array, const Positions& positions) {
+  const Entry* other = partner(b, array, positions.selected, some_conversion(b));
+  if (other == nullptr) return;
+  op::Copy copy{
+      .source = other->name, .target = array.name, .at = positions.at, .axis = positions.axis};
+  copy.gather = b.chance(Feature::gather, gathering);
+  if (copy.gather) std::swap(copy.source, copy.target);
+  // A position that repeats has to get the same values each time.
+  if (!copy.gather && reference::has(b.plan({copy}).features, Feature::repeated_positions))
+    b.propose(whole_fill(b, *other));
+  finish_copy(b, copy);
 }
 
 void add_copy(ProgramBuilder& b, const Entry& array) {
   const Shape& shape = array.shape;
+  if (const auto positions = some_positions(b, array)) return copy_at(b, array, *positions);
+  if (const Entry* lazy = lazy_view_of(b, array, onto_own_lazy_view))
+    return finish_copy(b, {array.name, lazy->name});
   if (!b.is_small(array) || b.chance(Feature::window, windowed_copy)) return copy_windows(b, array);
   if (b.chance(Feature::overlap, overlapping_views) && is_plain(shape))
     return copy_within(b, array);
   const Entry* target =
       b.chance(Feature::no_relayout, same_layout_target)
           ? new_buffer(b, shape.type, shape.dims, respell(b.dice, b.profile, shape))
-          : partner(b, array, shape.dims);
+          : partner(b, array, shape.dims, some_conversion(b));
   if (target != nullptr) finish_copy(b, {array.name, target->name});
 }
 
 void invalidate_copy(ProgramBuilder& b, Op& op) {
   auto& copy = *op.as<op::Copy>();
+  if (copy.convert && b.coin()) {
+    copy.convert = false;
+    return;
+  }
   if (!copy.from || b.coin()) {
     copy.relayout = false;
     return;
@@ -114,7 +142,10 @@ Move move_for(Of<op::Copy>) {
           .invalidate = invalidate_copy,
           .matches_shapes = true,
           .matrix_weight = 30,
-          .packed_weight = 30};
+          .packed_weight = 30,
+          .group_weight = 20,
+          .favoured_by = {Feature::convert, Feature::positions, Feature::mask, Feature::lazy_conj,
+                          Feature::lazy_neg}};
 }
 
 }  // namespace memspace::generating

@@ -8,13 +8,19 @@ namespace {
 
 constexpr double slice_elsewhere = 0.7, update_elsewhere = 0.4, without_relayout = 0.4;
 constexpr double base_donated = 0.5, widening = 0.6, miscolored = 1. / 3;
+// A compiler may update in place, and must then notice that the patch is part of the base.
+constexpr double own_patch_in_a_group = 0.5;
 
 void add_slice(ProgramBuilder& b, const Entry& source) {
-  op::Slice slice{source.name, window_in(b, source)};
+  const std::optional<Positions> positions = some_positions(b, source);
+  op::Slice slice =
+      positions ? op::Slice{.source = source.name, .at = positions->at, .axis = positions->axis}
+                : op::Slice{source.name, window_in(b, source)};
+  const Shape selection{source.shape.type, positions ? positions->selected : slice.window.size};
   if (b.chance(Feature::cross_space, slice_elsewhere)) slice.place = some_place(b);
-  slice.layout =
-      some_layout(b, source.shape, slice.window.size, slice.place.value_or(source.space));
-  slice.relayout = !b.chance(Feature::no_relayout, without_relayout);
+  slice.layout = some_layout(b, positions ? selection : source.shape, selection.dims,
+                             slice.place.value_or(source.space));
+  slice.relayout = positions || !b.chance(Feature::no_relayout, without_relayout);
   b.propose({slice});
   disturb_source(b, source);
 }
@@ -22,13 +28,20 @@ void add_slice(ProgramBuilder& b, const Entry& source) {
 void invalidate_slice(ProgramBuilder& b, Op& op) {
   auto& slice = *op.as<op::Slice>();
   if (b.chance(miscolored)) return miscolor(b.dice, slice.layout);
-  enlarge(b.dice, slice.window);
+  if (slice.at) {
+    ++slice.axis;
+  } else {
+    enlarge(b.dice, slice.window);
+  }
   slice.layout.reset();
 }
 
 void add_update(ProgramBuilder& b, const Entry& base) {
   const Window window = window_in(b, base);
-  const Entry* patch = partner(b, base, window.size);
+  const Entry* patch =
+      b.machine().group() && b.chance(own_patch_in_a_group)
+          ? view_of(b, base, draw_selection(b.dice, b.profile, base.shape.dims, window.size))
+          : partner(b, base, window.size);
   if (patch == nullptr) return;
   op::Update update{base.name, patch->name, window.start};
   if (b.chance(Feature::cross_space, update_elsewhere)) update.place = some_place(b);
@@ -68,15 +81,25 @@ void invalidate_compute(ProgramBuilder& b, Op& op) {
 
 }  // namespace
 
-Move move_for(Of<op::Slice>) { return {6, on_operand<add_slice>, invalidate_slice}; }
+Move move_for(Of<op::Slice>) {
+  return {.weight = 6,
+          .add = on_operand<add_slice>,
+          .invalidate = invalidate_slice,
+          .group_weight = 8,
+          .favoured_by = {Feature::positions, Feature::mask}};
+}
 Move move_for(Of<op::Update>) {
   return {.weight = 6,
           .add = on_operand<add_update, Operand::small>,
           .invalidate = invalidate_update,
-          .matches_shapes = true};
+          .matches_shapes = true,
+          .group_weight = 15};
 }
 Move move_for(Of<op::Compute>) {
-  return {6, on_operand<add_compute, Operand::small>, invalidate_compute};
+  return {.weight = 6,
+          .add = on_operand<add_compute, Operand::small>,
+          .invalidate = invalidate_compute,
+          .group_weight = 12};
 }
 
 }  // namespace memspace::generating

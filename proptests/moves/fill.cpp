@@ -11,6 +11,12 @@ Op whole_fill(ProgramBuilder& b, const Entry& array) {
 
 static void add_fill(ProgramBuilder& b, const Entry& target) {
   Op op = whole_fill(b, target);
+  if (const auto positions = some_positions(b, target)) {
+    op.as<op::Fill>()->at = positions->at;
+    op.as<op::Fill>()->axis = positions->axis;
+    b.propose(op);
+    return;
+  }
   std::optional<Window>& window = op.as<op::Fill>()->window;
   if (!b.is_small(target) || b.chance(Feature::window, windowed_fill))
     window = window_in(b, target);
@@ -31,7 +37,9 @@ Move move_for(Of<op::Fill>) {
           .add = on_operand<add_fill>,
           .invalidate = invalidate_fill,
           .refit = refit_fill,
-          .matches_shapes = true};
+          .matches_shapes = true,
+          .group_weight = 15,
+          .favoured_by = {Feature::positions, Feature::mask, Feature::readonly}};
 }
 
 }  // namespace memspace::generating

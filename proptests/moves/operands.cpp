@@ -7,7 +7,8 @@ constexpr double place_by_device = 0.2, respelled_layout = 0.35, new_on_host = 0
 // Old arrays have a history, so a new one is rare. Huge ones take windows only, so some ops shun
 // them.
 constexpr double new_operand = 1. / 12, small_operand = 0.25;
-constexpr double existing_partner = 0.6, own_partner = 0.1;
+constexpr double existing_partner = 0.6, own_partner = 0.1, lazy_partner = 0.25;
+constexpr double converting = 0.5;
 
 Place some_place(ProgramBuilder& b) {
   if (b.chance(place_by_device)) return b.dice.pick(b.profile.devices);
@@ -43,8 +44,14 @@ const Entry* some_operand(ProgramBuilder& b, Operand wanted) {
   return buffer ? new_buffer(b, type, dims) : new_array(b, type, dims);
 }
 
-const Entry* partner(ProgramBuilder& b, const Entry& like, const Dims& dims) {
-  const Type type = like.shape.type;
+std::optional<Type> some_conversion(ProgramBuilder& b) {
+  if (!b.chance(Feature::convert, converting)) return std::nullopt;
+  return b.dice.pick(b.profile.conversions);
+}
+
+const Entry* partner(ProgramBuilder& b, const Entry& like, const Dims& dims,
+                     std::optional<Type> other_type) {
+  const Type type = other_type.value_or(like.shape.type);
   const Entry* found = nullptr;
   if (b.chance(existing_partner)) {
     found = b.recent([&, itself = b.chance(own_partner)](const Entry& e) {
@@ -53,7 +60,9 @@ const Entry* partner(ProgramBuilder& b, const Entry& like, const Dims& dims) {
     });
   }
   if (found == nullptr) found = some_view(b, type, dims);
-  return found != nullptr ? found : new_array(b, type, dims);
+  if (found == nullptr) found = new_array(b, type, dims);
+  const Entry* lazy = found != nullptr ? lazy_view_of(b, *found, lazy_partner) : nullptr;
+  return lazy != nullptr ? lazy : found;
 }
 
 }  // namespace memspace::generating

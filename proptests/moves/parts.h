@@ -23,8 +23,12 @@ template <auto use, Operand wanted = Operand::often_buffer>
 void on_operand(ProgramBuilder& b) {
   if (const Entry* array = some_operand(b, wanted)) use(b, *array);
 }
-// An array of the type of `like` with those extents. It may be a view, even one of `like`.
-const Entry* partner(ProgramBuilder& b, const Entry& like, const Dims& dims);
+// An array with those extents, by default of the type of `like`. It may be a view, even one of
+// `like`.
+const Entry* partner(ProgramBuilder& b, const Entry& like, const Dims& dims,
+                     std::optional<Type> other_type = {});
+// Now and then, in a case that converts, a type to convert to.
+std::optional<Type> some_conversion(ProgramBuilder& b);
 
 // host.cpp
 const Entry* new_host_array(ProgramBuilder& b, Type type, const Dims& dims);
@@ -44,6 +48,15 @@ const Entry& another_name_for(ProgramBuilder& b, const Entry& array);
 // view.cpp
 const Entry* view_of(ProgramBuilder& b, const Entry& array, const decltype(op::View::how)& how);
 const Entry* some_view(ProgramBuilder& b, Type type, const Dims& dims);
+// That often, in a case with lazy views, one of all of the array.
+const Entry* lazy_view_of(ProgramBuilder& b, const Entry& array, double share);
+// positions.cpp: now and then, in a case that has them, an array for `at=`.
+struct Positions {
+  Name at{};
+  std::uint32_t axis = 0;
+  Dims selected;  // the extents of what they pick
+};
+std::optional<Positions> some_positions(ProgramBuilder& b, const Entry& array);
 // fill.cpp and copy.cpp: new values for all of a small array, by a fill, or by either.
 Op whole_fill(ProgramBuilder& b, const Entry& array);
 void overwrite(ProgramBuilder& b, const Entry& array);
@@ -70,6 +83,9 @@ void inspect(ProgramBuilder& b, const Entry& array, const Window& window);
 // generate/values.cpp. Data is mostly noise, so that an element in the wrong place shows.
 Value draw_value(Dice& dice, Type type);
 Data draw_data(Dice& dice, Type type, std::int64_t count);
+// Numbers at and around the ends of other types' ranges, where noise would seldom convert.
+Data draw_numbers(Dice& dice, Type type, std::int64_t count);
+Data draw_true_bytes(Dice& dice, std::int64_t count);
 
 // generate/invalid.cpp. Products at and around 2^63 and 2^64, of elements or only of bytes.
 Dims overflowing_dims(Dice& dice);

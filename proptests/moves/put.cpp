@@ -8,6 +8,8 @@ constexpr double may_alias_mode = 0.25, alias_mode = 0.25, donate_mode = 0.4, he
 constexpr std::array stays_in_space{0.2, 0.5, 0.75, 0.5};
 // Puts are so common that contending for each would leave room for little else.
 constexpr double contended_put = 0.25;
+// A conversion takes a path of its own through a backend, which has to wait its turn as well.
+constexpr double converted_while_pending = 0.5;
 
 Mode some_mode(ProgramBuilder& b, bool may_donate) {
   if (b.chance(Feature::may_alias, may_alias_mode)) return Mode::may_alias;
@@ -27,8 +29,12 @@ Op put_in(const Place& place, const Entry& source, Mode mode, const std::optiona
 void add_put(ProgramBuilder& b, const Entry& source) {
   const Mode mode = b.is_small(source) ? some_mode(b, source.role == Role::buffer) : Mode::alias;
   const Place place = b.chance(stays_in_space[index_of(mode)]) ? source.space : some_place(b);
-  const auto layout = some_layout(b, source.shape, source.shape.dims, place);
-  b.propose({op::Put{source.name, place, mode, layout, some_host_until(b)}});
+  const std::optional<Type> type = some_conversion(b);
+  if (type && b.profile.queued > 0 && b.is_small(source) && b.chance(converted_while_pending))
+    overwrite(b, source);
+  const Dims& dims = source.shape.dims;
+  const auto layout = some_layout(b, type ? Shape{*type, dims} : source.shape, dims, place);
+  b.propose({op::Put{source.name, place, mode, layout, some_host_until(b), type}});
   disturb_source(b, source);
 }
 
@@ -42,7 +48,9 @@ Move move_for(Of<op::Put>) {
           .invalidate = invalidate_put,
           .contended = contended_put,
           .core = true,
-          .matrix_weight = 40};
+          .matrix_weight = 40,
+          .group_weight = 5,
+          .favoured_by = {Feature::convert}};
 }
 
 }  // namespace memspace::generating

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "model/values.h"
 #include "proptests/moves/parts.h"
 
 namespace memspace::generating {
@@ -15,6 +16,7 @@ constexpr double twin_type = 0.25, own_type = 0.25, respelled_bitcast = 1. / 3,
                  packed_bitcast = 1. / 6;
 constexpr double view_as_partner = 0.6, in_existing_array = 0.7;
 constexpr double invalid_step = 0.25, overflowing_view = 0.25;
+constexpr double part_view = 0.4, lazy_view = 0.5, readonly_view = 0.3, whole_view = 0.6;
 
 // Extents whose product is `count`.
 Dims draw_factors(Dice& dice, std::int64_t count) {
@@ -103,8 +105,20 @@ op::View draw_view(Dice& dice, const Profile& profile, Name source, const Shape&
   }
 }
 
+std::optional<op::Lazy> some_laziness(ProgramBuilder& b, Type type, double share) {
+  if (is_complex(type) && b.chance(Feature::lazy_conj, share)) return op::Lazy::conj;
+  return b.chance(Feature::lazy_neg, share) ? std::optional{op::Lazy::neg} : std::nullopt;
+}
+
 void add_view(ProgramBuilder& b, const Entry& source) {
-  const Entry* made = b.propose({draw_view(b.dice, b.profile, source.name, source.shape)});
+  op::View view = draw_view(b.dice, b.profile, source.name, source.shape);
+  const Type type = source.shape.type;
+  if (is_complex(type) && b.chance(Feature::complex_part, part_view))
+    view.part = b.coin() ? op::ComplexPart::real : op::ComplexPart::imag;
+  view.lazy = some_laziness(b, view.part ? type_of_part(type) : type, lazy_view);
+  view.readonly = b.chance(Feature::readonly, readonly_view);
+  view.whole = (view.part || view.lazy || view.readonly) && b.chance(whole_view);
+  const Entry* made = b.propose({view});
   if (made != nullptr && b.chance(viewed_source_freed)) add_free(b, source);
 }
 
@@ -122,6 +136,12 @@ void invalidate_select(Dice& dice, op::Select& how) {
 }
 
 void invalidate_view(ProgramBuilder& b, Op& op) {
+  // A part is not complex, and so has no conjugate.
+  if (auto& view = *op.as<op::View>(); view.whole) {
+    if (b.coin()) view.part = op::ComplexPart::imag;
+    if (b.coin()) view.lazy = op::Lazy::conj;
+    return;
+  }
   std::visit(Overloaded{[&](op::Select& how) { invalidate_select(b.dice, how); },
                         [&](op::Transpose& how) { enlarge(b.dice, how.axes); },
                         [&](op::Retype& how) { how.type = b.coin() ? Type::u64 : Type::c128; },
@@ -141,6 +161,11 @@ const Entry* view_of(ProgramBuilder& b, const Entry& array, const decltype(op::V
   return b.propose({op::View{array.name, how}});
 }
 
+const Entry* lazy_view_of(ProgramBuilder& b, const Entry& array, double share) {
+  const auto lazy = b.is_small(array) ? some_laziness(b, array.shape.type, share) : std::nullopt;
+  return lazy ? b.propose({op::View{.source = array.name, .whole = true, .lazy = lazy}}) : nullptr;
+}
+
 const Entry* some_view(ProgramBuilder& b, Type type, const Dims& dims) {
   if (!b.profile.uses(OpKind::view) || !b.chance(view_as_partner)) return nullptr;
   const Entry* whole = b.recent([&](const Entry& e) {
@@ -157,6 +182,13 @@ const Entry* some_view(ProgramBuilder& b, Type type, const Dims& dims) {
   return view_of(b, *whole, draw_selection(b.dice, b.profile, whole->shape.dims, dims));
 }
 
-Move move_for(Of<op::View>) { return {12, on_operand<add_view>, invalidate_view}; }
+Move move_for(Of<op::View>) {
+  using enum Feature;
+  return {.weight = 12,
+          .add = on_operand<add_view>,
+          .invalidate = invalidate_view,
+          .group_weight = 25,
+          .favoured_by = {lazy_conj, lazy_neg, complex_part, readonly}};
+}
 
 }  // namespace memspace::generating

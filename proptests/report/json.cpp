@@ -185,6 +185,8 @@ ReportJson rules_json(const Report& report) {
   return rules;
 }
 
+constexpr std::size_t first_release_rule_count = 30;
+
 std::uint64_t read_count(const Reader& counts, const std::string& name, Report& report) {
   const Reader json = counts[name];
   if (json.has("why_not")) json["why_not"].into(report.why_not[name]);
@@ -241,6 +243,10 @@ Report read_report(const Reader& json) {
   read_findings(json, report);
   for (const Rule rule : every<Rule>(rule_count)) {
     const std::string id{to_string(rule)};
+    if (index_of(rule) >= first_release_rule_count && !json["rules"].has(id.c_str())) {
+      report.why_not[id] = "the report is of a release that lacks the rule";
+      continue;
+    }
     report.coverage.rules[index_of(rule)] = read_count(json["rules"], id, report);
     const Reader failed = json["rules"][id]["failed"];
     failed.require((failed.as<std::uint64_t>() > 0) == (report.times_failed(rule, false) > 0),

@@ -1,5 +1,6 @@
 // Edits that drop options and make shapes, types and places plainer.
 #include <algorithm>
+#include <bit>
 #include <set>
 
 #include "model/values.h"
@@ -7,6 +8,8 @@
 
 namespace memspace::shrinking {
 namespace {
+
+constexpr std::int64_t big = 1 << 20;
 
 using Meaning = Field::Kind;
 using ListVisitor = std::function<void(Meaning, Dims&)>;
@@ -64,7 +67,10 @@ void for_each_type(Program& program, const std::function<void(Type&)>& visit) {
   for (Step& step : program.steps) {
     visit_fields(
         step.op, [&](Shape* shape) { visit(shape->type); }, [&](Type* type) { visit(*type); },
-        [&](TypedValue typed) { visit(*typed.first); });
+        [&](TypedValue typed) { visit(*typed.first); },
+        [&](std::optional<Type>* type) {
+          if (*type) visit(**type);
+        });
   }
 }
 
@@ -79,6 +85,12 @@ void drop_axis(Meaning list, Dims& numbers, std::int64_t axis) {
 
 std::set<std::int64_t> smaller_than(std::int64_t number) {
   if (number < 0) return {-1, 0, 1, number / 2};
+  // One less at a time would never end.
+  if (number > big) {
+    const auto power =
+        static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(number)));
+    return {0, 1, 2, number / 2, power, number - number / 8};
+  }
   return {0, 1, std::min<std::int64_t>(2, number), number / 2,
           std::max<std::int64_t>(number - 1, 0)};
 }
@@ -119,7 +131,6 @@ void add_shape_edits(Program program, Edits& edits) {
 
 // The extent of a huge array, and the positions in it, can only come down together.
 void add_scale_edits(Program program, Edits& edits) {
-  constexpr std::int64_t big = 1 << 20;
   std::int64_t least = INT64_MAX;
   for_each_list(program, [&](Meaning /*list*/, const Dims& numbers) {
     for (const std::int64_t number : numbers)
@@ -186,8 +197,8 @@ void add_number_edits(Op op, const std::function<void(const Op&)>& offer) {
 
 // Gives a field that may be left out the value that it then has.
 void leave_out(const Field& field, const FieldRef& ref) {
-  std::visit(Overloaded{[]<typename T>(std::optional<T>* value) {
-                          if (!std::is_same_v<T, Name>) value->reset();
+  std::visit(Overloaded{[&]<typename T>(std::optional<T>* value) {
+                          if (!std::is_same_v<T, Name> || field.is_option) value->reset();
                         },
                         [](Mode* mode) { *mode = Mode::copy; },
                         [&](bool* flag) { *flag = field.kind == Meaning::on; },
@@ -196,7 +207,8 @@ void leave_out(const Field& field, const FieldRef& ref) {
                         [](double* seconds) { *seconds = 5e-6; },
                         [](std::vector<Name>* names) { names->clear(); },
                         [&](Dims* list) {
-                          if (field.kind == Meaning::order) list->clear();
+                          if (field.kind == Meaning::order || field.kind == Meaning::byte_steps)
+                            list->clear();
                         },
                         [](std::uint32_t* number) { *number = 0; },
                         [](ShapedData shaped) { *shaped.second = {}; }, [](auto /*required*/) {}},

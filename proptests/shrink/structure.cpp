@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "model/judge/judge.h"
 #include "model/reference/machine.h"
 #include "proptests/shrink/edits.h"
 
@@ -18,8 +19,19 @@ std::vector<Name> operands_of(const Op& op) {
   return names;
 }
 
-// With all that uses their results.
+// Calls `visit` with the first and the last step of each compiled group.
+void for_each_group(const Program& program, const auto& visit) {
+  for (std::size_t i = 0, first = 0; i < program.steps.size(); ++i) {
+    if (opens_a_group(program.steps[i].op)) first = i;
+    if (closes_a_group(program.steps[i].op)) visit(first, i);
+  }
+}
+
+// With all that uses their results. A group loses both of its ends, or neither.
 void erase_steps(Program& program, std::vector<bool> erased) {
+  for_each_group(program, [&](std::size_t first, std::size_t last) {
+    erased[first] = erased[last] = erased[first] || erased[last];
+  });
   std::set<Name> lost;
   std::vector<Step> kept;
   for (std::size_t i = 0; i < program.steps.size(); ++i) {
@@ -164,9 +176,18 @@ Survey survey(const Program& program) {
   reference::Machine machine{program.topology, Capabilities::all(latest_level())};
   Survey found;
   found.made.resize(program.steps.size());
+  // Values matter only to ops with positions.
+  std::optional<reference::Contents> contents;
+  for (const Step& step : program.steps) {
+    visit_op(step.op, [&](const auto& body) {
+      if constexpr (requires { body.at; }) {
+        if (body.at && !contents) contents.emplace();
+      }
+    });
+  }
   for (StepIndex index = 0; index < program.steps.size(); ++index) {
     const Op& op = program.steps[index].op;
-    const reference::Plan plan = machine.plan(op);
+    const reference::Plan plan = machine.plan(op, contents ? &*contents : nullptr);
     found.waits.push_back(plan.wait.has_value());
     if (plan.objection) {
       const Objection::Kind kind = plan.objection->kind;
@@ -177,7 +198,10 @@ Survey survey(const Program& program) {
     reference::Choice choice = most_sharing(plan);
     choice.address = 0;
     const reference::Entry* made = machine.commit(op, plan, choice, index);
-    if (made != nullptr && made->is_array()) found.made[index] = {made->shape, made->space};
+    if (contents && judging::elements_touched(plan) <= judging::most_elements_an_op)
+      contents->execute(op, plan, made);
+    if (op.result && made != nullptr && made->is_array())
+      found.made[index] = {made->shape, made->space};
   }
   return found;
 }
@@ -189,6 +213,10 @@ void keep_steps(Program& program, std::vector<bool> kept) {
     kept[i] = kept[i] || (op.result && needed.contains(*op.result));
     if (kept[i]) for_each_operand(op, [&](Name name) { needed.insert(name); });
   }
+  for_each_group(program, [&](std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i <= last; ++i) kept[first] = kept[first] || kept[i];
+    kept[last] = kept[first];
+  });
   kept.flip();
   erase_steps(program, kept);
 }

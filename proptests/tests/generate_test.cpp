@@ -28,17 +28,19 @@ void for_each_plan(const Capabilities& capabilities, std::optional<std::int64_t>
   const Topology topology = Topology::load("two-contexts");
   Generator generator{topology, capabilities, max_elements};
   reference::Machine machine{topology, capabilities};
+  reference::Contents contents;
   for (int number = 0; number < cases; ++number) {
     machine.clear();
+    contents.clear();
     StepIndex index = 0;
     for (const Step& step : generator.generate(1, number).steps) {
-      const reference::Plan plan = machine.plan(step.op);
+      const reference::Plan plan = machine.plan(step.op, &contents);
       visit(step.op, plan, machine.support(step.op, plan));
       if (!plan.objection && step.op.fail == 0 &&
           !reference::has(plan.features, Feature::refuse_capacity)) {
         reference::Choice choice = most_sharing(plan);
         choice.address = 0;
-        machine.commit(step.op, plan, choice, index);
+        contents.execute(step.op, plan, machine.commit(step.op, plan, choice, index));
       }
       ++index;
     }
@@ -58,7 +60,7 @@ TEST(Generator, GivesACaseWhateverCameBeforeIt) {
 
 TEST(Generator, WritesProgramsThatReadBackFromTheirText) {
   const Topology topology = random_topology(2);
-  Generator generator{topology, Capabilities::all()};
+  Generator generator{topology, Capabilities::all(latest_level())};
   for (int number = 0; number < 3000; ++number) {
     const std::string text = to_text(generator.generate(1, number), "-");
     ASSERT_EQ(to_text(parse_program(text, "the case", topology), "-"), text);
@@ -68,17 +70,19 @@ TEST(Generator, WritesProgramsThatReadBackFromTheirText) {
 TEST(Generator, NeverRacesAndReachesEveryOpTraitAndRefusal) {
   Features features;
   std::set<OpKind> kinds;
-  for_each_plan(Capabilities::all(), {}, 4000, [&](const Op& op, const auto& plan, Support) {
-    using Kind = reference::Objection::Kind;
-    kinds.insert(op.kind());
-    features |= plan.features;
-    if (!plan.objection) return;
-    reference::add(features, plan.objection->refusal);
-    EXPECT_THAT(plan.objection->kind, testing::AnyOf(Kind::invalid, Kind::unbound))
-        << plan.objection->why;
-  });
+  for_each_plan(Capabilities::all(latest_level()), {}, 4000,
+                [&](const Op& op, const auto& plan, Support) {
+                  using Kind = reference::Objection::Kind;
+                  kinds.insert(op.kind());
+                  features |= plan.features;
+                  if (!plan.objection) return;
+                  reference::add(features, plan.objection->refusal);
+                  EXPECT_THAT(plan.objection->kind, testing::AnyOf(Kind::invalid, Kind::unbound))
+                      << plan.objection->why;
+                });
   EXPECT_EQ(kinds.size(), op_kind_count);
-  for (std::size_t i = 0; i <= index_of(Feature::refuse_capacity); ++i) {
+  for (std::size_t i = 0; i <= index_of(Feature::refuse_position); ++i) {
+    if (i >= index_of(Feature::consume) && i <= index_of(Feature::counts_bytes)) continue;
     EXPECT_TRUE(features[i]) << to_string(static_cast<Feature>(i));
   }
 }

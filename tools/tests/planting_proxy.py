@@ -10,7 +10,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-OPERANDS = ("source", "base", "owner", "descriptor", "patch", "target", "name")
+OPERANDS = ("source", "base", "owner", "descriptor", "patch", "target", "name", "buffer", "at")
 TRANSFERS = ("put", "copy", "slice", "update", "import")
 REFUSAL = {"refused": "planted"}
 
@@ -56,6 +56,9 @@ class Step:
             here = "address" in reply and self.source and self.source.said.get("address")
             shares = self.op in ("view", "wrap", "export") or here == reply.get("address", -1)
             output.root = self.source.root if shares else output
+        if self.op in ("move", "resize"):
+            output = arrays[self.request["buffer"]] = Array(True, self.request | reply)
+            output.root = output
         if self.source and (self.op in ("free", "import") or self.donates):
             self.source.alive = bool(reply.get("source_kept"))
         for array in self.garbles + [output] * self.garbles_output:
@@ -236,6 +239,9 @@ FAULTS = {
     "error.clean": harms_on_refusal,
     "error.survives": lambda step: {"broken": "planted"} if step.op == "put" else None,
     "limits.size": refuses(is_tiny),
+    "copy.convert": garbles(lambda step: "convert" in step.request),
+    "access.readonly": accepts(is_op("copy", "fill")),
+    "compile.same": refuses(is_op("end")),
 }
 # A host array may be what a buffer shares, so these two also act when one is freed.
 ON_HOST_ARRAYS_TOO = ("life.held", "life.released")

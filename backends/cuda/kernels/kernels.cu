@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "backends/cuda/kernels/device.h"
+#include "backends/runtime/convert.h"
 
 namespace memspace::cuda {
 namespace {
@@ -236,6 +237,8 @@ MEMSPACE_DEVICE void store_field(std::byte* address, int skip, int bits, Bits va
 
 MEMSPACE_DEVICE Bits mapped(const ElementParameters& map, Bits value) {
   if (map.action == Nest::Action::copy) return value;
+  if (map.action == Nest::convert)
+    return runtime::convert_element(map.source_format, map.target_format, value);
   if (map.action == Nest::Action::add_float) {
     if (map.value_bits == 32) return low_bytes_as<std::uint32_t>(low_bytes_as<float>(value) + 1.0F);
     return low_bytes_as<std::uint64_t>(low_bytes_as<double>(value) + 1.0);

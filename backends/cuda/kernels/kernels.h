@@ -69,6 +69,7 @@ struct ElementParameters {
   // share no byte, and the others get launches of their own.
   unsigned pass_mask, pass;
   std::uint64_t value[2];
+  Nest::Format source_format, target_format;
 };
 
 struct SpinParameters {

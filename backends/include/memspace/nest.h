@@ -24,6 +24,24 @@ struct Nest {
     add_float,     // source + 1, as f32 or f64 by value_bits
   };
 
+  // Only a driver of level 2 gets it: from the source's format to the target's. It has no
+  // enumerator, since a released driver may have a case for each.
+  static constexpr Action convert{5};
+
+  // What the bits of an element mean.
+  struct Format {
+    enum class Kind : std::uint8_t { truth, unsigned_integer, signed_integer, floating };
+    Kind kind;
+    std::uint8_t bits;  // of each part
+    bool is_complex;
+    bool negates_real, negates_imaginary;  // the value has the other sign than the bits say
+    // Of a float.
+    bool has_infinity, has_minus_zero;
+    std::uint8_t mantissa_bits;
+    std::int32_t bias;
+    std::uint64_t largest;  // the code of the largest finite number
+  };
+
   struct Loop {
     std::int64_t count;
     std::int64_t source_step, target_step;  // in bytes; in bits if the nest is `packed`
@@ -50,6 +68,8 @@ struct Nest {
   Loop loops[max_rank];  // outermost first
 
   std::uint64_t value[2];  // for fill: the low half, then the high
+
+  Format source_format, target_format;  // for convert
 };
 
 // The number of elements that the nest writes.

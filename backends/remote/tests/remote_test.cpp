@@ -62,6 +62,18 @@ read x
 raw x
 describe x
 usage
+g = host s16[2] byte_strides=3 big_endian=yes readonly=yes data=1,0
+m = host pred[2,3] data=0,1,255,0,0,2
+z = put x mem convert=c64
+copy z x convert=yes at=g axis=1 gather=yes
+fill x 7 at=m
+p = slice x at=g axis=1
+n = view z lazy=conj
+o = view z transpose=1,0 part=imag lazy=neg readonly=yes
+move z ram
+resize z size=7
+compiled
+end
 free x
 )",
                                         "test", usual());

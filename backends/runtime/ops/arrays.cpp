@@ -3,6 +3,22 @@
 
 namespace memspace::runtime {
 
+// Its memory is laid out, and written, as an array of its bytes.
+static Array new_encoded_array(State& s, const op::Host& op, Array array) {
+  require(op.byte_strides.empty() || op.byte_strides.size() == array.shape.rank(),
+          "the array needs one stride for each axis");
+  array.big_endian = op.big_endian;
+  array.byte_steps = op.byte_strides;
+  std::byte anywhere[16]{};
+  array.origin = anywhere;
+  const Array layout = bytes_of(array);
+  check_shape(layout.shape);
+  const Array bytes = s.job.new_host_array(layout.shape, array.space, op.misalign);
+  array.origin = bytes.origin - (layout.origin - anywhere);
+  array.lease = bytes.lease;
+  return array;
+}
+
 void run(State& s, const op::Host& op, Outcome& outcome) {
   const SpaceId space = s.space_at(op.space);
   Shape shape = s.placed(op.shape, space);
@@ -10,13 +26,16 @@ void run(State& s, const op::Host& op, Outcome& outcome) {
   if (!shape.layout.strides.empty()) {
     shape = strided_shape(shape.type, shape.dims, shape.layout.strides);
   }
-  Array result = s.job.new_host_array(std::move(shape), space, op.misalign);
+  Array result = op.big_endian || !op.byte_strides.empty()
+                     ? new_encoded_array(s, op, {std::move(shape), nullptr, space, nullptr, true})
+                     : s.job.new_host_array(std::move(shape), space, op.misalign);
+  result.readonly = op.readonly;
   if (op.data.kind != Data::Kind::none) {
     const std::int64_t count = element_count(op.shape.dims);
     const Bytes elements = elements_of(op.data, op.shape.type, count);
     require(std::cmp_equal(elements.size() / byte_width(op.shape.type), count),
             "the data has another number of elements than the array");
-    s.job.write_elements(result, elements);
+    s.job.write_elements(result.is_encoded() ? bytes_of(result) : result, elements);
   }
   result.lease->reports = s.result;
   s.deliver(std::move(result), outcome);
@@ -33,9 +52,10 @@ void run(State& s, const op::Wrap& op, Outcome& outcome) {
   const Array& owner = s.array(op.owner);
   const SpaceId space = s.space_at(op.place);
   require(s.capabilities.can_share(owner.space, space), "the memory is not in that space");
+  require(owner.bytes_are_values(), "a buffer cannot hold the owner's values as they lie");
   Hold lease = std::make_shared<Lease>(owner.lease->block);
   lease->reports = s.result;
-  s.deliver({owner.shape, owner.origin, space, std::move(lease)}, outcome);
+  s.deliver({owner.shape, owner.origin, space, std::move(lease), false, owner.readonly}, outcome);
 }
 
 void run(State& s, const op::Free& op, Outcome&) {

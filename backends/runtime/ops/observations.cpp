@@ -8,6 +8,7 @@ void run(State& s, const op::Read& op, Outcome& outcome) {
 }
 
 void run(State& s, const op::Raw& op, Outcome& outcome) {
+  require(s.array(op.source).bytes_are_values(), "a lazy or encoded array is never read raw");
   outcome.bytes = s.job.read_span(s.array(op.source));
 }
 

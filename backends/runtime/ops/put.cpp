@@ -5,19 +5,24 @@ namespace memspace::runtime {
 
 // What put and import have in common.
 static Array place(State& s, const Array& source, SpaceId space, Mode mode,
-                   const std::optional<Layout>& layout, HostUntil until) {
+                   const std::optional<Layout>& layout, HostUntil until,
+                   std::optional<Type> convert = {}) {
   const Shape& from = source.shape;
+  const Type type = convert.value_or(from.type);
+  check_conversion(from.type, type);
   std::optional<Shape> asked;
-  if (layout) asked = s.asked_shape(from.type, from.dims, *layout, space);
+  if (layout) asked = s.asked_shape(type, from.dims, *layout, space);
   if (mode == Mode::donate) {
     require(!source.host, "a host array cannot be donated");
     Shape kept = asked ? *asked : is_plain(from) ? from : Shape{from.type, from.dims};
-    if (size_fits(kept) && s.can_take_over(source, kept, space)) {
+    if (type == from.type && size_fits(kept) && s.can_take_over(source, kept, space)) {
       return sharing(source, std::move(kept), space);
     }
   }
   s.job.touch(source, false);
-  if (mode == Mode::alias || (mode == Mode::may_alias && s.choices.shares)) {
+  const bool as_it_lies = type == from.type && !source.is_encoded();
+  require(as_it_lies || mode != Mode::alias, "a conversion cannot share storage");
+  if (mode == Mode::alias || (mode == Mode::may_alias && s.choices.shares && as_it_lies)) {
     const bool spaces_share = s.capabilities.can_share(source.space, space);
     if (spaces_share && (!asked || equivalent(from, *asked))) {
       return sharing(source, asked.value_or(from), space);
@@ -25,8 +30,8 @@ static Array place(State& s, const Array& source, SpaceId space, Mode mode,
     require(mode != Mode::alias, spaces_share ? "sharing needs a layout equivalent to the source's"
                                               : "these spaces cannot share storage");
   }
-  Array result = s.job.new_buffer(
-      asked ? std::move(*asked) : s.chosen_shape(from.type, from.dims, from), space);
+  Array result =
+      s.job.new_buffer(asked ? std::move(*asked) : s.chosen_shape(type, from.dims, from), space);
   if (s.reads_host_now(source, until)) {
     s.job.clone(s.job.snapshot({source}, from.dims), result);
   } else {
@@ -36,18 +41,24 @@ static Array place(State& s, const Array& source, SpaceId space, Mode mode,
 }
 
 void run(State& s, const op::Put& op, Outcome& outcome) {
-  s.deliver(place(s, s.array(op.source), s.space_at(op.place), op.mode, op.layout, op.host_until),
+  s.deliver(place(s, s.array(op.source), s.space_at(op.place), op.mode, op.layout, op.host_until,
+                  op.convert),
             outcome);
   if (op.mode == Mode::donate) s.names.erase(op.source);
 }
 
 void run(State& s, const op::Export& op, Outcome& outcome) {
   const Array& source = s.array(op.source);
-  Descriptor made = export_array(source, op, s.result, s.topology);
+  std::optional<Array> resolved;
+  if (source.is_lazy()) {
+    require(is_plain(source.shape), "a tiled or packed array cannot be exported");
+    resolved = place(s, source, source.space, Mode::copy, std::nullopt, HostUntil::done);
+  }
+  Descriptor made = export_array(resolved ? *resolved : source, op, s.result, s.topology);
   // Feature::export_order.
   if (s.job.queue() != nullptr) s.queues.follow(*s.job.queue(), source.block(), true);
   const Array described = described_array(made);
-  s.job.touch(described, false);
+  s.job.touch(described, resolved.has_value());
   s.job.commit();
   s.describe(described, outcome);
   s.names.emplace(s.result, std::move(made));

@@ -1,4 +1,4 @@
-// queue, record, wait, sync and busy, which order work.
+// queue, record, wait, sync and busy, which order work; and compiled and end, which hold it back.
 #include "backends/runtime/state.h"
 
 namespace memspace::runtime {
@@ -28,6 +28,18 @@ void run(State& s, const op::Busy& op, Outcome&) {
   for (const Name name : op.holds) s.job.touch(s.array(name), false);
   s.job.busy(op.seconds);
   s.job.commit();
+}
+
+// The ops of a group are planned one by one, and their work is queued until its end.
+void run(State& s, const op::Compiled&, Outcome&) {
+  require(s.group == nullptr, "a group is open already");
+  s.group = &s.queues.open(DeviceId{});
+}
+
+void run(State& s, const op::End&, Outcome&) {
+  require(s.group != nullptr, "no group is open");
+  s.queues.finish(*s.group);
+  s.queues.close(*std::exchange(s.group, nullptr));
 }
 
 }  // namespace memspace::runtime

@@ -1,4 +1,5 @@
 // slice, update and compute, which make a new buffer from other arrays.
+#include "backends/runtime/selection.h"
 #include "backends/runtime/state.h"
 
 namespace memspace::runtime {
@@ -19,11 +20,15 @@ static Shape window_shape(const State& s, const Shape& source, const Dims& dims,
 
 void run(State& s, const op::Slice& op, Outcome& outcome) {
   const Array& source = s.array(op.source);
-  const Dims& size = op.window.size;
-  const Part part{source, clamped_start(source.shape.dims, op.window.start, size)};
+  std::optional<Array> gathered;
+  if (op.at) gathered = Selection{s.job, source, s.array(*op.at), op.axis}.gather();
+  const Dims& size = gathered ? gathered->shape.dims : op.window.size;
+  const Part part = gathered
+                        ? Part{*gathered}
+                        : Part{source, clamped_start(source.shape.dims, op.window.start, size)};
   const SpaceId space = op.place ? s.space_at(*op.place) : source.space;
-  Array result =
-      s.job.new_buffer(window_shape(s, source.shape, size, op.layout, op.relayout, space), space);
+  Array result = s.job.new_buffer(
+      window_shape(s, part.array.shape, size, op.layout, op.relayout, space), space);
   s.job.touch(source, false);
   s.job.copy(part, {result}, size);
   s.deliver(std::move(result), outcome);

@@ -116,16 +116,51 @@ Viewed view_of(const Shape& source, const op::Bitcast& bitcast) {
   return {bitcast.shape};
 }
 
+void take_part(op::ComplexPart part, Array& view) {
+  Shape& shape = view.shape;
+  require(is_plain(shape) && (shape.type == Type::c64 || shape.type == Type::c128),
+          "only a complex array without tiles has parts");
+  const Type type = shape.type == Type::c64 ? Type::f32 : Type::f64;
+  const bool imaginary = part == op::ComplexPart::imag;
+  view.signs = {imaginary ? view.signs.imaginary : view.signs.real};
+  if (is_empty(shape.dims)) {
+    shape = {type, shape.dims};
+    return;
+  }
+  Dims steps = steps_of(shape);
+  for (std::int64_t& step : steps) step *= 2;
+  shape = strided_shape(type, shape.dims, steps);
+  if (imaginary) view.origin += byte_width(type);
+}
+
+void change_signs(op::Lazy lazy, Array& view) {
+  const Type type = view.shape.type;
+  const bool has_parts = type == Type::c64 || type == Type::c128, negates = lazy == op::Lazy::neg;
+  require(has_parts || (negates && value_bits(type) >= (is_integer(type) ? 8 : 16)),
+          "the type has no such conjugate or negation");
+  view.signs.real ^= negates;
+  view.signs.imaginary ^= has_parts;
+}
+
 }  // namespace
 
 void run(State& s, const op::View& op, Outcome& outcome) {
-  const Array& source = s.array(op.source);
-  require(is_plain(source.shape) || std::holds_alternative<op::Bitcast>(op.how),
-          "a tiled or packed array allows no view but a bitcast");
-  Viewed viewed = std::visit([&](const auto& how) { return view_of(source.shape, how); }, op.how);
-  s.deliver({s.placed(std::move(viewed.shape), source.space), source.origin + viewed.shift,
-             source.space, source.lease, source.host},
-            outcome);
+  Array view = s.array(op.source);
+  require(!view.is_encoded(), "an encoded host array has no views");
+  if (!op.whole) {
+    const bool bitcasts = std::holds_alternative<op::Bitcast>(op.how);
+    require(is_plain(view.shape) || bitcasts,
+            "a tiled or packed array allows no view but a bitcast");
+    require(!view.is_lazy() || !(bitcasts || std::holds_alternative<op::Retype>(op.how)),
+            "a lazy view's bytes are not those of its values");
+    Viewed viewed = std::visit([&](const auto& how) { return view_of(view.shape, how); }, op.how);
+    view.shape = s.placed(std::move(viewed.shape), view.space);
+    view.origin += viewed.shift;
+  }
+  if (op.part) take_part(*op.part, view);
+  if (op.lazy) change_signs(*op.lazy, view);
+  view.readonly |= op.readonly;
+  s.deliver(std::move(view), outcome);
 }
 
 }  // namespace memspace::runtime

@@ -91,8 +91,37 @@ enum class Feature : std::uint8_t {
   // A queued copy between two spaces, neither of a host kind, follows pending work on its target.
   destination_order,
   counts_bytes,  // Outcome::usage is reported
+
+  // Level 2: requests.
+  convert,
+  true_bytes,  // a host array was made with a true pred that is not 1
+  big_endian,
+  byte_strides,
+  readonly,
+  positions,           // `at` is a list of indices
+  mask,                // `at` is a mask
+  gather,              // of a copy
+  negative_positions,  // an index is negative
+  repeated_positions,
+  position_types,     // the indices are neither s32 nor s64
+  foreign_positions,  // `at` is in another space than its array, or only one is a host array
+  lazy_conj,          // it makes or undoes such a view, or an operand is one
+  lazy_neg,
+  complex_part,
+  other_holders,   // it moves or resizes a buffer that shares its storage, or has done
+  grouped,         // it comes between Compiled and End
+  aliased_inputs,  // with it, the group has taken two arrays of one storage from outside
+
+  // Level 2: invalid requests.
+  refuse_readonly,  // a write to a read-only array
+  refuse_position,  // an index that is out of range
+
+  // Level 2: promises.
+  convert_wraps,   // an integer that does not fit an integer type keeps its low bits
+  convert_rounds,  // to the nearest float, ties to even; and to an integer, toward zero
+  detaches,        // after a move or resize, other holders stay where they were, and apart from it
 };
-inline constexpr std::size_t feature_count = 58;
+inline constexpr std::size_t feature_count = 81;
 using Features = std::bitset<feature_count>;
 
 std::string_view to_string(Feature feature);  // with hyphens: "may-alias"

@@ -66,17 +66,29 @@ struct Window {
   bool operator==(const Window&) const = default;
 };
 
+// The members that follow a line "Level 2" are left at their defaults for a backend of level 1.
 namespace op {
 
 // Makes an array in memory that the caller owns. It may have any order or strides, and is never
 // tiled or packed. Its lowest byte is `misalign` bytes past a multiple of 256. `data` lists its
 // elements in row-major order. It does not count against the capacity of any space. The backend
 // reports its release once nothing holds it.
+//
+// Level 2: a true pred in `data` may be any byte but zero. A copy may keep that byte or make it 1.
+// An array that is big-endian or has byte strides is *encoded*. No buffer is, so it cannot be
+// shared, wrapped or exported; it is never viewed, read raw, or copied without `relayout`.
 struct Host {
   Shape shape;
   SpaceId space{};
   Data data;
   std::uint32_t misalign = 0;
+  // Level 2. Whatever shares a read-only array is read-only, and must not be written, moved or
+  // resized. It is never donated.
+  bool readonly = false;
+  bool big_endian = false;  // in memory, each part of a complex number by itself; `data` is not
+  // If not empty, the step of each axis in bytes, and `shape` has no layout. Each axis steps over
+  // all that the finer ones cover.
+  Dims byte_strides{};
 };
 
 // Makes a buffer with undefined contents. Here and below, a layout that is asked for never has
@@ -95,6 +107,8 @@ struct Put {
   Mode mode = Mode::copy;
   std::optional<Layout> layout;
   HostUntil host_until = HostUntil::returned;
+  // Level 2. The result's type, as in Copy::convert. A result of another type shares nothing.
+  std::optional<Type> convert{};
 };
 
 // Makes a buffer over the memory of `owner` without keeping that memory alive: the program frees
@@ -134,12 +148,35 @@ struct Bitcast {
   Shape shape;
 };
 
+enum class ComplexPart : std::uint8_t { real, imag };
+enum class Lazy : std::uint8_t { conj, neg };
+std::string_view to_string(ComplexPart part);
+std::string_view to_string(Lazy lazy);
+
 // Makes an array that shares the source's storage. A tiled or packed source allows only a Bitcast.
 // Retype and Bitcast never involve pred, nor a type under 8 bits that is not packed.
 struct View {
   Name source{};
   std::variant<Select, Transpose, Reshape, Broadcast, Retype, Bitcast> how;
+  // Level 2. These apply after `how`, in this order.
+  bool whole = false;                 // `how` means nothing, and one of the others is set
+  std::optional<ComplexPart> part{};  // of a complex array that is not tiled
+  // A *lazy* array's values are the conjugates or negations of its bytes, in reads and in writes.
+  // Whatever shares it is lazy too, and a second such view undoes the first. A conjugate must be
+  // complex, and a negation an integer of 8 bits or more, which wraps, or a float of 16 or more.
+  // A lazy array must not be retyped, bitcast or wrapped. Its export is a copy, or is refused. It
+  // is never read raw, donated, moved or resized.
+  std::optional<Lazy> lazy{};
+  bool readonly = false;
 };
+
+// Level 2: Copy, Fill and Slice may take the elements `at` some positions, in place of a window.
+// The array `at` is read before anything is written, and is one of these.
+// - Integers of 8 bits or more, of rank 1: indices along `axis`, which must exist. A negative one
+//   counts from the end. An index that is written twice never gets different values.
+// - A mask of pred, which must have the extents of as many axes, from `axis` on, as it has itself.
+//   In the selection, one axis takes their place, with the true elements in row-major order.
+// Such an op always has `relayout`.
 
 // Writes the source's elements to the target's, as if all were read first. Types must be equal, and
 // so must the extents of the two arrays, or of the two windows. The elements written must not
@@ -151,6 +188,13 @@ struct Copy {
   std::optional<Window> from, to;  // Either both are set, or neither is.
   bool relayout = true;
   HostUntil host_until = HostUntil::returned;
+  // Level 2. The types may differ, but neither may then be f8e8m0fnu. A value that the target's
+  // type holds exactly is kept, and any but zero is true. docs/protocol.md has the other values.
+  // Such a copy always has `relayout`.
+  bool convert = false;
+  std::optional<Name> at{};  // in the target
+  std::uint32_t axis = 0;
+  bool gather = false;  // `at` is in the source instead
 };
 
 // Writes one value to every element of the target, or of the window. `type` is always the target's.
@@ -160,6 +204,9 @@ struct Fill {
   Type type{};
   Value value{};
   std::optional<Window> window;
+  // Level 2.
+  std::optional<Name> at{};
+  std::uint32_t axis = 0;
 };
 
 // A new buffer with a window's values, in the source's space unless `place` says. Without
@@ -170,6 +217,9 @@ struct Slice {
   std::optional<Place> place;
   std::optional<Layout> layout;
   bool relayout = true;
+  // Level 2. With `at`, the window means nothing.
+  std::optional<Name> at{};
+  std::uint32_t axis = 0;
 };
 
 // A new buffer like `base`, with the window at `start` replaced by `patch`, which must have its
@@ -251,6 +301,29 @@ struct Describe {
 // Waits for everything, releases what can be, and fills Outcome::usage.
 struct Usage {};
 
+// The ops of level 2.
+
+// Gives a buffer storage in `place`, with its values, under the same name. The backend chooses the
+// layout, and describes the buffer anew. Every other holder of the old storage keeps its values.
+// It may be refused if the buffer shares its storage, or has done. The buffer is never a wrap, and
+// no op on its storage is pending.
+struct Move {
+  Name buffer{};
+  Place place;
+};
+// Likewise, in its own space and with other extents. It must be dense and row-major, and stays so.
+// It keeps its first elements in that order, and any new ones are undefined.
+struct Resize {
+  Name buffer{};
+  Dims dims;
+};
+
+// The ops from here to the next End go through the backend's compiler as one function. Each is
+// answered at once, as if it were done, and all are done when End returns. They are host, alloc,
+// put, view, copy, fill, slice, update, compute and the free of an array, with no queue or `fail`.
+struct Compiled {};
+struct End {};
+
 }  // namespace op
 
 // In the order of Op::Body. The ops of Op::Later have the numbers that follow, and no enumerators.
@@ -268,9 +341,8 @@ struct Op {
       std::variant<op::Host, op::Alloc, op::Put, op::Wrap, op::View, op::Copy, op::Fill, op::Slice,
                    op::Update, op::Compute, op::Export, op::Import, op::Free, op::Queue, op::Record,
                    op::Wait, op::Sync, op::Busy, op::Read, op::Raw, op::Describe, op::Usage>;
-  // The ops of later levels, of which there are none yet. A backend gets one only if its
-  // Capabilities state that level.
-  using Later = std::variant<std::monostate>;
+  // The ops of later levels. A backend gets one only if its Capabilities state that level.
+  using Later = std::variant<std::monostate, op::Move, op::Resize, op::Compiled, op::End>;
 
   Body body;
   // For an op that makes something, the name that stands for it if the op succeeds.
