@@ -9,9 +9,9 @@ from memspace.commands import Error, InputError, Unavailable, check, run
 from memspace.reports import Failure, Report, Rule
 
 if TYPE_CHECKING:
-    from memspace.base import COPY, Adapter, Array, Layout, Unsupported, Window
+    from memspace.base import COPY, Adapter, Array, Layout, Unsupported, Window, index_at
 
-__all__ = ["COPY", "Adapter", "Array", "Layout", "Unsupported", "Window"]
+__all__ = ["COPY", "Adapter", "Array", "Layout", "Unsupported", "Window", "index_at"]
 __all__ += ["Error", "Failure", "InputError", "Report", "Rule", "Unavailable", "check", "run"]
 
 

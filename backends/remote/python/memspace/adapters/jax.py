@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from memspace.base import COPY, Adapter, Array, Layout, Window, strided
+from memspace.base import COPY, Adapter, Array, Layout, Window, index_at, strided
 from memspace.base.descriptor import TYPES as DLPACK_TYPES
 from memspace.base.greeting import ON_HOST
 from memspace.base.host import NUMPY_TYPES, Json
@@ -29,6 +29,7 @@ TWO_CPUS = """\
 if "device_count" not in os.environ.setdefault("XLA_FLAGS", ""):
     os.environ["XLA_FLAGS"] += " --xla_force_host_platform_device_count=2\""""
 WINDOWS = ["permuted", "clamp", "refuse-window", "refuse-shape"]
+CONVERSIONS = ["convert", "convert-wraps", "convert-rounds", "true-bytes", "byte-strides"]
 NO_DLPACK = [type for type in NAMES if type not in DLPACK_TYPES or type.startswith("f8")]
 
 
@@ -57,8 +58,9 @@ class Jax(Adapter):
     types = {type: f"np.dtype(jnp.{name})" for type, name in NAMES.items()}  # noqa: RUF012
     declared = {  # noqa: RUF012
         "*": ["empty", "scalar", "packed"],
-        "put": [*ON_HOST, "may-alias", "alias", "donate"],
-        "slice": [*WINDOWS, "cross-space"],
+        "host": ["readonly", "true-bytes", "big-endian", "byte-strides"],
+        "put": [*ON_HOST, "may-alias", "alias", "donate", "readonly", *CONVERSIONS],
+        "slice": [*WINDOWS, "cross-space", "mask", "negative-positions", "repeated-positions"],
         "update": [*WINDOWS, "donate", "refuse-type"],
         "compute": ["widen", "permuted"],
         "export": [*ON_HOST, "from-buffer", "same-space", "byte-offset", "null-pointer"],
@@ -67,6 +69,8 @@ class Jax(Adapter):
     }
     undeclared = {  # noqa: RUF012
         "alloc": ["packed"],
+        # Outside a function, a reshape is a copy.
+        "view": ["reshape"],
         "compute": strided.not_computed(NAMES),
         "export": NO_DLPACK,
         "import": NO_DLPACK,
@@ -81,7 +85,7 @@ class Jax(Adapter):
         # Which half of a byte comes first has changed between versions.
         "raw": ["packed"],
     }
-    compiled = ("alloc", "slice", "update", "compute")
+    compiled = ("alloc", "slice", "update", "compute", "compiled")
     retired = ("moved",)
 
     def start(self) -> None:
@@ -178,45 +182,64 @@ class Jax(Adapter):
             for y in self.live
         )
 
-    def alloc(self, type: str, dims: tuple[int, ...], space: str, device: str | None) -> str:
+    def alloc(self, type: str, dims: tuple[int, ...], space: str, device: str | None) -> str | None:
         self.will_compile(type, dims)
-        return f"jnp.empty({dims}, jnp.{NAMES[type]}, device={device or space}){WAIT}"
+        return (
+            None
+            if self.tracing
+            else f"jnp.empty({dims}, jnp.{NAMES[type]}, device={device or space}){WAIT}"
+        )
 
     def put_via_device_put(
-        self, x: Array, space: str, device: str | None, mode: str, layout: Layout | None
+        self,
+        x: Array,
+        space: str,
+        device: str | None,
+        mode: str,
+        layout: Layout | None,
+        convert: str | None,
     ) -> str | None:
-        target = device or space
+        target, source = device or space, values(x)
+        if convert and convert != x.type:
+            self.will_compile(x.type, x.dims, convert)
+            source = f"jnp.asarray({source}, jnp.{NAMES[convert]})"
+            mode = mode if mode == "alias" else "may-alias"
+        if self.tracing:
+            copy = f"jnp.array({x}, jnp.{NAMES[convert or x.type]})"
+            return None if layout or mode == "alias" else self.placed(copy, x, space)
         if layout:
             # Each is compiled, so only small matrices get one. None can say "packed".
-            if len(x.dims) != 2 or x.size > LARGEST_LAID_OUT or x.type in PACKED:
+            if len(x.dims) != 2 or x.size > LARGEST_LAID_OUT or (convert or x.type) in PACKED:
                 return None
             self.will_compile(x.type, x.dims, space, layout)
             target = self.format.format(layout.order, space)
         how = f"may_alias={mode != 'copy'}"
         if mode == "donate" and self.can_donate(x):
             how = "donate=True, may_alias=False"
-        return None if mode == "alias" else f"jax.device_put({values(x)}, {target}, {how}){WAIT}"
+        return None if mode == "alias" else f"jax.device_put({source}, {target}, {how}){WAIT}"
 
     def put_via_asarray(self, x: Array, space: str, mode: str) -> str | None:
         device = self.owners[space]
-        if mode != "alias" or space != (self.homes[device] if x.host else x.space):
+        if self.tracing or mode != "alias" or space != (self.homes[device] if x.host else x.space):
             return None
         return self.on_device(device, f"jnp.asarray({values(x)}, copy=False){WAIT}")
 
-    def on_device(self, device: str, line: str) -> str:
+    def on_device(self, device: str, line: str | None) -> str | None:
         """For an array that is committed to none."""
-        if device == "cpu0" and self.jax.default_backend() == "cpu":
+        if self.tracing or not line or device == "cpu0" and self.jax.default_backend() == "cpu":
             return line
         return f"with jax.default_device({device}):\n    {self.result} = {line}"
 
     def at_home(self, x: Array) -> Array:
         home = self.homes[self.owners[x.space]]
         moved = Array(f"jax.device_put({x}, {home})", x.type, x.dims, home)
-        return x if x.space == home else moved
+        return x if x.space == home or self.tracing else moved
 
-    def placed(self, line: str, x: Array, space: str) -> str:
+    def placed(self, line: str, x: Array, space: str) -> str | None:
         """Only for an operand in its device's default memory does JAX say where a result goes."""
         stays = space == x.space == self.homes[self.owners[x.space]]
+        if self.tracing:
+            return line if stays else None
         return (line if stays else f"jax.device_put({line}, {space})") + WAIT
 
     def slice_via_dynamic_slice(self, x: Array, window: Window, space: str) -> str | None:
@@ -226,6 +249,14 @@ class Jax(Adapter):
 
     def slice_via_moved(self, x: Array, window: Window, space: str) -> str | None:
         return None if x.host else self.slice_via_dynamic_slice(self.at_home(x), window, space)
+
+    def take_via_index(self, x: Array, at: Array, axis: int) -> str | None:
+        if x.host or (self.tracing and at.type == "pred"):
+            return None
+        self.will_compile(x.type, x.dims, at.dims, axis)
+        # Indexing makes arrays of its own in the device's default memory.
+        home, at = self.at_home(x), at if at.host else self.at_home(at)
+        return self.placed(f"{home}[{index_at(at, axis)}]", x, x.space)
 
     def update_via_dynamic_update_slice(
         self, x: Array, patch: Array, start: list[int], space: str, donate: bool | None
@@ -253,6 +284,26 @@ class Jax(Adapter):
 
     def compute_via_moved(self, x: Array, device: str, widen: str | None) -> str | None:
         return None if x.host else self.compute_via_add(self.at_home(x), device, widen)
+
+    def reshape(self, x: Array, dims: tuple[int, ...]) -> str | None:
+        # Nothing can tell a view from a copy of an array that never had an address.
+        fits = self.tracing and x.traced
+        return self.placed(f"{x}.reshape({dims})", x, x.space) if fits else None
+
+    def compile_via_jit(self, function: str, inputs: list[Array], options: str = "") -> str:
+        self.will_compile(object())
+        call = f"jax.block_until_ready(jax.jit({function}{options})({', '.join(map(str, inputs))}))"
+        device = self.owners[inputs[0].space]
+        return call if device == "cpu0" else f"jax.default_device({device})(lambda: {call})()"
+
+    def compile_via_jit_donating(
+        self, function: str, inputs: list[Array], ended: list[Array]
+    ) -> str:
+        alone = [x for x in ended if sum(y.address == x.address for y in inputs) == 1]
+        places = [inputs.index(x) for x in alone if self.can_donate(x)]
+        return self.compile_via_jit(
+            function, inputs, f", donate_argnums={places}" if places else ""
+        )
 
     def from_dlpack(self, descriptor: Array, mode: str) -> str:
         if mode == "copy":

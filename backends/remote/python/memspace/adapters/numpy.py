@@ -2,22 +2,35 @@
 
 from collections.abc import Sequence
 
-from memspace.base import COPY, Adapter, Array, Layout, Window, host_lines, strided
+import numpy as np
+
+from memspace.base import COPY, Adapter, Array, Layout, Window, host_lines, index_at, strided
 from memspace.base.arrays import shape_source
-from memspace.base.host import Json
+from memspace.base.greeting import joined
+from memspace.base.host import NUMPY_TYPES, Json
 
 ASSIGNMENTS = ("copyto", "assign", "copyto_where")
+UNSAFE = ', casting="unsafe"'
+Part = Window | None
 
 
 class NumPy(Adapter):
     library, title, oldest = "numpy", "NumPy", (2, 0)
-    imports = "import types"
+    imports = "import copy\nimport pickle\nimport types"
     setup = '''
 class Borrowed(types.SimpleNamespace):
     """Lends memory that it does not hold, through the array interface."""
+
+def through_pickle(x):
+    buffers = []
+    return pickle.loads(pickle.dumps(x, 5, buffer_callback=buffers.append), buffers=buffers)
 '''
     types = strided.NUMPY_DTYPES
-    declared = strided.declared("negative-strides", "misaligned", "huge")
+    declared = joined(
+        strided.declared("negative-strides", "misaligned", "huge"),
+        strided.at_level_2("big-endian", "byte-strides", "position-types"),
+        {"*": ["refuse-readonly", "refuse-position"], "resize": ["other-holders"]},
+    )
     slices_by_put = copies_host_arrays = True
     retired = ("empty",)
 
@@ -56,58 +69,136 @@ class Borrowed(types.SimpleNamespace):
         dense = tuple(dims[axis] for axis in layout.order)
         return f"np.empty({dense}, {self.dtype_of(type)}).transpose({layout.inverse})"
 
-    def put_via_array(self, x: Array, mode: str, layout: Layout | None) -> str:
+    def as_type(self, x: Array, convert: str | None) -> str:
+        """An argument, where the result's dtype is not the source's."""
+        return f", {self.dtype_of(convert or x.type)}" if convert or x.big_endian else ""
+
+    def put_via_array(self, x: Array, mode: str, layout: Layout | None, convert: str | None) -> str:
+        rest = f"{self.as_type(x, convert)}, copy={COPY[mode]}"
         if not layout:
-            return f"np.array({x}, copy={COPY[mode]})"
+            return f"np.array({x}{rest})"
         if layout.row_major or layout.column_major:
-            return f'np.array({x}, order="{"C" if layout.row_major else "F"}", copy={COPY[mode]})'
-        dense = f'np.array({x}.transpose({layout.order}), order="C", copy={COPY[mode]})'
-        return f"{dense}.transpose({layout.inverse})"
+            return f'np.array({x}{rest}, order="{"C" if layout.row_major else "F"}")'
+        return (
+            f'np.array({x}.transpose({layout.order}){rest}, order="C").transpose({layout.inverse})'
+        )
 
-    def put_via_asarray_c(self, x: Array, mode: str, layout: Layout | None) -> str | None:
-        fits = not layout or layout.row_major
-        return f'np.asarray({x}, order="C", copy={COPY[mode]})' if fits else None
+    def put_via_asarray_c(
+        self, x: Array, mode: str, layout: Layout | None, convert: str | None
+    ) -> str | None:
+        line = f'np.asarray({x}{self.as_type(x, convert)}, order="C", copy={COPY[mode]})'
+        return line if not layout or layout.row_major else None
 
-    def put_via_asarray_f(self, x: Array, mode: str, layout: Layout | None) -> str | None:
-        fits = not layout or layout.column_major
-        return f'np.asarray({x}, order="F", copy={COPY[mode]})' if fits else None
+    def put_via_asarray_f(
+        self, x: Array, mode: str, layout: Layout | None, convert: str | None
+    ) -> str | None:
+        line = f'np.asarray({x}{self.as_type(x, convert)}, order="F", copy={COPY[mode]})'
+        return line if not layout or layout.column_major else None
 
-    def put_via_copy(self, x: Array, mode: str) -> str:
-        return f"{x}.copy()" if mode == "copy" else f"np.asarray({x}, copy={COPY[mode]})"
+    def put_via_copy(self, x: Array, mode: str) -> str | None:
+        line = f"{x}.copy()" if mode == "copy" else f"np.asarray({x}, copy={COPY[mode]})"
+        return None if x.big_endian else line
 
     def put_via_reshape(self, x: Array, mode: str) -> str | None:
-        return f"np.reshape({x}, {x.dims}, copy={COPY[mode]})" if self.takes_copy else None
+        fits = self.takes_copy and not x.big_endian
+        return f"np.reshape({x}, {x.dims}, copy={COPY[mode]})" if fits else None
 
-    def put_via_astype(self, x: Array, mode: str) -> str | None:
-        return None if mode == "alias" else f"{x}.astype({x}.dtype, copy={mode == 'copy'})"
+    def put_via_astype(self, x: Array, mode: str, convert: str | None) -> str | None:
+        line = f"{x}.astype({self.dtype_of(convert or x.type)}, copy={mode == 'copy'})"
+        return None if mode == "alias" else line
+
+    def put_via_deepcopy(self, x: Array) -> str | None:
+        return None if x.big_endian else f"copy.deepcopy({x})"
+
+    def put_via_pickle(self, x: Array, mode: str) -> str | None:
+        return f"through_pickle({x})" if mode == "may-alias" else None
 
     def put_via_empty(self, x: Array, mode: str, layout: Layout) -> str | None:
         assign = getattr(self, f"copy_via_{ASSIGNMENTS[self.schedule % len(ASSIGNMENTS)]}")
         made = Array(self.result, x.type, x.dims, x.space)
-        lines = f"{made} = {self.alloc(x.type, x.dims, layout)}\n{assign(x, made, None, None)}"
+        lines = (
+            f"{made} = {self.alloc(x.type, x.dims, layout)}\n{assign(x, made, None, None, None)}"
+        )
         return None if mode == "alias" else lines
 
     def copy_via_copyto(
-        self, x: Array, y: Array, source_window: Window | None, target_window: Window | None
+        self, x: Array, y: Array, source_window: Part, target_window: Part, convert: bool | None
     ) -> str:
-        return f"np.copyto({y[target_window]}, {x[source_window]})"
+        return f"np.copyto({y[target_window]}, {x[source_window]}{UNSAFE if convert else ''})"
 
     def copy_via_assign(
-        self, x: Array, y: Array, source_window: Window | None, target_window: Window | None
+        self, x: Array, y: Array, source_window: Part, target_window: Part, convert: bool | None
     ) -> str:
         return f"{y}[{target_window or '...'}] = {x[source_window]}"
 
     def copy_via_copyto_where(
-        self, x: Array, y: Array, source_window: Window | None, target_window: Window | None
+        self, x: Array, y: Array, source_window: Part, target_window: Part, convert: bool | None
     ) -> str:
         mask = f"np.ones({tuple(target_window.size) if target_window else y.dims}, bool)"
-        return f"np.copyto({y[target_window]}, {x[source_window]}, where={mask})"
+        line = self.copy_via_copyto(x, y, source_window, target_window, convert)
+        return f"{line[:-1]}, where={mask})"
+
+    def copy_via_out(self, x: Array, y: Array, source_window: Part, target_window: Part) -> str:
+        return f"np.stack([{x[source_window]}], out={y[target_window]}[None])"
 
     def fill_via_fill(self, x: Array, value: str, window: Window | None) -> str:
         return f"{x[window]}.fill({value})"
 
     def fill_via_assign(self, x: Array, value: str, window: Window | None) -> str:
         return f"{x}[{window or '...'}] = {value}"
+
+    def takes(self, at: Array) -> bool:
+        """Whether `take` and `put` have a use for it. They cannot cast from u64."""
+        return at.type not in ("pred", "u64")
+
+    def take_via_index(self, x: Array, at: Array, axis: int) -> str:
+        return f"{x}[{index_at(at, axis)}]"
+
+    def take_via_take(self, x: Array, at: Array, axis: int) -> str | None:
+        if at.type == "pred" and at.dims == x.dims[axis : axis + 1]:
+            return f"np.compress({at}, {x}, axis={axis})"
+        return f"np.take({x}, {at}, axis={axis})" if self.takes(at) else None
+
+    def gather_via_assign(self, x: Array, y: Array, at: Array, axis: int, convert: bool) -> str:
+        return f"{y}[...] = {x}[{index_at(at, axis)}]"
+
+    def gather_via_out(self, x: Array, y: Array, at: Array, axis: int, convert: bool) -> str | None:
+        fits = self.takes(at) and np.can_cast(NUMPY_TYPES[x.type], NUMPY_TYPES[y.type])
+        return f"np.take({x}, {at}, axis={axis}, out={y})" if fits else None
+
+    def scatter_via_assign(self, x: Array, y: Array, at: Array, axis: int, convert: bool) -> str:
+        return f"{y}[{index_at(at, axis)}] = {x}"
+
+    def scatter_via_copyto(self, x: Array, y: Array, at: Array, axis: int) -> str | None:
+        return self.put_or_place(y, at, axis, str(x))
+
+    def fill_at_via_assign(self, x: Array, value: str, at: Array, axis: int) -> str:
+        return f"{x}[{index_at(at, axis)}] = {value}"
+
+    def fill_at_via_fill(self, x: Array, value: str, at: Array, axis: int) -> str | None:
+        if at.type == "pred" and at.dims == x.dims:
+            return f"np.putmask({x}, {at}, {value})"
+        return self.put_or_place(x, at, axis, value)
+
+    def put_or_place(self, y: Array, at: Array, axis: int, values: str) -> str | None:
+        if at.type == "pred":
+            return f"np.place({y}, {at}, {values})" if at.dims == y.dims and at.size else None
+        if len(y.dims) != 1 or not self.takes(at) or not at.size:
+            return None
+        # `put` is documented to leave its target changed when a position is out of range.
+        in_range = self.peek(f"-{y.size} <= {at}.min() and {at}.max() < {y.size}")
+        return f"np.put({y}, {at}, {values})" if in_range else None
+
+    def resize(self, x: Array, dims: tuple[int, ...]) -> str:
+        # The method is for an array that owns its memory, and the function for any other.
+        owns = self.peek(f"{x}.flags.owndata or not {x}.flags.writeable")
+        return f"{x}.resize({dims})" if owns else f"{x} = np.resize({x}, {dims})"
+
+    def complex_part(self, x: Array, part: str) -> str:
+        return f"{x}.{part}"
+
+    def readonly(self, x: Array) -> str:
+        return host_lines.view(x, "readonly", {}, self.result)
 
     def select(self, x: Array, index: str) -> str:
         return f"{x}[{index}]"

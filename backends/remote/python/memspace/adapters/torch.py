@@ -1,9 +1,14 @@
 """PyTorch: tensors on the CPU and on each CUDA device."""
 
+import contextlib
 import inspect
+import re
 from collections.abc import Sequence
 
-from memspace.base import COPY, Adapter, Array, Layout, Window, strided
+import numpy as np
+
+from memspace.base import COPY, Adapter, Array, Layout, Window, index_at, strided
+from memspace.base.greeting import joined
 from memspace.base.host import NUMPY_TYPES, Json
 
 NAMES = {type: dtype.name for type, dtype in NUMPY_TYPES.items()} | {
@@ -15,6 +20,8 @@ NAMES = {type: dtype.name for type, dtype in NUMPY_TYPES.items()} | {
 }
 FORMATS = {(0, 2, 3, 1): "torch.channels_last", (0, 2, 3, 4, 1): "torch.channels_last_3d"}
 ASSIGNMENTS = ("copy_", "assign")
+FUNCTIONS_KEPT = 200
+Part = Window | None
 
 
 def device_of(space: str) -> str:
@@ -49,7 +56,11 @@ def in_layout(x: Array, layout: Layout | None, call: str) -> str:
 class PyTorch(Adapter):
     library, title, package, oldest = "torch", "PyTorch", "torch numpy", (2, 0)
     slices_by_put = True
-    retired = ("empty",)
+    imports = "import copy\nimport torch"
+    retired = ("empty", "numpy")
+    # A function costs 0.2 ms to functionalize, 60 ms with aot_eager, and seconds with Inductor.
+    weights = {"functionalize": 160, "aot_eager": 39}  # noqa: RUF012
+    loses_views = ("functionalize",)
 
     def start(self) -> None:
         import torch
@@ -61,17 +72,35 @@ class PyTorch(Adapter):
         self.topology = strided.machine(self.gpus)
         self.remarks = [f"gpu{i} is {torch.cuda.get_device_name(i)}" for i in range(self.gpus)]
         # Only the CPU's memory costs nothing until it is touched.
-        self.declared = strided.declared(*(() if self.gpus else ("huge",)))
+        self.declared = joined(
+            strided.declared(*(() if self.gpus else ("huge",))),
+            strided.at_level_2("lazy-conj", "lazy-neg"),
+            {op: ["other-holders"] for op in ("move", "resize")},
+        )
+        # A u8 index is a mask.
+        self.undefined = {"*": ["position-types"]}
+        self.remarks += self.remark_on_read_only_memory()
+        self.compilations = 0
         self.undeclared = {
             # The documentation calls the wide unsigned types shells, with few operators.
             "compute": [*strided.not_computed(self.types), "u16", "u32", "u64"],
-            # Tensor.view(dtype) asks more of the strides and the offset than the bytes need.
-            "view": ["retype"],
+            # Tensor.view(dtype) asks more of the strides and the offset than the bytes need. No
+            # tensor can be made read-only, and no host array lazy.
+            "view": ["retype", "readonly", "from-host"],
         }
         if strided.release_of("torch") < (2, 10):
             # Older releases have types that are newer than their DLPack.
             lacking = [type for type in self.types if not self.has_dlpack_code(type)]
             self.undeclared |= {"export": lacking, "import": lacking}
+
+    def remark_on_read_only_memory(self) -> list[str]:
+        """The array API lets a library with no read-only arrays ignore the flag."""
+        guarded = np.zeros(1, np.uint8)
+        guarded.flags.writeable = False
+        with contextlib.suppress(Exception):
+            self.torch.from_numpy(guarded).fill_(1)
+        words = "access.readonly is not kept: a fill of a tensor changed a read-only NumPy array"
+        return [words] if guarded[0] else []
 
     def has_dlpack_code(self, type: str) -> bool:
         try:
@@ -82,7 +111,7 @@ class PyTorch(Adapter):
 
     def usual(self, op: str, request: Json) -> Sequence[str]:
         if op not in ("put", "slice"):
-            return {"copy": ASSIGNMENTS, "fill": ("fill_", "copy_")}.get(op, ())
+            return {"copy": ASSIGNMENTS, "fill": ("fill_", "copy_"), "read": ("numpy",)}.get(op, ())
         if "layout" in request:
             return ["empty"]
         return ["asarray"] if request.get("mode") == "alias" else ["to", "asarray", "clone"]
@@ -102,10 +131,18 @@ class PyTorch(Adapter):
     def is_out_of_memory(self, error: BaseException) -> bool:
         return isinstance(error, MemoryError | self.torch.cuda.OutOfMemoryError)
 
-    def read(self, x: Array) -> str:
+    def read_via_numpy(self, x: Array, first: str = "") -> str:
         bits = "" if x.type in NUMPY_TYPES else "int16" if x.type == "bf16" else "uint8"
-        on_cpu = x.name if x.space == "ram" else f"{x}.cpu()"
+        first = first or (".resolve_conj().resolve_neg()" if self.is_lazy(x) else "")
+        on_cpu = f"{x}{first}{'' if x.space == 'ram' else '.cpu()'}"
         return f"{on_cpu}{f'.view(torch.{bits})' if bits else ''}.numpy()"
+
+    def read_via_clone(self, x: Array) -> str:
+        # A tensor that has been given to NumPy can never be resized.
+        return self.read_via_numpy(x, ".clone()")
+
+    def is_lazy(self, x: Array) -> bool:
+        return bool(self.peek(f"{x}.is_conj() or {x}.is_neg()"))
 
     def alloc(self, type: str, dims: tuple[int, ...], space: str, layout: Layout | None) -> str:
         rest = f"dtype=torch.{NAMES[type]}" + (f", device={device_of(space)}" if self.gpus else "")
@@ -116,12 +153,26 @@ class PyTorch(Adapter):
         dense = tuple(dims[axis] for axis in layout.order)
         return f"torch.empty({dense}, {rest}).permute({layout.inverse})"
 
-    def put_via_to(self, x: Array, space: str, mode: str, layout: Layout | None) -> str | None:
-        call = f".to({device_of(space)}, {'copy=True, ' if mode == 'copy' else ''}"
+    def put_via_to(
+        self, x: Array, space: str, mode: str, layout: Layout | None, convert: str | None
+    ) -> str | None:
+        dtype = f"torch.{NAMES[convert]}, " if convert else ""
+        call = f".to({device_of(space)}, {dtype}{'copy=True, ' if mode == 'copy' else ''}"
         return None if mode == "alias" else in_layout(x, layout, call)
 
-    def put_via_asarray(self, x: Array, space: str, mode: str) -> str:
-        return f"torch.asarray({tensor(x)}, device={device_of(space)}, copy={COPY[mode]})"
+    def put_via_asarray(self, x: Array, space: str, mode: str, convert: str | None) -> str:
+        dtype = f", dtype=torch.{NAMES[convert]}" if convert else ""
+        return f"torch.asarray({tensor(x)}{dtype}, device={device_of(space)}, copy={COPY[mode]})"
+
+    def put_via_deepcopy(self, x: Array) -> str | None:
+        # It copies the whole storage, and keeps the strides.
+        whole = f"{x}.untyped_storage().nbytes() == {x}.numel() * {x}.element_size()"
+        fits = x.name.isidentifier() and not (x.host or self.tracing) and x.size > 0
+        return (
+            f"copy.deepcopy({x})"
+            if fits and self.peek(f"{x}.is_contiguous() and {whole}")
+            else None
+        )
 
     def put_via_clone(self, x: Array, space: str, mode: str, layout: Layout | None) -> str | None:
         call = ".clone(" if mode == "copy" else ".contiguous("
@@ -131,27 +182,124 @@ class PyTorch(Adapter):
     def put_via_empty(self, x: Array, space: str, mode: str, layout: Layout) -> str | None:
         assign = getattr(self, f"copy_via_{ASSIGNMENTS[self.schedule % len(ASSIGNMENTS)]}")
         made = Array(self.result, x.type, x.dims, space)
-        lines = f"{self.alloc(x.type, x.dims, space, layout)}\n{assign(x, made, None, None)}"
+        lines = f"{self.alloc(x.type, x.dims, space, layout)}\n{assign(x, made, None, None, None)}"
         return None if mode == "alias" else f"{made} = {lines}"
 
     def copy_via_copy_(
-        self, x: Array, y: Array, source_window: Window | None, target_window: Window | None
+        self, x: Array, y: Array, source_window: Part, target_window: Part, convert: bool | None
     ) -> str:
         return f"{part(y, target_window)}.copy_({part(x, source_window)})"
 
     def copy_via_assign(
-        self, x: Array, y: Array, source_window: Window | None, target_window: Window | None
+        self, x: Array, y: Array, source_window: Part, target_window: Part, convert: bool | None
     ) -> str:
         return f"{tensor(y)}[{target_window or '...'}] = {part(x, source_window)}"
 
-    def element(self, value: str, type: str) -> str:
-        return tensor(Array(f"np.array({value})", type, (), "ram", host=True))
+    def copy_via_out(
+        self, x: Array, y: Array, source_window: Part, target_window: Part
+    ) -> str | None:
+        # It is documented to refuse any overlap, and to resize an `out` that has no elements.
+        line = f"torch.cat([{part(x, source_window)}], out={part(y, target_window)})"
+        return line if x.space == y.space and x.dims and x.size and y.size else None
 
-    def fill_via_fill_(self, x: Array, value: str, window: Window | None) -> str:
-        return f"{x[window]}.fill_({self.element(value, x.type)})"
+    def element(self, value: str, type: str) -> str | None:
+        if not self.tracing:
+            return tensor(Array(f"np.array({value})", type, (), "ram", host=True))
+        number = re.fullmatch(r"np\.\w+\(([^\"]*)\)", value)
+        fits = number and type in NUMPY_TYPES and type != "u64"
+        return f"torch.tensor({number[1]}, dtype=torch.{NAMES[type]})" if number and fits else None
 
-    def fill_via_copy_(self, x: Array, value: str, window: Window | None) -> str:
-        return f"{x[window]}.copy_({self.element(value, x.type)})"
+    def fill_via_fill_(self, x: Array, value: str, window: Part) -> str | None:
+        element = self.element(value, x.type)
+        return element and f"{x[window]}.fill_({element})"
+
+    def fill_via_copy_(self, x: Array, value: str, window: Part) -> str | None:
+        element = self.element(value, x.type)
+        return element and f"{x[window]}.copy_({element})"
+
+    def fill_via_assign(self, x: Array, value: str, window: Part) -> str | None:
+        element = self.element(value, x.type)
+        return element and f"{x}[{window or '...'}] = {element}"
+
+    def is_plain(self, at: Array) -> bool:
+        """Whether the index_ methods take it."""
+        return at.type == "s64" and not self.tracing and self.peek(f"bool(({at} >= 0).all())")
+
+    def index(self, at: Array, axis: int) -> str | None:
+        # The shape of a function's result may not depend on its values.
+        return None if self.tracing and at.type == "pred" else index_at(tensor(at), axis)
+
+    def take_via_index(self, x: Array, at: Array, axis: int) -> str | None:
+        return (index := self.index(at, axis)) and f"{tensor(x)}[{index}]"
+
+    def take_via_index_select(self, x: Array, at: Array, axis: int) -> str | None:
+        if at.type == "pred" and at.dims == x.dims and not self.tracing:
+            return f"{tensor(x)}.masked_select({tensor(at)})"
+        return f"{tensor(x)}.index_select({axis}, {tensor(at)})" if self.is_plain(at) else None
+
+    def gather_via_assign(
+        self, x: Array, y: Array, at: Array, axis: int, convert: bool | None
+    ) -> str | None:
+        return (taken := self.take_via_index(x, at, axis)) and f"{tensor(y)}[...] = {taken}"
+
+    def gather_via_out(self, x: Array, y: Array, at: Array, axis: int) -> str | None:
+        line = f"torch.index_select({tensor(x)}, {axis}, {tensor(at)}, out={tensor(y)})"
+        return line if self.is_plain(at) and y.size and x.space == y.space else None
+
+    def scatter_via_assign(
+        self, x: Array, y: Array, at: Array, axis: int, convert: bool | None
+    ) -> str | None:
+        # It is documented to need equal types.
+        values = tensor(x) + (f".to({tensor(y)})" if (x.type, x.space) != (y.type, y.space) else "")
+        return (index := self.index(at, axis)) and f"{tensor(y)}[{index}] = {values}"
+
+    def scatter_via_copy_(self, x: Array, y: Array, at: Array, axis: int) -> str | None:
+        if at.type == "pred" and at.dims == y.dims and not self.tracing:
+            return f"{tensor(y)}.masked_scatter_({tensor(at)}, {tensor(x)})"
+        line = f"{tensor(y)}.index_copy_({axis}, {tensor(at)}, {tensor(x)})"
+        return line if self.is_plain(at) and x.space == y.space else None
+
+    def fill_at_via_assign(self, x: Array, value: str, at: Array, axis: int) -> str | None:
+        element, index = self.element(value, x.type), self.index(at, axis)
+        return element and index and f"{tensor(x)}[{index}] = {element}"
+
+    def fill_at_via_fill_(self, x: Array, value: str, at: Array, axis: int) -> str | None:
+        element = self.element(value, x.type)
+        if at.type == "pred" and at.dims == x.dims:
+            return element and f"{tensor(x)}.masked_fill_({tensor(at)}, {element})"
+        line = f"{tensor(x)}.index_fill_({axis}, {tensor(at)}, {element})"
+        return line if element and at.type == "s64" else None
+
+    def move_via_share_memory_(self, x: Array) -> str | None:
+        # Sharing the whole storage of a huge buffer would touch all of it.
+        small = x.space == "ram" and self.peek(f"{x}.untyped_storage().nbytes() < 1 << 24")
+        return f"{x}.share_memory_()" if small else None
+
+    def move_via_data(self, x: Array, space: str) -> str:
+        return f"{x}.data = {x}.to({device_of(space)}, copy=True)"
+
+    def resize(self, x: Array, dims: tuple[int, ...]) -> str:
+        return f"{x}.resize_({dims})"
+
+    def compile_via_functionalize(self, function: str, inputs: list[Array]) -> str:
+        return f"torch.func.functionalize({function})({', '.join(map(str, inputs))})"
+
+    def compile_via_aot_eager(
+        self, function: str, inputs: list[Array], backend: str = "aot_eager"
+    ) -> str:
+        self.compilations += 1
+        if self.compilations % FUNCTIONS_KEPT == 0:
+            self.torch._dynamo.reset()
+        return f'torch.compile({function}, backend="{backend}")({", ".join(map(str, inputs))})'
+
+    def compile_via_inductor(self, function: str, inputs: list[Array]) -> str:
+        return self.compile_via_aot_eager(function, inputs, "inductor")
+
+    def complex_part(self, x: Array, part: str) -> str:
+        return f"{x}.{part}"
+
+    def lazy(self, x: Array, lazy: str) -> str:
+        return f"{x}.conj()" if lazy == "conj" else f"torch._neg_view({x})"
 
     def select(self, x: Array, index: str) -> str:
         return f"{x}[{index}]"

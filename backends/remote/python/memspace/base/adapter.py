@@ -1,6 +1,6 @@
 """The class that an adapter subclasses."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from memspace.base.arrays import Array
@@ -48,11 +48,15 @@ class Adapter:
     slices_by_put = False  # a slice is a forced `put` of a subscript
     copies_host_arrays = False  # so a copy between two of them is the library's work too
     retired: Collection[str] = ()  # spellings that only a program without `via` may get
+    weights: Mapping[str, int] = {}  # how often a campaign draws a spelling; by default 1
+    loses_views: Collection[str] = ()  # the spellings of `compile` whose results never share
 
     # Set before each method is called.
     result = ""  # the variable that statements must bind, where one expression will not do
     schedule = 0
     live: Iterable[Any] = ()  # what the program's names stand for
+    tracing = False  # the line is for a compiled function; to keep it out, return None
+    peek: Callable[[str], Any]  # evaluates an expression now, for a choice between lines
 
     def start(self) -> None:
         """Runs after the settings, and may set what depends on the machine.

@@ -54,6 +54,9 @@ class Array:
     made_by: str = ""  # an op
     address: int | None = None
     exported: "Array | None" = None  # for a descriptor
+    traced: bool = False  # it was made in the compiled function that is being put together
+    big_endian: bool = False  # only a host array can be
+    encoded: bool = False  # it is that, or has strides in bytes, so that no buffer may share it
 
     def __repr__(self) -> str:
         return self.name
@@ -64,6 +67,11 @@ class Array:
     @property
     def size(self) -> int:
         return math.prod(self.dims)
+
+
+def index_at(positions: object, axis: int) -> str:
+    """The subscript that applies positions, or a mask, from that axis on."""
+    return ":, " * axis + str(positions)
 
 
 def subscript(start: list[int], size: list[int], step: list[int]) -> str:

@@ -12,19 +12,19 @@ from memspace.base import host, host_lines
 from memspace.base.adapter import Adapter
 from memspace.base.arrays import Array, Layout, Window, scalar_source, subscript
 from memspace.base.host import Json, Unsupported
-from memspace.base.spellings import OPS, VIEWS, Spellings
+from memspace.base.spellings import OPS, Spellings
 
 # The keys that name operands, each with its place among a method's arguments.
-OPERANDS = dict.fromkeys(("source", "base", "owner", "descriptor", "event", "name"), 0)
+OPERANDS = dict.fromkeys(("source", "base", "owner", "descriptor", "event", "name", "buffer"), 0)
 OPERANDS |= dict.fromkeys(("target", "patch"), 1)
-METHODS = {op: method for method, op in OPS.items()}
+METHODS = {"import": "from_dlpack", "queue": "make_queue"}
+AT_POSITIONS = {"slice": "take", "copy": "scatter", "fill": "fill_at"}
 HOST_KEYS = {"type", "dims", "space", "layout", "misalign", "data"}
-BY_NUMPY = {
-    "fill": {"value", "window", "type"},
-    "copy": {"source_window", "target_window"},
-    "view": {"index", "axes", "dims", "type"},
-}
-ON_HOST = {*BY_NUMPY, "read", "raw", "export"}
+HOST_KEYS |= {"readonly", "big_endian", "byte_strides"}
+WRITTEN_BY_NUMPY = {"value", "type", "window", "source_window", "target_window"}
+WRITTEN_BY_NUMPY |= {"convert", "at", "axis"}
+AFTER_A_VIEW = {"part": "complex_part", "lazy": "lazy", "readonly": "readonly"}
+PARTS = {"c64": "f32", "c128": "f64"}
 
 
 @dataclass(slots=True)
@@ -37,6 +37,16 @@ class Call:
     result: Any = None
     donates: bool = False
     ended: Sequence[Any] = ()  # what it takes the name of, once it has run
+    at: Array | None = None
+    # In a compiled group.
+    on_trial: bool = False  # it runs by itself for now
+    in_a_function: bool = False  # that has taken its place
+    function: str = ""  # of the calls before it, which runs first
+    spent: Sequence[str] = ()  # the variables to delete after that
+
+    @property
+    def arrays(self) -> list[Array]:
+        return [x for x in (*self.operands, self.at) if isinstance(x, Array)]
 
 
 @lru_cache(maxsize=1 << 14)
@@ -68,7 +78,7 @@ class Writer:
             for key, value in request.items():
                 if key in OPERANDS:
                     operands.insert(OPERANDS[key], named[value])
-                elif key == "queue":
+                elif key in ("queue", "at"):
                     keys[key] = named[value]
                 elif key == "holds":
                     keys[key] = [named[name] for name in value]
@@ -77,13 +87,17 @@ class Writer:
         except KeyError:
             raise Unsupported("a name that is not alive") from None
         call = Call(op, request, operands, ended=operands if op in ("free", "import") else ())
-        if not keys and op in ("free", "describe"):
+        if not keys and op in ("free", "describe", "compiled", "end"):
             return call
-        if (type := keys.get("widen") or keys.get("type")) and type not in self.adapter.types:
+        call.at = keys.get("at")
+        type = keys.get("widen") or keys.get("type") or (op == "put" and keys.get("convert"))
+        if type and type not in self.adapter.types:
             raise Unsupported(f"the type {type}")
         if "result" in request:
             self.adapter.result = variable
             call.result = variable if op in ("queue", "record") else self.expected(call, variable)
+        elif op in ("move", "resize"):
+            self.adapter.result = operands[0].name
         call.donates = "donate" in keys or keys.get("mode") == "donate"
         if op != "host":
             source = self.source_of(call, self.arguments(call, keys))
@@ -96,20 +110,26 @@ class Writer:
         """The result, until it has been looked at."""
         request, op = call.request, call.op
         like = call.operands[0] if call.operands else Array("", "", (), "")
-        type = request.get("widen") or request.get("type") or like.type
+        type = request.get("widen") or request.get("type") or request.get("convert") or like.type
         dims = (
             request.get("dims") if "dims" in request else request.get("window", request).get("size")
         )
         if "axes" in request and sorted(request["axes"]) == list(range(len(like.dims))):
             dims = [like.dims[axis] for axis in request["axes"]]
+        if call.at:
+            axis, at = request.get("axis", 0), call.at
+            # How many a mask selects shows once it has run.
+            dims = (*like.dims[:axis], at.size, *like.dims[axis + len(at.dims) :])
         return Array(
             variable,
-            type,
+            PARTS.get(type, type) if "part" in request else type,
             like.dims if dims is None else tuple(dims),
             request.get("space") or self.defaults.get(request.get("device")) or like.space,
             host=op == "host" or (op == "view" and like.host),
             made_by=op,
             exported=like if op == "export" else None,
+            big_endian="big_endian" in request,
+            encoded="big_endian" in request or "byte_strides" in request,
         )
 
     def arguments(self, call: Call, keys: Json) -> Json:
@@ -129,25 +149,66 @@ class Writer:
 
     def source_of(self, call: Call, keys: Json) -> str:
         op, operands = call.op, call.operands
-        on_host = op in ON_HOST and operands[0].host and operands[-1].host
-        method = keys.pop("how", None) or METHODS.get(op, op)
+        if op == "view":
+            return self.view(call, keys)
+        on_host = bool(operands) and all(x.host for x in call.arrays) and bool(call.arrays)
+        method = METHODS.get(op, op)
+        if call.at:
+            method = "gather" if keys.pop("gather", False) else AT_POSITIONS[op]
+            keys.setdefault("axis", 0)
         if op == "export":
             keys = {k: v for k, v in keys.items() if k not in ("byte_offset", "null_pointer")}
+        if op in ("export", "wrap") and operands[0].encoded:
+            raise Unsupported("sharing an encoded array")
         if not keys:
             if op == "export" and not (on_host or self.has(op) or self.has("from_dlpack")):
                 raise Unsupported("DLPack")
+            if op == "read" and operands[0].big_endian:
+                return f'{operands[0]}.astype({operands[0]}.dtype.newbyteorder("<"))'
             if op in ("read", "export", "raw") and (on_host or not self.has(op)):
                 return "" if op == "raw" else str(operands[0])
             if op == "usage" or (op == "sync" and not (operands and self.has(op))):
                 return self.adapter.settle() or ""
         if method not in OPS:
             raise Unsupported(f"{method} {' '.join(keys)}")
-        by_library = op == "copy" and self.adapter.copies_host_arrays
-        if on_host and op in BY_NUMPY and keys.keys() <= BY_NUMPY[op] and not by_library:
-            if method in VIEWS:
-                return host_lines.view(operands[0], method, keys, str(call.result))
-            return (host_lines.fill if op == "fill" else host_lines.copy)(*operands, **keys)
+        if on_host and op in ("copy", "fill") and self.is_for_numpy(call, keys):
+            return host_lines.write(method, operands[0], operands[-1], keys)
+        if any(x.big_endian and x.type not in host.NUMPY_TYPES for x in call.arrays):
+            raise Unsupported("a big-endian array of a type that NumPy lacks")
         return self.by_adapter(call, method, keys)
+
+    def is_for_numpy(self, call: Call, keys: Json) -> bool:
+        """For a write that touches only host arrays."""
+        as_bits = any(x.type not in host.NUMPY_TYPES for x in call.operands)
+        by_library = call.op == "copy" and self.adapter.copies_host_arrays
+        return keys.keys() <= WRITTEN_BY_NUMPY and not (
+            by_library or (as_bits and "convert" in keys)
+        )
+
+    def view(self, call: Call, keys: Json) -> str:
+        """A line for each of its stages, all of which bind the result."""
+        (source,), name = call.operands, call.result.name
+        stages = [
+            (method, {key: keys.pop(key)}) for key, method in AFTER_A_VIEW.items() if key in keys
+        ]
+        if (how := keys.pop("how")) != "whole":
+            stages.insert(0, (how, keys))
+        elif keys:
+            raise Unsupported(" ".join(keys))
+        lines = []
+        for method, given in stages:
+            given.pop("readonly", None)
+            if method not in OPS or given.keys() & {"queue", "fail"}:
+                raise Unsupported(f"{method} {' '.join(given)}")
+            if source.host:
+                line = host_lines.view(source, method, given, name)
+            else:
+                line, via = self.spellings.write(method, call.request, [source], given, {})
+                call.via = call.via or via
+            lines.append(binding(name, line))
+            source = dataclasses.replace(call.result, type=given.get("type", source.type))
+            source.type = PARTS.get(source.type, source.type) if "part" in given else source.type
+        return "\n".join(lines)
 
     def has(self, method: str) -> bool:
         return bool(self.spellings.of[method])
@@ -159,8 +220,12 @@ class Writer:
             raise Unsupported("a donation")
         if call.op in ("put", "import") or (method == "slice" and self.adapter.slices_by_put):
             keys.setdefault("mode", usual.setdefault("mode", "copy"))
-        if call.op in ("put", "alloc", "wrap", "slice", "update"):
-            keys.setdefault("space", call.result.space)
+        if call.op == "put" and operands[0].encoded:
+            if keys["mode"] == "alias":
+                raise Unsupported("sharing an encoded array")
+            keys["mode"] = "copy"
+        if call.op in ("put", "alloc", "wrap", "slice", "update", "move"):
+            keys.setdefault("space", (call.result or operands[0]).space)
             usual["space"] = operands[0].space if operands else self.host_space
         if method == "slice" and self.adapter.slices_by_put:
             part, window = operands[0], keys.pop("window")
@@ -169,7 +234,23 @@ class Writer:
         context = self.adapter.on(keys["queue"]) if in_context else None
         if context:
             del keys["queue"]
+        # What `take` makes is then put where, and as, it was asked for.
+        goes_on = method == "take" and (
+            "layout" in keys or keys["space"] != usual["space"] or operands[0].host
+        )
+        place = {
+            key: keys.pop(key) for key in ("layout", "space", "device") if goes_on and key in keys
+        }
         line, call.via = self.spellings.write(method, call.request, operands, keys, usual)
+        if goes_on:
+            taken = dataclasses.replace(
+                call.result,
+                name=f"({line})",
+                space=usual["space"],
+                big_endian=operands[0].big_endian,
+            )
+            usual["mode"] = place["mode"] = "copy"
+            line, _ = self.spellings.write("put", {"op": "put", "via": "-"}, [taken], place, usual)
         if not context:
             return line
         body = binding(str(call.result), line) if call.result else line

@@ -18,8 +18,15 @@ IMPLIED = {
     "fill": WRITES,
     "view": READS,
     "export": READS,
-    **dict.fromkeys(("slice", "update", "compute", "import"), READS[1:]),
+    **dict.fromkeys(("slice", "update", "compute", "import", "move", "resize"), READS[1:]),
 }
+OF_METHODS = {
+    **dict.fromkeys(("take", "scatter", "fill_at"), ["positions"]),
+    "gather": ["gather"],
+    "complex_part": ["complex-part"],
+    "readonly": ["readonly"],
+}
+GROUPED = ("host", "alloc", "put", "view", "copy", "fill", "slice", "update", "compute", "free")
 
 
 def version_of(adapter: Adapter) -> str:
@@ -40,6 +47,11 @@ def implied(spellings: Spellings) -> dict[str, list[str]]:
     table = {OPS[method]: list(IMPLIED.get(OPS[method], [])) for method in methods}
     if "view" in table:
         table["view"] += [how for how in VIEWS if how in methods]
+    for method, features in OF_METHODS.items():
+        if method in methods:
+            table[OPS[method]] += features
+    if "compiled" in table:
+        table["end"] = []
     if "import" in table:
         table.setdefault("export", ["from-host"])
     # NumPy does these for host arrays. Where the library has the op, a feature would speak for it.
@@ -50,6 +62,11 @@ def implied(spellings: Spellings) -> dict[str, list[str]]:
     }
     return joined(
         alone | table,
+        {
+            op: ["grouped", "aliased-inputs"]
+            for op in GROUPED
+            if "end" in table and op in (*table, "host", "free")
+        },
         {
             "*": ["releases", "one-address-space"],
             "host": [*ON_HOST, "layout", "empty", "scalar"],
@@ -73,6 +90,7 @@ def greeting(adapter: Adapter, spellings: Spellings, sees_bytes: bool) -> Json:
     )
     clamps = any("clamp" in words for words in declared.values())
     capabilities = {
+        "level": 2,
         "types": list(adapter.types),
         "declared": declared,
         "undeclared": joined(adapter.undeclared),

@@ -67,14 +67,26 @@ def span(dims: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
     return -sum(r for r in reach if r < 0), sum(map(abs, reach)) + 1
 
 
-def allocate(type: str, dims: list[int], layout: Json, misalign: int) -> tuple[Array, Array]:
-    """An array, and the block that it keeps alive."""
-    dtype = storage_dtype(type)
-    strides = layout.get("strides") or dense_strides(dims, major_to_minor(layout, len(dims)))
-    below, length = span(dims, strides)
-    block = np.empty(length * dtype.itemsize + 256 + misalign, np.uint8)
-    offset = -address_of(block) % 256 + misalign + below * dtype.itemsize
-    return np.ndarray(dims, dtype, block, offset, [s * dtype.itemsize for s in strides]), block
+def placed(type: str, dims: list[int], keys: Json) -> tuple[np.dtype[Any], list[int], int, int]:
+    """Of a host array: its dtype, its strides, its reach below its first element, and its length,
+    all in bytes."""
+    dtype, layout = storage_dtype(type), keys.get("layout") or {}
+    if not (steps := keys.get("byte_strides")):
+        strides = layout.get("strides") or dense_strides(dims, major_to_minor(layout, len(dims)))
+        steps = [stride * dtype.itemsize for stride in strides]
+    below, length = span(dims, steps)
+    length += dtype.itemsize - 1 if length else 0
+    return dtype.newbyteorder(">") if keys.get("big_endian") else dtype, steps, below, length
+
+
+def allocate(
+    type: str, dims: list[int], layout: Json, misalign: int, keys: Json | None = None
+) -> tuple[Array, Array]:
+    """An array, and the block that it keeps alive. `keys` may encode it."""
+    dtype, steps, below, length = placed(type, dims, keys or {"layout": layout})
+    block = np.empty(length + 256 + misalign, np.uint8)
+    offset = -address_of(block) % 256 + misalign + below
+    return np.ndarray(dims, dtype, block, offset, steps), block
 
 
 def address_of(array: Array) -> int:

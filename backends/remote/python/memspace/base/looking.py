@@ -32,6 +32,8 @@ def description(adapter: Adapter, x: Array, seen: Json, types: Mapping[Any, str]
         x.address = described["address"] = int(seen["address"] or 0)
     if "space" in seen or len(adapter.topology["spaces"]) == 1 or x.host:
         x.space = described["space"] = seen.get("space", x.space)
+    if x.encoded:
+        return described
     if "strides" in seen:
         described["layout"] = {"strides": list(map(int, seen["strides"]))}
     elif "byte_strides" in seen:

@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import time
+import warnings
 import weakref
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -17,6 +18,7 @@ from memspace.base.arrays import Array
 from memspace.base.calls import Call, Writer, compiled
 from memspace.base.descriptor import GPU_DEVICE_TYPES, Descriptor, Loan
 from memspace.base.greeting import greeting
+from memspace.base.groups import FUNCTION, Group
 from memspace.base.host import Json, Unsupported
 
 SECONDS_TO_RELEASE = 0.5
@@ -47,9 +49,13 @@ class Session:
         self.released: list[int] = []
         self.lent: set[int] = set()  # the names whose release is still to be reported
         self.resets = 0
+        self.group: Group | None = None
         self.on_via = on_via  # told before the line runs
 
         exec(compiled(imports_of(adapter), "exec"), self.namespace)
+        # Odd requests are meant, and each line would warn of them anew.
+        warnings.simplefilter("ignore")
+        adapter.peek = lambda source: self.run(source, "eval")
         if adapter.oldest:
             host.require(__import__(adapter.library), *adapter.oldest)
         exec(compiled("\n".join(adapter.settings.values()), "exec"), self.namespace)
@@ -85,7 +91,7 @@ class Session:
             if request["op"] == "reset":
                 self.reset(request.get("schedule", 0))
                 return {}
-            call = self.writer.write(request, self.named, f"x{request.get('result')}")
+            call = self.prepare(request, f"x{request.get('result')}")
             reply = self.perform(call)
         except Unsupported as lack:
             reply = {"refused": f"Unsupported: {lack}"}
@@ -101,8 +107,83 @@ class Session:
             del self.released[:count]
         return reply
 
+    def prepare(self, request: Json, variable: str) -> Call:
+        """The call for a request, which has not run. Raises Unsupported."""
+        group = self.group
+        if group is None:
+            call = self.writer.write(request, self.named, variable)
+            if call.op == "compiled":
+                call.via = self.writer.spellings.first("compile", request)
+            return call
+        if not group.failure and (call := self.traced(request, variable, group)):
+            return call
+        call = self.writer.write(request, self.named, variable)
+        if call.op == "free":
+            call.on_trial = call.operands[0] in (*group.inputs, *group.made)
+        elif group.calls and (call.op == "end" or group.must_run_before(call)):
+
+            def call_of(inputs: list[Array], ended: list[Array]) -> str:
+                keys = {"function": FUNCTION, "inputs": inputs, "ended": ended}
+                unused = {"ended": ended}
+                return self.writer.spellings.write("compile", group.request, [], keys, unused)[0]
+
+            loses_views = group.request["via"] in self.adapter.loses_views
+            call.function, call.spent = group.function(call_of, loses_views)
+        return call
+
+    def traced(self, request: Json, variable: str, group: Group) -> Call | None:
+        """The call, if it can be a line of the group's function."""
+        if request["op"] in ("host", "free", "end"):
+            return None
+        # Only the function as a whole can take a donation.
+        plain = {k: v for k, v in request.items() if k != "donate" and v != "donate"}
+        self.adapter.tracing = True
+        try:
+            call = self.writer.write(plain, self.named, variable)
+        except Unsupported:
+            return None
+        finally:
+            self.adapter.tracing = False
+        spaces = {x.space for x in (*call.arrays, call.result) if x} | {group.space()}
+        if len(spaces - {None}) > 1 or any(x.host for x in call.arrays):
+            return None
+        if not call.result and not (
+            call.operands[-1].address and self.adapter.cpu_reads(call.operands[-1].space)
+        ):
+            return None
+        call.on_trial = True
+        if call.result:
+            call.result.traced = True
+        call.ended = call.operands[:1] if len(plain) < len(request) else ()
+        return call
+
+    def run_function(self, call: Call, group: Group) -> None:
+        group.put_back()
+        for x in group.made:
+            x.traced = False
+        try:
+            self.run(call.function)
+            for x in group.made:
+                if x not in group.ended:
+                    self.describe(x)
+        except LibraryError as failure:
+            group.failure = f"{type(failure.__cause__).__name__}: {failure.__cause__}"
+        for x in group.ended:
+            self.namespace.pop(x.name, None)
+        group.calls, group.ended = [], []
+
     def perform(self, call: Call) -> Json:
         reply: Json = {}
+        if group := self.group:
+            if call.op == "end":
+                call.via = group.request["via"]
+            if call.function:
+                self.on_via(group.request["via"])
+                self.run_function(call, group)
+            if call.on_trial and call.op in ("copy", "fill"):
+                target, keys = call.operands[-1], call.request
+                window = keys.get("window") or keys.get("target_window")
+                group.remember(self.namespace[target.name], self.describe(target), window)
         if call.via:
             self.on_via(reply.setdefault("via", call.via))
         try:
@@ -119,9 +200,20 @@ class Session:
                 raise NameError(f"these lines do not bind self.result:\n{call.source}")
             self.named[call.request["result"]] = call.result
             self.numbers[str(call.result)] = call.request["result"]
-        shown = call.operands[0] if call.op == "describe" else call.result
+        if call.op in ("move", "resize"):
+            changed = call.operands[0]
+            changed.space = call.request.get("space", changed.space)
+            changed.dims = tuple(call.request.get("dims", changed.dims))
+        shown = call.operands[0] if call.op in ("describe", "move", "resize") else call.result
         if isinstance(shown, Array):
             reply |= self.describe(shown)
+        if group and call.on_trial:
+            reply.pop("address", None)
+            group.calls += [call] if call.op != "free" else []
+            group.ended += call.ended
+            for x in call.ended:
+                del self.named[self.numbers.pop(x.name)]
+            return reply
         if call.op == "wrap" and (borrowed := self.adapter.borrowed(call.result)):
             weakref.finalize(self.run(borrowed, "eval"), self.on_release(call))
         if call.donates:
@@ -135,6 +227,11 @@ class Session:
     def carry_out(self, call: Call) -> Json:
         if call.op == "host":
             self.make_host_array(call)
+        elif call.op == "compiled":
+            self.group = Group(call.request | {"via": call.via})
+        elif call.op == "end":
+            group, self.group = self.group, None
+            return {"refused": group.failure} if group and group.failure else {}
         elif call.op == "raw" and not call.source:
             return {"data": self.memory_of(call.operands[0]).hex()}
         elif call.op in ("read", "raw"):
@@ -160,12 +257,15 @@ class Session:
         keys = call.request
         try:
             array, block = host.allocate(
-                keys["type"], keys["dims"], keys.get("layout", {}), keys.get("misalign", 0)
+                keys["type"], keys["dims"], {}, keys.get("misalign", 0), keys
             )
         except (MemoryError, ValueError) as error:
             raise LibraryError from error
         if keys.get("data"):
-            array.flat[:] = np.frombuffer(bytes.fromhex(keys["data"]), array.dtype)
+            array.flat[:] = np.frombuffer(
+                bytes.fromhex(keys["data"]), host.storage_dtype(keys["type"])
+            )
+        array.flags.writeable = "readonly" not in keys
         weakref.finalize(block, self.on_release(call))
         self.namespace[call.result.name] = array
 
@@ -233,6 +333,9 @@ class Session:
             gc.collect()
 
     def reset(self, schedule: int) -> None:
+        for x in self.group.ended if self.group else ():
+            del self.namespace[x.name]
+        self.group = None
         for value in list(self.named.values()):
             self.drop(value)
         if settle := self.adapter.settle():

@@ -9,8 +9,11 @@ from memspace.base.adapter import Adapter
 from memspace.base.host import Json, Unsupported
 
 VIEWS = ("select", "transpose", "reshape", "broadcast", "retype")
-# The names of the methods. That of an op is its own, but for these two and for the views.
-OPS = {"from_dlpack": "import", "make_queue": "queue"} | dict.fromkeys(VIEWS, "view")
+# The names of the methods, each with its op.
+OPS = {"from_dlpack": "import", "make_queue": "queue", "compile": "compiled"}
+OPS |= dict.fromkeys((*VIEWS, "complex_part", "lazy", "readonly"), "view")
+OPS |= {"take": "slice", "gather": "copy", "scatter": "copy", "fill_at": "fill"}
+OPS |= {op: op for op in ("move", "resize")}
 OPS |= {op: op for op in ("put", "read", "alloc", "wrap", "copy", "fill", "slice", "update")}
 OPS |= {op: op for op in ("compute", "export", "raw", "record", "wait", "sync", "busy")}
 # The rest of a request implies these, so a method may do without them.
@@ -69,11 +72,21 @@ class Spellings:
             for spelling in spellings:
                 if spelling.name and spelling.name not in self.adapter.retired:
                     names.setdefault(OPS[method], []).append(spelling.name)
-        return {op: list(dict.fromkeys(listed)) for op, listed in names.items()}
+        weights = self.adapter.weights
+        return {
+            op: [name for name in dict.fromkeys(listed) for _ in range(weights.get(name, 1))]
+            for op, listed in names.items()
+        }
 
     def find_order(self, method: str, via: str | None) -> list[Spelling]:
         current = (s for s in self.of[method] if s.name not in self.adapter.retired)
         return list(dict.fromkeys([*(s for s in self.of[method] if s.name == via), *current]))
+
+    def first(self, method: str, request: Json) -> str:
+        """The name of the spelling that a request gets, if all can say it."""
+        for spelling in self.in_order(method, request.get("via")):
+            return spelling.name
+        raise Unsupported(f"the adapter has no line for {method}")
 
     def write(
         self, method: str, request: Json, operands: Sequence[Any], keys: Json, usual: Json

@@ -51,6 +51,19 @@ def machine(gpus: int) -> Json:
     }
 
 
+def at_level_2(*operands: str) -> dict[str, list[str]]:
+    """Conversions, and positions and masks, with those kinds of operand for every op."""
+    positions = ["mask", "negative-positions", "repeated-positions", "foreign-positions"]
+    conversions = ["convert", "convert-wraps", "convert-rounds"]
+    return {
+        "*": ["readonly", "true-bytes", *operands],
+        "put": conversions,
+        "copy": [*conversions, *positions],
+        "fill": positions,
+        "slice": positions,
+    }
+
+
 def declared(*everywhere: str) -> dict[str, list[str]]:
     """With features that every op has, beyond the usual ones."""
     shapes = ["permuted", "strided", "zero-strides", "odd-strides", "empty", "scalar"]

@@ -40,6 +40,13 @@ def indented(source: str) -> str:
     return textwrap.indent(source, "    ")
 
 
+def or_refused(source: str) -> str:
+    return (
+        f"try:\n{indented(source)}\nexcept Exception:\n"
+        "    raise SystemExit  # to refuse is right too"
+    )
+
+
 def mentions(text: str, name: str) -> bool:
     return bool(re.search(rf"(?<![\w.]){re.escape(name)}\b", text))
 
@@ -61,7 +68,20 @@ class Body:
 
     def add(self, step: Step, last: bool) -> None:
         call, source = step.call, self.source_of(step, last)
-        if last and self.kind in ("accepted", "refused", "returns"):
+        if call.op == "compiled" and self.replay.steps[-1].call.op == "end":
+            self.lines += [] if FAILS_HERE in self.lines or self.check else [FAILS_HERE]
+        if call.function:
+            function = call.function
+            if step.refusable and self.kind != "accepted":
+                function = or_refused(function)
+            self.lines += [function, *(f"del {name}" for name in call.spent)]
+        if call.in_a_function or (call.on_trial and call.op == "free"):
+            return
+        if (
+            last
+            and self.kind in ("accepted", "refused", "returns")
+            and FAILS_HERE not in self.lines
+        ):
             self.lines.append(FAILS_HERE)
         if last and self.kind == "refused":
             self.lines.append(f"try:\n{indented(source)}\nexcept Exception:\n    raise SystemExit")
@@ -69,10 +89,7 @@ class Body:
         elif step.refused and source:
             self.lines.append(f"with contextlib.suppress(Exception):\n{indented(source)}")
         elif step.refusable and source and self.kind != "accepted":
-            self.lines.append(
-                f"try:\n{indented(source)}\nexcept Exception:\n"
-                "    raise SystemExit  # to refuse is right too"
-            )
+            self.lines.append(or_refused(source))
         elif source:
             self.lines.append(source)
         if step.refused:
@@ -203,5 +220,6 @@ def compose(replay: Replay, request: Json, style: Style) -> Script:
     ]
     comment = "".join(f"# {line}\n" for part in heading for line in textwrap.wrap(part, 98))
     text = re.sub(r"\n{3,}", "\n\n", f"{comment}{standard}{''.join(imports)}\n{text}")
-    before, _, after = text.partition(FAILS_HERE + "\n")
+    before, _, after = text.rpartition(FAILS_HERE + "\n")
+    before = before.replace(FAILS_HERE + "\n", "")
     return Script(before + after, before.count("\n") + 1)

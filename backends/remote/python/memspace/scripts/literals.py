@@ -20,6 +20,8 @@ def array_source(values: host.Array) -> str:
     data, reshape = values.tobytes(), "" if values.ndim == 1 else f".reshape({values.shape})"
     if not any(data):
         return f"np.zeros({dims}, {dtype})"
+    if values.dtype.kind == "b" and max(data) > 1:
+        return f"{array_source(values.view(np.uint8))}.view(np.bool_)"
     first = values.flat[0].real
     if values.size > 6 and values.dtype.kind != "b" and np.isfinite(first) and abs(first) < 2**31:
         ends = int(first), int(first) + values.size
@@ -42,39 +44,32 @@ def array_source(values: host.Array) -> str:
 
 def host_source(name: str, request: Json, misalign: int | None) -> str:
     """With `misalign`, its lowest byte is that far past a boundary; else NumPy places it."""
-    dtype, dims, layout = (
-        host.storage_dtype(request["type"]),
-        request["dims"],
-        request.get("layout"),
+    plain, dims = host.storage_dtype(request["type"]), request["dims"]
+    dtype, steps, below, length = host.placed(request["type"], dims, request)
+    data = bytes.fromhex(request.get("data", ""))
+    values = array_source(np.frombuffer(data, plain).reshape(dims)) if any(data) else ""
+    guard = f"\n{name}.flags.writeable = False" if "readonly" in request else ""
+    row_major, column_major = (
+        steps == [plain.itemsize * stride for stride in host.dense_strides(dims, order)]
+        for order in (range(len(dims)), range(len(dims))[::-1])
     )
-    values = None
-    if request.get("data"):
-        values = np.frombuffer(bytes.fromhex(request["data"]), dtype).reshape(dims)
-    row_major = host.dense_strides(dims, range(len(dims)))
-    layout = layout or {}
-    strides = layout.get("strides") or host.dense_strides(
-        dims, host.major_to_minor(layout, len(dims))
-    )
-    if misalign is None:
-        zeros = f"np.zeros({shape_source(dims)}, {dtype_source(dtype)})"
-        dense = zeros if values is None else array_source(values)
-        if strides == row_major:
-            return f"{name} = {dense}"
-        if strides == host.dense_strides(dims, range(len(dims))[::-1]):
-            return f'{name} = {dense}.copy(order="F")'
+    if misalign is None and dtype == plain and (row_major or column_major):
+        dense = values or f"np.zeros({shape_source(dims)}, {dtype_source(dtype)})"
+        return f"{name} = {dense}" + ("" if row_major else '.copy(order="F")') + guard
 
-    below, length = (count * dtype.itemsize for count in host.span(dims, strides))
     if misalign is None:
         memory = f"np.zeros({length}, np.uint8)"
     else:
         memory = f"aligned({length}{f', past={misalign}' if misalign else ''})"
-    arguments = [shape_source(dims), dtype_source(dtype), memory]
-    if strides != row_major:
-        arguments += [str(below), f"strides={tuple(step * dtype.itemsize for step in strides)}"]
+    arguments = [
+        shape_source(dims),
+        dtype_source(dtype) if dtype == plain else f'"{dtype.str}"',
+        memory,
+    ]
+    if not row_major:
+        arguments += [str(below), f"strides={tuple(steps)}"]
     line = f"{name} = np.ndarray({', '.join(arguments)})"
-    if values is None or not any(values.tobytes()):
-        return line
-    return f"{line}\n{name}[...] = {array_source(values)}"
+    return (f"{line}\n{name}[...] = {values}" if values else line) + guard
 
 
 def aligned_source(boundary: int) -> str:

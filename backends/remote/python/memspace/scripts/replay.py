@@ -15,7 +15,9 @@ from memspace.scripts.checks import Checks
 # With these, the last line is the check. It is not run here, since it may not return.
 ABOUT_THE_LINE = ("accepted", "refused", "survives", "returns")
 ABOUT_RELEASE = ("held", "released")
-OWN_NAMES = "aligned alive calls dense first got order strides ctypes gc os weakref zlib".split()
+OWN_NAMES = (
+    "aligned alive calls dense first function got order strides ctypes gc os weakref zlib".split()
+)
 
 
 @dataclass
@@ -48,8 +50,8 @@ def variable_for(label: str, session: Session) -> str:
 
 
 def looks_after(call: Call, session: Session) -> list[str]:
-    shown = call.operands[0] if call.op == "describe" else call.result
-    if not isinstance(shown, Array) or shown.host or shown.exported:
+    shown = call.operands[0] if call.op in ("describe", "move", "resize") else call.result
+    if call.on_trial or not isinstance(shown, Array) or shown.host or shown.exported:
         return []
     sights = list(looking.sights(session.adapter, shown).values())
     alive = session.adapter.alive(call.operands[0]) if call.donates else None
@@ -72,7 +74,7 @@ def replay(session: Session, request: Json) -> Replay:
         last = line is request["steps"][-1]
         variable = variable_for(line["label"], session)
         try:
-            call = session.writer.write(line["request"], session.named, variable)
+            call = session.prepare(line["request"], variable)
         except Unsupported as lack:
             if last and claim["kind"] != "ends":
                 raise Unsupported(f"no line ran: {lack}") from None
@@ -83,7 +85,9 @@ def replay(session: Session, request: Json) -> Replay:
             arrays[line["label"]] = call.result
         if last and claim["kind"] in ABOUT_THE_LINE:
             return made
-        step.refused = bool(session.perform(call).keys() & {"refused", "out_of_memory"})
+        step.refused = call.op != "end" and bool(
+            session.perform(call).keys() & {"refused", "out_of_memory"}
+        )
         if call.op == "export" and not step.refused:
             step.byte_offset = session.namespace[variable].tensor.byte_offset
 
