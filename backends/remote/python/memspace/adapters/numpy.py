@@ -189,9 +189,11 @@ def through_pickle(x):
         in_range = self.peek(f"-{y.size} <= {at}.min() and {at}.max() < {y.size}")
         return f"np.put({y}, {at}, {values})" if in_range else None
 
-    def resize(self, x: Array, dims: tuple[int, ...]) -> str:
+    def resize(self, x: Array, dims: tuple[int, ...], twin: bool) -> str | None:
         # The method is for an array that owns its memory, and the function for any other.
-        owns = self.peek(f"{x}.flags.owndata or not {x}.flags.writeable")
+        owns = not twin and self.peek(f"{x}.flags.owndata")
+        if not self.peek(f"{x}.flags.writeable"):
+            return None
         return f"{x}.resize({dims})" if owns else f"{x} = np.resize({x}, {dims})"
 
     def complex_part(self, x: Array, part: str) -> str:

@@ -20,6 +20,8 @@ NAMES = {type: dtype.name for type, dtype in NUMPY_TYPES.items()} | {
 }
 FORMATS = {(0, 2, 3, 1): "torch.channels_last", (0, 2, 3, 4, 1): "torch.channels_last_3d"}
 ASSIGNMENTS = ("copy_", "assign")
+# The documentation calls these shell types, with few operators.
+SHELLS = ["u16", "u32", "u64"]
 FUNCTIONS_KEPT = 200
 Part = Window | None
 
@@ -40,6 +42,11 @@ def tensor(x: Array) -> str:
 
 def part(x: Array, window: Window | None) -> str:
     return tensor(x) + (f"[{window}]" if window else "")
+
+
+def alone(x: Array, twin: bool) -> str:
+    """A line after which the name has an object of its own."""
+    return f"{x} = {x}.detach()\n" if twin else ""
 
 
 def in_layout(x: Array, layout: Layout | None, call: str) -> str:
@@ -82,11 +89,10 @@ class PyTorch(Adapter):
         self.remarks += self.remark_on_read_only_memory()
         self.compilations = 0
         self.undeclared = {
-            # The documentation calls the wide unsigned types shells, with few operators.
-            "compute": [*strided.not_computed(self.types), "u16", "u32", "u64"],
+            "compute": [*strided.not_computed(self.types), *SHELLS],
             # Tensor.view(dtype) asks more of the strides and the offset than the bytes need. No
             # tensor can be made read-only, and no host array lazy.
-            "view": ["retype", "readonly", "from-host"],
+            "view": ["retype", "readonly", "from-host", *SHELLS],
         }
         if strided.release_of("torch") < (2, 10):
             # Older releases have types that are newer than their DLPack.
@@ -270,16 +276,16 @@ class PyTorch(Adapter):
         line = f"{tensor(x)}.index_fill_({axis}, {tensor(at)}, {element})"
         return line if element and at.type == "s64" else None
 
-    def move_via_share_memory_(self, x: Array) -> str | None:
+    def move_via_share_memory_(self, x: Array, twin: bool) -> str | None:
         # Sharing the whole storage of a huge buffer would touch all of it.
         small = x.space == "ram" and self.peek(f"{x}.untyped_storage().nbytes() < 1 << 24")
-        return f"{x}.share_memory_()" if small else None
+        return f"{alone(x, twin)}{x}.share_memory_()" if small else None
 
-    def move_via_data(self, x: Array, space: str) -> str:
-        return f"{x}.data = {x}.to({device_of(space)}, copy=True)"
+    def move_via_data(self, x: Array, space: str, twin: bool) -> str:
+        return f"{alone(x, twin)}{x}.data = {x}.to({device_of(space)}, copy=True)"
 
-    def resize(self, x: Array, dims: tuple[int, ...]) -> str:
-        return f"{x}.resize_({dims})"
+    def resize(self, x: Array, dims: tuple[int, ...], twin: bool) -> str:
+        return f"{alone(x, twin)}{x}.resize_({dims})"
 
     def compile_via_functionalize(self, function: str, inputs: list[Array]) -> str:
         return f"torch.func.functionalize({function})({', '.join(map(str, inputs))})"

@@ -98,6 +98,7 @@ class Writer:
             call.result = variable if op in ("queue", "record") else self.expected(call, variable)
         elif op in ("move", "resize"):
             self.adapter.result = operands[0].name
+            keys["twin"] = self.has_twin(operands[0], named)
         call.donates = "donate" in keys or keys.get("mode") == "donate"
         if op != "host":
             source = self.source_of(call, self.arguments(call, keys))
@@ -105,6 +106,12 @@ class Writer:
         elif keys["space"] != self.host_space or not keys.keys() <= HOST_KEYS:
             raise Unsupported("a host array of that kind")
         return call
+
+    def has_twin(self, x: Array, named: dict[int, Any]) -> bool:
+        """Whether another name stands for the very same object, and so would change with it."""
+        others = (y for y in named.values() if isinstance(y, Array) and y is not x)
+        objects = "".join(f"{y}.source, " if y.exported else f"{y}, " for y in others)
+        return any(y is self.adapter.peek(x.name) for y in self.adapter.peek(f"[{objects}]"))
 
     def expected(self, call: Call, variable: str) -> Array:
         """The result, until it has been looked at."""
@@ -238,7 +245,7 @@ class Writer:
         goes_on = method == "take" and (
             "layout" in keys or keys["space"] != usual["space"] or operands[0].host
         )
-        place = {
+        place: Json = {
             key: keys.pop(key) for key in ("layout", "space", "device") if goes_on and key in keys
         }
         line, call.via = self.spellings.write(method, call.request, operands, keys, usual)

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from memspace.base import host, looking
 from memspace.base.arrays import Array
@@ -61,14 +62,10 @@ class Group:
         """What is about to be written."""
         if 0 in described["dims"]:
             return
-        dtype = host.storage_dtype(described["type"])
-        first = np.frombuffer(
-            (ctypes.c_char * dtype.itemsize).from_address(described["address"]), dtype
-        )
-        steps = [step * dtype.itemsize for step in looking.strides_in(described)]
-        memory = np.lib.stride_tricks.as_strided(
-            first.view(f"V{dtype.itemsize}"), described["dims"], steps
-        )
+        width = host.storage_dtype(described["type"]).itemsize
+        first: Any = (ctypes.c_char * width).from_address(described["address"])
+        steps = [step * width for step in looking.strides_in(described)]
+        memory: Any = as_strided(np.frombuffer(first, f"V{width}"), described["dims"], steps)
         if window:
             box = (slice(s, s + n) for s, n in zip(window["start"], window["size"]))
             memory = memory[(..., *box)]

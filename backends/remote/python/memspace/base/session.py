@@ -115,8 +115,8 @@ class Session:
             if call.op == "compiled":
                 call.via = self.writer.spellings.first("compile", request)
             return call
-        if not group.failure and (call := self.traced(request, variable, group)):
-            return call
+        if not group.failure and (traced := self.traced(request, variable, group)):
+            return traced
         call = self.writer.write(request, self.named, variable)
         if call.op == "free":
             call.on_trial = call.operands[0] in (*group.inputs, *group.made)

@@ -17,7 +17,7 @@ OPS |= {op: op for op in ("move", "resize")}
 OPS |= {op: op for op in ("put", "read", "alloc", "wrap", "copy", "fill", "slice", "update")}
 OPS |= {op: op for op in ("compute", "export", "raw", "record", "wait", "sync", "busy")}
 # The rest of a request implies these, so a method may do without them.
-IMPLIED = {"device", "type"}
+IMPLIED = {"device", "type", "twin"}
 
 
 class Spelling:

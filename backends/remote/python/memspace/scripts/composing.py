@@ -47,8 +47,8 @@ def or_refused(source: str) -> str:
     )
 
 
-def mentions(text: str, name: str) -> bool:
-    return bool(re.search(rf"(?<![\w.]){re.escape(name)}\b", text))
+def names_in(source: str) -> set[str]:
+    return {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
 
 
 class Body:
@@ -183,15 +183,15 @@ def bound_by(statement: ast.stmt) -> list[str]:
 
 def needed(source: str, text: str) -> str:
     """The statements that bind what the text uses, or that bind nothing."""
-    lines, kept = source.splitlines(keepends=True), ""
+    lines, kept, used = source.splitlines(keepends=True), "", names_in(text)
     for statement in reversed(ast.parse(source).body):
         names = bound_by(statement)
-        if not names or any(mentions(text, name) for name in names):
+        if not names or used.intersection(names):
             first = min(n.lineno for n in [statement, *getattr(statement, "decorator_list", [])])
             whole = "".join(lines[first - 1 : statement.end_lineno]).rstrip("\n") + "\n"
             defines = isinstance(statement, ast.FunctionDef | ast.ClassDef)
             kept = (f"\n{whole}\n" if defines else whole) + kept
-            text += "" if isinstance(statement, ast.Import | ast.ImportFrom) else whole
+            used |= names_in(whole)
     return kept
 
 
@@ -207,7 +207,7 @@ def compose(replay: Replay, request: Json, style: Style) -> Script:
     setup = needed(replay.setup, text)
     wanted = [line for key, line in replay.settings.items() if re.search(key, setup + text)]
     text = needed(helpers(style), text) + "\n" + "\n".join([*wanted, setup]) + "\n" + text
-    standard = "".join(f"import {name}\n" for name in STANDARD if mentions(text, name))
+    standard = "".join(f"import {name}\n" for name in STANDARD if name in names_in(text))
     imports = needed(replay.imports, text).splitlines(keepends=True)
     imports = [line for line in imports if line not in standard.splitlines(keepends=True)]
     versions = f"Python {platform.python_version()}"

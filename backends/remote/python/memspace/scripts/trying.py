@@ -26,10 +26,19 @@ SECONDS_TO_START = 60
 NATURAL_PLACES = (16, 0)
 
 
+def needs_capsules(ran: Replay) -> bool:
+    """Whether a descriptor differs from its array: in its release, or once that has changed."""
+    waiting: set[object] = set()
+    for call in (step.call for step in ran.steps):
+        if call.op in ("move", "resize") and waiting:
+            return True
+        waiting = (waiting | {call.result} if call.op == "export" else waiting) - set(call.ended)
+    return bool(ran.watched and ran.watched.exported and not ran.watched.exported.host)
+
+
 def styles_for(ran: Replay, kind: str) -> Iterator[Style]:
     """From the shortest."""
-    if ran.watched and ran.watched.exported and not ran.watched.exported.host:
-        # Only its deleter tells the release of a descriptor from that of its buffer.
+    if needs_capsules(ran):
         yield from (Style(True, all_looks=looks, boundary=BOUNDARY) for looks in (False, True))
         return
     for check in range(len(ran.checks)):
