@@ -131,8 +131,15 @@ bool Planner::use_target(Name name, const std::optional<Window>& window) {
   needs(Feature::write_shared, storage.lent);
   needs(Feature::window, window.has_value());
   if (storage.frozen) return object(undefined("the backend did not say who shares its target"));
-  if (has(target.traits, Feature::readonly))
-    return object(invalid(Feature::refuse_readonly, "the target is read-only"));
+  if (has(target.traits, Feature::readonly)) {
+    // A library may see that there is nothing to do before it looks at the flag.
+    const Entry* from = plan.source().array;
+    const bool idle = from != nullptr && from->storage == target.storage &&
+                      from->offset == target.offset && from->shape.dims == target.shape.dims;
+    return object(
+        idle ? undefined("a copy of a read-only array onto itself may or may not be refused")
+             : invalid(Feature::refuse_readonly, "the target is read-only"));
+  }
   const SelfOverlap overlap = self_overlap(plan.targets.back());
   plan.may_refuse |= overlap == SelfOverlap::interleaved;
   return require(overlap != SelfOverlap::certain,
@@ -159,8 +166,13 @@ bool Planner::narrow(Region& region, Window window) {
 }
 
 void Planner::may_overlap() {
-  const bool overlap = (plan.source() && share_a_byte(plan.source(), plan.target())) ||
-                       (plan.positions && share_a_byte(plan.positions, {plan.target().array}));
+  // A library decides whether to refuse before it reads the positions.
+  const auto reach = [](const Region& region) {
+    return region.picks ? Region{region.array} : region;
+  };
+  const bool overlap =
+      (plan.source() && share_a_byte(reach(plan.source()), reach(plan.target()))) ||
+      (plan.positions && share_a_byte(plan.positions, {plan.target().array}));
   needs(Feature::overlap, overlap);
   plan.may_refuse |= overlap;
 }

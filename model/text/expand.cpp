@@ -77,7 +77,10 @@ class Expander {
                         max_repeated_line_length)};
       }
       const auto directive = directive_of(code(at_));
-      if (lower_case(code(at_).substr(0, 9)) == "compiled") open.push_back(at_);
+      if (const auto [word, rest] = split_word(code(at_));
+          lower_case(word.substr(0, 9)) == "compiled" && !rest.starts_with('=')) {
+        open.push_back(at_);
+      }
       if (!directive) continue;
       // A compiled group is a block, but its two lines are ops.
       if (directive->kind == Directive::Kind::end && !open.empty() &&
