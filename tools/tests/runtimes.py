@@ -65,6 +65,10 @@ RUNTIMES = {
         Runtime("torch-2.14", "PyTorch 2.14", "torch", "torch-2.14"),
         Runtime("torch-2.16", "PyTorch 2.16", "torch", "torch-2.16"),
         Runtime("dpctl-0.22", "dpctl 0.22", "dpctl", "dpctl"),
+        Runtime("dpnp-0.20", "dpnp 0.20", "dpnp", "dpnp"),
+        Runtime("warp-1.20", "Warp 1.20", "warp", "others"),
+        Runtime("mlx-0.32", "MLX 0.32", "mlx", "others"),
+        Runtime("tinygrad-0.14", "tinygrad 0.14", "tinygrad", "others"),
         Runtime("xla-cpu-pjrt-0.0.1", "xla-cpu-pjrt 0.0.1", "pjrt", "default"),
     ]
 }

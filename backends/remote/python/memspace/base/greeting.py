@@ -88,12 +88,14 @@ def greeting(adapter: Adapter, spellings: Spellings, sees_bytes: bool) -> Json:
     declared = joined(
         implied(spellings), {"raw": READS[:2]} if sees_bytes else {}, adapter.declared
     )
+    # Without `borrowed`, the release of a wrap cannot be seen.
+    blind = spellings.of["wrap"] and type(adapter).borrowed is Adapter.borrowed
     clamps = any("clamp" in words for words in declared.values())
     capabilities = {
         "level": 2,
         "types": list(adapter.types),
         "declared": declared,
-        "undeclared": joined(adapter.undeclared),
+        "undeclared": joined({"*": ["releases"]} if blind else {}, adapter.undeclared),
         # A Python slice is cut short where a window would be moved.
         "undefined": joined({} if clamps else {"*": ["clamp"]}, adapter.undefined),
         "limits": adapter.limits or None,

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import importlib
 import time
 import warnings
 import weakref
@@ -57,7 +58,7 @@ class Session:
         warnings.simplefilter("ignore")
         adapter.peek = lambda source: self.run(source, "eval")
         if adapter.oldest:
-            host.require(__import__(adapter.library), *adapter.oldest)
+            host.require(importlib.import_module(adapter.library), *adapter.oldest)
         exec(compiled("\n".join(adapter.settings.values()), "exec"), self.namespace)
         adapter.start()
         exec(compiled(adapter.setup, "exec"), self.namespace)

@@ -24,7 +24,8 @@ class Checks:
     def sights(self, x: Array) -> dict[str, str]:
         if x.exported:
             # A script sees a descriptor through NumPy if it is in doubt, and else as its array.
-            name = f"np.from_dlpack({x})" if x is self.x else x.name
+            array = x.exported if x.exported.name in self.session.namespace else x
+            name = f"np.from_dlpack({x})" if x is self.x else array.name
             x = dataclasses.replace(x.exported, name=name, host=x.exported.host or x is self.x)
         return looking.sights(self.session.adapter, x)
 

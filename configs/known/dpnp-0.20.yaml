@@ -1,0 +1,41 @@
+# dpnp 0.20 on Intel's OpenCL CPU device.
+version: 1
+known:
+  - cause: view.elements view from=buffer
+    message: [expected the result at byte, can not accommodate]
+    reason: view of a slice starts at the beginning of the whole array
+  - cause: layout.honest import mode=copy
+    message: overlap each other
+    reason: from_dlpack's copy of a broadcast array has elements that overlap
+  - cause: data.values fill
+    message: "expected *-0"
+    via: fill
+    reason: fill with -0.0 writes +0.0
+  - cause: limits.size fill
+    message: "expected *-0"
+    via: fill
+    reason: fill with -0.0 writes +0.0
+  - cause: limits.size alloc
+    message: does not fit in 63 bits
+    reason: empty accepts a shape whose size overflows, and allocates too little
+  - cause: limits.size fill
+    message: read-only
+    reason: from_dlpack makes an array without axes read-only
+  - cause: limits.size copy
+    message: read-only
+    reason: from_dlpack makes an array without axes read-only
+  - cause: layout.equivalent fill
+    message: read-only
+    reason: from_dlpack makes an array without axes read-only
+  - cause: layout.equivalent copy
+    message: read-only
+    reason: from_dlpack makes an array without axes read-only
+  - cause: limits.size import
+    message: __cinit__() takes exactly
+    reason: from_dlpack fails on an empty array with a null pointer
+  - cause: copy.values import mode=copy
+    message: elements differ
+    reason: from_dlpack with copy=True does not wait for pending writes to its source
+  - cause: layout.honest import mode=copy
+    message: elements differ
+    reason: from_dlpack with copy=True does not wait for pending writes to its source

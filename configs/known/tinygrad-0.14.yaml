@@ -1,0 +1,18 @@
+# tinygrad 0.14 on the CPU.
+version: 1
+known:
+  - cause: error.survives put
+    message: signal 11
+    reason: A from_blob tensor off a 16-byte boundary crashes the process
+  - cause: error.survives copy
+    message: signal 11
+    reason: A from_blob tensor off a 16-byte boundary crashes the process
+  - cause: error.survives fill
+    message: signal 11
+    reason: A from_blob tensor off a 16-byte boundary crashes the process
+  - cause: error.survives slice
+    message: signal 11
+    reason: A from_blob tensor off a 16-byte boundary crashes the process
+  - cause: error.survives compute
+    message: signal 11
+    reason: A from_blob tensor off a 16-byte boundary crashes the process
