@@ -23,6 +23,10 @@ class NotFound(Exception):
 
 def load(spec: str) -> Callable[[], Any]:
     """Imports an adapter, and returns what makes it. What its import raises is passed on."""
+    if len(members := members_of(spec)) > 1 and spec not in added():
+        from memspace.exchange.adapter import exchange_of
+
+        return exchange_of(members)
     if spec.endswith(".py") or "/" in spec:
         return maker_in(import_file(Path(spec)), spec)
     flat = importlib.util.find_spec(f"{spec}_adapter") if "." not in spec else None
@@ -42,6 +46,18 @@ def load(spec: str) -> Callable[[], Any]:
         + f"give the path of its file, as in ./{spec}.py, install a package with the entry point "
         f"'{spec}' in the group {GROUP}, or put the folder of {spec}_adapter.py on PYTHONPATH"
     )
+
+
+def members_of(spec: str) -> list[str]:
+    """The adapters of `a+b`. A `+` in the path of a file that exists parts nothing."""
+    pieces, members = spec.split("+"), []
+    while pieces:
+        starts = ("+".join(pieces[:n]) for n in range(len(pieces), 1, -1))
+        members.append(next(filter(os.path.isfile, starts), pieces[0]))
+        del pieces[: members[-1].count("+") + 1]
+    if "" in members:
+        raise NotFound(f"'{spec}' lacks an adapter beside a +; write it as in numpy+torch")
+    return members
 
 
 def shipped() -> list[str]:

@@ -118,13 +118,13 @@ class Offer:
         adapter = self.make()
         if not writes_lines(type(adapter)):
             return adapter
-        from memspace.base.session import Session
+        from memspace.base.session import session_for
 
         def note_via(via: str) -> None:
             word = via.encode()[: STATE_BYTES - 2] + b"\0"
             state[1 : len(word) + 1] = word
 
-        return Session(adapter, note_via)
+        return session_for(adapter, note_via)
 
     def serve(self, state: mmap.mmap, parent: TextIO) -> int:
         """Answers a hello that has been read, and all that follows. Returns the exit status."""

@@ -50,6 +50,7 @@ class Adapter:
     retired: Collection[str] = ()  # spellings that only a program without `via` may get
     weights: Mapping[str, int] = {}  # how often a campaign draws a spelling; by default 1
     loses_views: Collection[str] = ()  # the spellings of `compile` whose results never share
+    session: type | None = None  # what runs the lines, for the adapter of an exchange
 
     # Set before each method is called.
     result = ""  # the variable that statements must bind, where one expression will not do
@@ -103,6 +104,9 @@ class Adapter:
     def borrowed(self, x: Array) -> str | None:
         """For a wrap: the object whose death is its release."""
         return None
+
+    def types_of(self, x: Array) -> Collection[str]:
+        return self.types
 
     def packed_bits(self, type: str) -> int | None:
         """The bits of an element, if buffers pack that type."""

@@ -41,7 +41,14 @@ def is_slip(error: Exception) -> bool:
     return plain and blame.origin(error) == blame.Origin.MISTAKE
 
 
+def session_for(adapter: Adapter, *arguments: Any) -> "Session":
+    made: Session = (adapter.session or Session)(adapter, *arguments)
+    return made
+
+
 class Session:
+    writer_class = Writer
+
     def __init__(self, adapter: Adapter, on_via: Callable[[str], None] = lambda via: None) -> None:
         self.adapter = adapter
         self.namespace: dict[str, Any] = {"__name__": blame.LINES}
@@ -63,7 +70,7 @@ class Session:
         adapter.start()
         exec(compiled(adapter.setup, "exec"), self.namespace)
         adapter.live = self.named.values()
-        self.writer = Writer(adapter)
+        self.writer = self.writer_class(adapter)
         if not self.writer.has("put"):
             raise AttributeError(f"{type(adapter).__name__} has no method put, which uploads")
         sources = adapter.types if isinstance(adapter.types, Mapping) else {}

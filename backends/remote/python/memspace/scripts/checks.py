@@ -60,7 +60,7 @@ class Checks:
         return self.equal(self.sight("space"), f'"{self.claim["space"]}"')
 
     def shape(self) -> str:
-        dims, types = tuple(self.claim.get("dims", ())), self.session.adapter.types
+        dims, types = tuple(self.claim.get("dims", ())), self.session.adapter.types_of(self.x)
         if dims != self.x.dims or not isinstance(types, Mapping) or self.x.exported:
             return self.equal(f"tuple({self.sight('shape')})", str(dims))
         return self.equal(self.sight("dtype"), types[self.claim["type"]])

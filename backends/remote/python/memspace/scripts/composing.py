@@ -216,6 +216,7 @@ def compose(replay: Replay, request: Json, style: Style) -> Script:
     heading = [
         f"{replay.title} breaks {request['broken']}",
         request["message"][:300],
+        request.get("blame", ""),
         f"Found by memspace, with {versions}. This exits with status 0 once it is fixed.",
     ]
     comment = "".join(f"# {line}\n" for part in heading for line in textwrap.wrap(part, 98))

@@ -10,12 +10,13 @@ import tempfile
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from memspace import blame
 from memspace.base.host import Json, Unsupported
-from memspace.base.session import Session
+from memspace.base.session import session_for
 from memspace.forking import ending_of, fork
 from memspace.scripts.composing import Script, Style, compose
 from memspace.scripts.literals import BOUNDARY
@@ -82,7 +83,7 @@ class Trials:
 
         def work() -> None:
             try:
-                file.write_bytes(pickle.dumps(replay(Session(make()), self.request)))
+                file.write_bytes(pickle.dumps(replay(session_for(make()), self.request)))
             except Unsupported as lack:
                 file.write_bytes(pickle.dumps(str(lack)))
 
@@ -90,6 +91,17 @@ class Trials:
             return f"the process that ran the ops again {ending_of(status)}: {self.last_words()}"
         made: Replay | str = pickle.loads(file.read_bytes())
         return made
+
+    def told(self, make: Callable[[], Any], work: Callable[..., None]) -> tuple[Any, bool]:
+        """The last thing that the work tells, on a new session, and whether it ends well."""
+        file = self.folder / "told"
+
+        def tell(thing: object) -> None:
+            file.write_bytes(pickle.dumps(thing))
+
+        tell(None)
+        status = self.in_a_child(lambda: work(session_for(make()), tell))
+        return pickle.loads(file.read_bytes()), status == 0
 
     def last_words(self) -> str:
         return "".join(self.errors.read_text(errors="replace").strip().splitlines()[-1:])[:300]
@@ -166,8 +178,15 @@ def script_for(request: Json, make: Callable[[], Any], environment: Mapping[str,
     """The reply to a `script` request. `environment` is as it was before the adapter's import."""
     with tempfile.TemporaryDirectory() as folder:
         trials = Trials(request, Path(folder), environment)
+        reply: Json = {}
+        if getattr(make, "session", None):
+            from memspace.exchange import blaming
+
+            if found := blaming.blame(request, partial(trials.told, make)):
+                request["blame"] = "The {side}, {library}, is to blame: {why}.".format(**found)
+                reply = {"side": found["side"], "blame": request["blame"]}
         ran = trials.replayed(make)
         if isinstance(ran, str):
-            return {"note": ran}
+            return reply | {"note": ran}
         script, fault = trials.shortest(ran)
-    return {"script": script.text, "reproduces": fault is None, "note": fault or ""}
+    return reply | {"script": script.text, "reproduces": fault is None, "note": fault or ""}

@@ -1,0 +1,164 @@
+"""Tells whether the producer or the consumer of a crossing is to blame for a failure.
+
+First, the producer exports once more, and what it hands out is held against its own array. If that
+is right, the program runs with a plain reader of the export in the consumer's place.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from memspace.base import COPY, Array, Unsupported, host
+from memspace.base.calls import Call
+from memspace.base.host import Json
+from memspace.exchange import handed
+from memspace.exchange.session import ExchangeSession
+
+# Runs a function on a new session in a child, and returns the last thing that it told, and whether
+# it came to its end.
+Tell = Callable[[object], None]
+InChild = Callable[[Callable[[ExchangeSession, Tell], None]], tuple[object, bool]]
+
+# The spellings that pass `copy` on to the producer, which then has to honour it.
+PASS_COPY = ("dlpack", "capsule.versioned", "array")
+OF_THE_LINE = ("accepted", "refused", "survives", "returns", "ends")
+
+
+@dataclass
+class Crossing:
+    step: int
+    producer: str
+    consumer: str
+    handed: str = ""
+    fault: str = ""  # of the producer's
+
+    def verdict(self, side: str, why: str) -> Json:
+        library = getattr(self, side)
+        return {"side": side, "library": library, "why": why}
+
+
+def values_of(session: ExchangeSession, number: int) -> bytes | None:
+    reply = session.answer({"op": "read", "source": number})
+    return bytes.fromhex(reply["data"]) if "data" in reply else None
+
+
+def same(a: bytes, b: bytes, type: str) -> bool:
+    return list(map(bool, a)) == list(map(bool, b)) if type == "pred" else a == b
+
+
+def exports_for(session: ExchangeSession, call: Call) -> list[handed.Handed]:
+    copy = COPY[call.request.get("mode", "copy")]
+    passes = call.via in PASS_COPY or call.via.startswith("dlpack")
+    return handed.exports(session.namespace[call.operands[0].name], call.via, copy if passes else None)
+
+
+def fault_in(session: ExchangeSession, call: Call, export: handed.Handed) -> str:
+    """Where the export differs from the producer's own account of its array."""
+    x, mode = call.operands[0], call.request.get("mode", "copy")
+    if (export.type, export.dims) != (x.type, x.dims):
+        return "has another type or shape than its array"
+    values = values_of(session, call.request["source"])
+    if values is not None and not same(np.asarray(export).tobytes(), values, x.type):
+        return "holds other values than its array"
+    if x.size and x.address and (call.via in PASS_COPY or call.via.startswith("dlpack")):
+        if mode == "alias" and export.address != x.address:
+            return "is a copy, though none was allowed"
+        if mode == "copy" and export.address == x.address and export.heeds_copy:
+            return "shares its array's memory, though a copy was asked for"
+    return ""
+
+
+def calls(session: ExchangeSession, request: Json) -> Iterator[tuple[int, Call]]:
+    session.reset(request["schedule"])
+    for number, step in enumerate(request["steps"]):
+        asked = step["request"]
+        try:
+            yield number, session.writer.write(asked, session.named, f"x{asked.get('result')}")
+        except Unsupported:
+            continue
+
+
+def inspect(session: ExchangeSession, request: Json, tell: Tell) -> None:
+    """Tells the crossings so far before each step that may end the process."""
+    crossings: list[Crossing] = []
+    for number, call in calls(session, request):
+        if session.writer.crosses(call):
+            titles = (session.adapter.owner(x).title for x in (call.operands[0], call.result))
+            crossings.append(crossing := Crossing(number, *titles))
+            crossing.fault = "it crashes or hangs as it exports, with no consumer"
+            tell(crossings)
+            crossing.fault = ""
+            for export in exports_for(session, call):
+                crossing.handed = crossing.handed or str(export)
+                if fault := fault_in(session, call, export):
+                    crossing.fault = f"its {export} {fault}"
+            export = None  # type: ignore[assignment]
+            tell(crossings)
+            if crossing.fault or number == len(request["steps"]) - 1:
+                return
+        session.perform(call)
+
+
+def stand_in(session: ExchangeSession, call: Call) -> None:
+    """Takes the consumer's place. Its array is a host array, so no library's line touches it."""
+    made = call.result
+    array = np.asarray(exports_for(session, call)[0])
+    if made.type != call.operands[0].type:
+        array = array.astype(host.storage_dtype(made.type))
+    made.host = True
+    session.namespace[made.name] = array.copy() if "mode" not in call.request else array
+    call.op, call.source = "stand-in", ""
+    session.perform(call)
+
+
+def still_fails(session: ExchangeSession, request: Json, replaced: int) -> bool:
+    claim, reply, arrays = request["claim"], {}, {}
+    for number, call in calls(session, request):
+        if number == replaced:
+            stand_in(session, call)
+            reply = {}
+        else:
+            reply = session.perform(call)
+        if isinstance(call.result, Array):
+            arrays[request["steps"][number]["label"]] = call.result, call.request["result"]
+    kind = claim["kind"]
+    if kind in OF_THE_LINE:
+        session.reset(0)
+        return "broken" in reply or (kind == "accepted" and "refused" in reply)
+    if claim["array"] not in arrays:
+        return False
+    x, name = arrays[claim["array"]]
+    if kind in ("held", "released"):
+        return (name in session.released) == (kind == "held")
+    if kind == "values" and (values := values_of(session, name)) is not None:
+        found = np.frombuffer(values, host.storage_dtype(x.type)).reshape(x.dims)
+        element = found[tuple(claim.get("index", ()))].tobytes()
+        return not same(element, bytes.fromhex(claim["data"]), x.type)
+    # The other claims are about the last result, which is its own library's work.
+    return replaced < number and session.adapter.owner(x) is not session.adapter.owner(
+        arrays[request["steps"][replaced]["label"]][0]
+    )
+
+
+def blame(request: Json, in_child: InChild) -> Json | None:
+    """`request` is that for a script. None if no array has crossed."""
+    crossings: list[Crossing] = in_child(lambda s, tell: inspect(s, request, tell))[0] or []  # type: ignore[assignment]
+    if not crossings:
+        return None
+    if crossings[-1].fault:
+        return crossings[-1].verdict("producer", crossings[-1].fault)
+    for crossing in reversed(crossings):
+        if not crossing.handed:
+            continue
+        step = crossing.step
+        fails, ended = in_child(lambda s, tell: tell(still_fails(s, request, step)))  # noqa: B023
+        if ended and not fails:
+            why = f"{crossing.producer} hands out a correct {crossing.handed}"
+            return crossing.verdict("consumer", f"{why}, and a plain reader of it does not fail")
+    for crossing in reversed(crossings):
+        if not crossing.handed:
+            why = f"{crossing.producer} refuses to export, and the consumer went on without it"
+            return crossing.verdict("consumer", why)
+    why = f"it fails as well with a plain reader of its {crossings[0].handed} for a consumer"
+    return crossings[0].verdict("producer", why)
