@@ -64,6 +64,21 @@ BackendEntry file_entry(const std::string& file) {
   return adapter_entry(file, "An adapter's file");
 }
 
+// The adapters of "a+b". A + in the path of a file that exists parts nothing.
+std::vector<std::string> members_of(const std::string& name) {
+  std::vector<std::string> members;
+  std::error_code ignored;
+  for (std::string rest = name;;) {
+    std::size_t end = rest.size();
+    const std::size_t first = std::min(rest.find('+'), end);
+    while (end > first && !std::filesystem::is_regular_file(rest.substr(0, end), ignored))
+      end = rest.rfind('+', end - 1);
+    members.push_back(rest.substr(0, end));
+    if (end == rest.size()) return members;
+    rest.erase(0, end + 1);
+  }
+}
+
 }  // namespace
 
 std::string usual_python() {
@@ -126,12 +141,27 @@ BackendEntry find_backend(const std::string& name, const BackendOptions& options
     if (stem(entry.name) == stem(name)) return entry;
     known.push_back(entry.name);
   }
-  if (name.ends_with(".py") || stem(name).find('/') != std::string::npos) return file_entry(name);
+  const std::vector<std::string> members = members_of(name);
+  if (members.size() == 1 && (name.ends_with(".py") || stem(name).find('/') != std::string::npos))
+    return file_entry(name);
   for (const BackendEntry& entry : added_entries(options.python)) {
     if (entry.name == name) return entry;
     known.push_back(entry.name);
   }
+  if (members.size() > 1) {
+    for (const std::string& member : members) check_member(member, options);
+    return adapter_entry(name, "Several adapters in one process");
+  }
   throw InputError{fmt::format("no backend is named '{}'; {}", name, suggest(name, known))};
+}
+
+void check_member(const std::string& name, const BackendOptions& options) {
+  if (name.empty()) throw InputError{"a + needs an adapter on each side, as in numpy+torch"};
+  if (!find_backend(name, options).restarts_itself) {
+    throw InputError{fmt::format(
+        "{} is no Python adapter, and only those can exchange arrays; write numpy+torch, say",
+        name)};
+  }
 }
 
 BackendFactory backend_factory(const std::string& name, const BackendOptions& options) {

@@ -37,6 +37,8 @@ std::vector<BackendEntry> added_entries(const std::string& python);
 
 // The entry for "cpu", "exec:./my-backend", "./adapter.py" or an added adapter. Throws InputError.
 BackendEntry find_backend(const std::string& name, const BackendOptions& options);
+// Throws InputError unless it can be one of the libraries in "numpy+torch".
+void check_member(const std::string& name, const BackendOptions& options);
 // Call it once, before any worker starts: it probes a plugin. Throws InputError or Unavailable.
 BackendFactory backend_factory(const std::string& name, const BackendOptions& options = {});
 

@@ -203,6 +203,13 @@ std::filesystem::path python_folder() {
   return data / (std::filesystem::exists(data / "python") ? "python" : "backends/remote/python");
 }
 
+// The folder takes the place of the current one on the path, as it does for serve.py.
+std::vector<std::string> running_python(const std::string& python, const std::string& source) {
+  return {python, "-c",
+          "import sys; sys.path[:] = sys.argv.pop(1), *filter(None, sys.path)\n" + source,
+          python_folder()};
+}
+
 }  // namespace
 
 std::unique_ptr<Backend> make_exec_backend(const std::string& command,
@@ -228,18 +235,33 @@ std::unique_ptr<Backend> make_adapter_backend(const std::string& library,
 }
 
 std::vector<std::string> added_adapters(const std::string& python) {
-  // The folder takes the place of the current one on the path, as it does for serve.py.
   constexpr const char* listing =
-      "import sys; sys.path[:] = sys.argv[1], *filter(None, sys.path)\n"
       "from memspace import loading\n"
       "for name in loading.added(): print('adapter', name)";
   constexpr std::string_view mark = "adapter ";
-  Process child{std::vector<std::string>{python, "-c", listing, python_folder()}};
+  Process child{running_python(python, listing)};
   std::vector<std::string> names;
   while (const auto line = child.receive(usual_time_to_start, max_line_bytes)) {
     if (line->starts_with(mark)) names.push_back(line->substr(mark.size()));
   }
   return names;
+}
+
+int print_exchange_table(const std::vector<std::string>& adapters, const std::string& python,
+                         bool json) {
+  auto command = running_python(python, "from memspace.exchange import table\ntable.main()");
+  command.emplace_back(json ? "json" : "text");
+  command.insert(command.end(), adapters.begin(), adapters.end());
+  Process child{command};
+  bool printed = false;
+  for (; const auto line = child.receive(no_time_limit); printed = true) fmt::print("{}\n", *line);
+  const Ending ending = child.finish(usual_time_to_start);
+  if (printed && ending.kind == Ending::Kind::exited && ending.number <= 1) return ending.number;
+  if (ending.kind == Ending::Kind::exited && ending.number == 2) throw InputError{child.log_tail()};
+  if (ending.kind == Ending::Kind::exited && ending.number == 3)
+    throw Unavailable{child.log_tail()};
+  throw Unavailable{fmt::format("{} {}; name Python 3.10 or later, with NumPy, with --python\n{}",
+                                python, ending.text(), child.log_tail())};
 }
 
 }  // namespace memspace::remote

@@ -24,6 +24,10 @@ std::unique_ptr<Backend> make_adapter_backend(const std::string& library,
                                               const std::string& python);
 // The names of others' adapters that the interpreter knows; none if it does not run.
 std::vector<std::string> added_adapters(const std::string& python);
+// Prints the table of docs/exchange.md for those adapters, or for all that can run. Returns an exit
+// status of the command line. Throws Unavailable.
+int print_exchange_table(const std::vector<std::string>& adapters, const std::string& python,
+                         bool json);
 
 // Answers requests until they end. Throws InputError on a line that is not a request.
 void serve(Backend& backend, std::istream& requests, std::FILE* replies);

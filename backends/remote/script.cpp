@@ -47,6 +47,8 @@ Script read_script(std::string_view line) {
   fields.optional("script", script.text);
   fields.optional("reproduces", script.reproduces);
   fields.optional("note", script.note);
+  fields.optional("side", script.side);
+  fields.optional("blame", script.blame);
   fields.finish();
   return script;
 }

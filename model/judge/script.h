@@ -38,6 +38,8 @@ struct Script {
   std::string text;  // empty if there is none
   bool reproduces = false;
   std::string note;  // why there is none, or why it does not reproduce
+  // Where arrays cross between libraries: "producer" or "consumer", and a sentence that says why.
+  std::string side{}, blame{};
 };
 
 // A Backend that can write scripts is one of these too.

@@ -17,7 +17,9 @@ class Generator {
   // Without `max_elements`, arrays are mostly tiny, seldom large, and now and then huge but sparse.
   Generator(const Topology& topology, const Capabilities& capabilities,
             std::optional<std::int64_t> max_elements = {})
-      : machine_{topology, capabilities}, supported_{capabilities}, max_elements_{max_elements} {}
+      : machine_{topology, capabilities},
+        supported_{topology, capabilities},
+        max_elements_{max_elements} {}
 
   // Depends on the two numbers and the constructor's arguments alone.
   Program generate(std::uint64_t seed, std::uint64_t case_number);

@@ -27,6 +27,8 @@ constexpr std::array breadths{0.35, 0.6, 0.9}, queued_shares{0.3, 0.6, 0.95},
 constexpr unsigned core_weight = 3, long_core_weight = 1;
 // And the weight that Move::favoured_by adds.
 constexpr unsigned favoured_weight = 10;
+// And that of a put between libraries.
+constexpr unsigned crossing_weight = 40;
 // Past 2^16 elements on one axis, and past 4 MiB of the widest type.
 constexpr std::int64_t full_size = 300'000;
 
@@ -190,6 +192,18 @@ void keep_to_packed_windows(Dice& dice, const Supported::Range& range, Profile& 
   stress(&Move::packed_weight, {packed, layout, window, overlap}, range, profile);
 }
 
+// Arrays go from space to space, shared where they can be, and are viewed on the way.
+void favour_crossings(const Topology& topology, const Supported::Range& range, Profile& profile) {
+  using enum Feature;
+  profile.spaces.clear();
+  for (const SpaceId space : every<SpaceId>(topology.spaces().size()))
+    profile.spaces.push_back(space);
+  for (const Feature f : {may_alias, cross_space, write_shared})
+    profile.features[index_of(f)] = range.features[index_of(f)];
+  profile.weights[index_of(OpKind::put)] += crossing_weight;
+  profile.weights[index_of(OpKind::view)] += favoured_weight;
+}
+
 void draw_types_for_features(Dice& dice, const std::vector<Type>& allowed, Profile& profile) {
   using enum Feature;
   if (profile.uses(lazy_conj) || profile.uses(complex_part)) {
@@ -209,7 +223,12 @@ void draw_types_for_features(Dice& dice, const std::vector<Type>& allowed, Profi
 
 }  // namespace
 
-Supported::Supported(const Capabilities& capabilities) {
+Supported::Supported(const Topology& topology, const Capabilities& capabilities) {
+  if (capabilities.level() >= 2 &&
+      capabilities.support(OpKind::put, Feature::cross_space) == Support::undeclared) {
+    for (const SpaceId space : every<SpaceId>(topology.spaces().size()))
+      piecemeal |= space != SpaceId{} && capabilities.can_share(SpaceId{}, space);
+  }
   for (std::size_t i = 0; i < op_kind_count; ++i) {
     const auto op = static_cast<OpKind>(i);
     const Support basic = capabilities.support(op, Feature::basic);
@@ -241,6 +260,7 @@ Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supp
   for (std::size_t i = 0; i < feature_count; ++i) {
     profile.features[i] = range.features[i] && dice.chance(share_using(static_cast<Feature>(i)));
   }
+  profile.explores |= supported.piecemeal;
   if (max_elements || profile.fixed_shapes) profile.features.reset(index_of(Feature::huge));
   draw_weights(dice, supported, profile);
 
@@ -280,6 +300,7 @@ Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supp
       dice.chance(matrix_case)) {
     keep_to_round_matrices(dice, range, profile);
   }
+  if (supported.piecemeal) favour_crossings(topology, range, profile);
   draw_types_for_features(dice, range.types, profile);
   return profile;
 }

@@ -25,8 +25,11 @@ struct Supported {
   };
   Range declared, tried;
   std::bitset<op_kind_count> compiled;
+  // Its spaces may share memory, yet no put between them is promised, as with two libraries. Such a
+  // backend can declare little, since a capability names no space.
+  bool piecemeal = false;
 
-  explicit Supported(const Capabilities& capabilities);
+  Supported(const Topology& topology, const Capabilities& capabilities);
 };
 
 struct Profile {

@@ -123,6 +123,10 @@ ReportJson finding_json(const Finding& finding) {
       {"script_file", or_null(finding.script_file)}};
   if (finding.line > 0) json["line"] = finding.line;
   if (finding.accepted_because) json["reason"] = *finding.accepted_because;
+  if (!finding.script.side.empty()) {
+    json["side"] = finding.script.side;
+    json["blame"] = finding.script.blame;
+  }
   if (finding.fatal) json["fatal"] = true;
   for (const Finding& side : finding.while_shrinking)
     json["while_shrinking"].push_back(finding_json(side));
@@ -153,6 +157,8 @@ Finding read_finding(const Reader& json) {
   json.if_given("script", finding.script.text);
   json.if_given("script_reproduces", finding.script.reproduces);
   json.if_given("script_note", finding.script.note);
+  json.if_given("side", finding.script.side);
+  json.if_given("blame", finding.script.blame);
   json.if_given("script_file", finding.script_file);
   if (json.has("seen")) {
     json["seen"]["message"].into(finding.variety.messages);

@@ -57,7 +57,7 @@ std::string listing(const std::string& program) {
 
 std::string script_text(const Finding& finding) {
   constexpr std::size_t most_bytes_shown = 6000;
-  const auto& [text, reproduces, note] = finding.script;
+  const auto& [text, reproduces, note, side, blame] = finding.script;
   if (text.empty()) return note.empty() ? "" : prefixed("script: none, since " + note, "  ");
   const std::string& file = finding.script_file;
   return fmt::format("  script: {}{}\n{}", file.empty() ? "" : file + " ",
@@ -81,8 +81,10 @@ std::string failures_text(const Report& report, bool color) {
     text += "\n" + to_text(*group.front(), color);
     const std::size_t listed = group.size() > most_causes + 1 ? most_causes : group.size();
     for (std::size_t i = 1; i < listed; ++i) {
-      text += fmt::format("  also:   {} ({}; {})\n", group[i]->cause,
-                          counted(group[i]->cases, "case"), counted(group[i]->ops, "op"));
+      const std::string& side = group[i]->script.side;
+      text += fmt::format("  also:   {} ({}; {}{})\n", group[i]->cause,
+                          counted(group[i]->cases, "case"), counted(group[i]->ops, "op"),
+                          side.empty() ? "" : "; the " + side + " is to blame");
     }
     for (const Finding& side : group.front()->while_shrinking) {
       if (groups.contains({side.rule, side.backend})) continue;
@@ -212,6 +214,7 @@ std::string to_text(const Finding& finding, bool color) {
   }
   text += "\n";
   if (!finding.replay_command.empty()) text += "  replay: " + finding.replay_command + "\n";
+  if (!finding.script.blame.empty()) text += "  blame:  " + finding.script.blame + "\n";
   return text + script_text(finding);
 }
 

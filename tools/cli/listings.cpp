@@ -1,10 +1,11 @@
-// The commands that list the rules and the backends.
+// The commands that list the rules, the backends, and what libraries make of each other's arrays.
 #include <fmt/core.h>
 #include <memspace/error.h>
 #include <nlohmann/json.hpp>
 
 #include <memory>
 
+#include "backends/remote/remote.h"
 #include "model/rules.h"
 #include "tools/cli/backend_flags.h"
 #include "tools/cli/commands.h"
@@ -19,6 +20,7 @@ using Listing = nlohmann::ordered_json;
 
 struct ListArguments {
   std::string name;
+  std::vector<std::string> adapters;
   BackendOptions options;
   bool json = false;
 };
@@ -74,6 +76,12 @@ Exit list_backends(const ListArguments& arguments) {
   return Exit::agreed;
 }
 
+Exit list_exchanges(const ListArguments& arguments) {
+  for (const std::string& name : arguments.adapters) check_member(name, arguments.options);
+  return static_cast<Exit>(
+      remote::print_exchange_table(arguments.adapters, arguments.options.python, arguments.json));
+}
+
 }  // namespace
 
 std::vector<Command> listing_commands() {
@@ -89,7 +97,14 @@ std::vector<Command> listing_commands() {
            {"memspace backends", "memspace backends --python .venv/bin/python"},
            {{"--python", "The interpreter of the Python adapters", &arguments->options.python},
             {"--json", "Print one JSON object", &arguments->json}},
-           [arguments] { return list_backends(*arguments); }}};
+           [arguments] { return list_backends(*arguments); }},
+          {"exchange",
+           "For each pair of Python libraries, show what shares, copies, is refused or is wrong",
+           {"memspace exchange", "memspace exchange numpy torch --python .venv/bin/python"},
+           {{"ADAPTER", "Two or more; by default, all that can run", &arguments->adapters},
+            {"--python", "The interpreter of the Python adapters", &arguments->options.python},
+            {"--json", "Print one JSON object", &arguments->json}},
+           [arguments] { return list_exchanges(*arguments); }}};
 }
 
 }  // namespace memspace::cli

@@ -11,8 +11,8 @@ from memspace.exchange.member import Member
 BETWEEN = {"cross-space", "cross-context", "foreign-positions"}
 # A queue belongs to one library, and so does a compiler.
 LEFT_OUT = {
-    "*": ["queued", "fail", "tiles"],
-    **{op: ["basic"] for op in ("queue", "record", "wait", "busy")},
+    "*": ["queued", "fail", "tiles", "grouped"],
+    **{op: ["basic"] for op in ("queue", "record", "wait", "busy", "compiled", "end")},
 }
 
 
@@ -87,6 +87,7 @@ def capabilities(members: Sequence[Member]) -> Json:
         for op, names in offer.get("spellings", {}).items():
             spellings.setdefault(op, []).extend(names)
     return {
+        "level": 2,
         "types": [type for type, count in counts.items() if count == len(members)],
         "declared": declared,
         "undeclared": undeclared,
