@@ -36,7 +36,11 @@ class Tensor:
 
     # As before DLPack 1.0.
     def __dlpack__(self, stream=None):
-        return self.data.__dlpack__()
+        if "export-crashes" in BUGS:
+            ctypes.string_at(0)
+        if "export-leaks" in BUGS:
+            kept.append(self.data)
+        return (self.data[::-1] if "exports-backwards" in BUGS else self.data).__dlpack__()
 
     def __dlpack_device__(self):
         return self.data.__dlpack_device__()
@@ -76,6 +80,12 @@ def clone(source):
 
 def from_dlpack(producer):
     data = np.from_dlpack(producer)
+    if "import-crashes" in BUGS:
+        ctypes.string_at(0)
+    if "import-refuses" in BUGS:
+        raise BufferError("no imports today")
+    if "imports-backwards" in BUGS:
+        data = data[::-1]
     if "import-leaks" in BUGS:
         kept.append(data)
     if "import-lets-go" in BUGS:

@@ -312,19 +312,19 @@ class Jax(Adapter):
 
     # In an exchange: the ways to take another library's array.
 
-    def take_dlpack_device(self, x: Array, space: str, mode: str) -> str:
+    def accept_dlpack_device(self, x: Array, space: str, mode: str) -> str:
         self.will_compile(x.type, x.dims)
         return f"jnp.from_dlpack({x}, device={self.owners[space]}, copy={COPY[mode]}){WAIT}"
 
-    def take_object_asarray(self, x: Array, space: str, mode: str, convert: str | None) -> str:
+    def accept_object_asarray(self, x: Array, space: str, mode: str, convert: str | None) -> str:
         self.will_compile(x.type, x.dims, convert)
         line = f"jnp.asarray({x}, {f'jnp.{NAMES[convert]}, ' if convert else ''}copy={COPY[mode]})"
         return self.on_device(self.owners[space], line + WAIT)
 
-    def take_object_device_put(self, x: Array, space: str, mode: str) -> str | None:
+    def accept_object_device_put(self, x: Array, space: str, mode: str) -> str | None:
         line = f"jax.device_put({x}, {self.owners[space]}, may_alias={mode != 'copy'}){WAIT}"
         return None if mode == "alias" else line
 
-    def take_buffer(self, x: Array, space: str, mode: str) -> str:
+    def accept_buffer(self, x: Array, space: str, mode: str) -> str:
         view = Array(f"memoryview({x})", x.type, x.dims, x.space)
-        return self.take_object_asarray(view, space, mode, None)
+        return self.accept_object_asarray(view, space, mode, None)

@@ -231,22 +231,22 @@ def through_pickle(x):
 
     # In an exchange: the ways to take another library's array.
 
-    def take_dlpack_device(self, x: Array, mode: str) -> str | None:
+    def accept_dlpack_device(self, x: Array, mode: str) -> str | None:
         return f'np.from_dlpack({x}, device="cpu", copy={COPY[mode]})' if self.takes_copy else None
 
-    def take_object_asarray(self, x: Array, mode: str, convert: str | None) -> str:
+    def accept_object_asarray(self, x: Array, mode: str, convert: str | None) -> str:
         return f"np.asarray({x}, {f'{self.dtype_of(convert)}, ' if convert else ''}copy={COPY[mode]})"
 
-    def take_object_array(self, x: Array, mode: str, layout: Layout | None) -> str | None:
+    def accept_object_array(self, x: Array, mode: str, layout: Layout | None) -> str | None:
         fits = not layout or layout.row_major or layout.column_major
-        return self.put_via_array(x, mode, layout) if fits else None
+        return self.put_via_array(x, mode, layout, None) if fits else None
 
-    def take_array(self, x: Array, mode: str) -> str:
+    def accept_array(self, x: Array, mode: str) -> str:
         return f"{x}.__array__({'' if mode == 'may-alias' else f'copy={COPY[mode]}'})"
 
-    def take_buffer(self, x: Array, mode: str) -> str:
+    def accept_buffer(self, x: Array, mode: str) -> str:
         return f"np.asarray(memoryview({x}), copy={COPY[mode]})"
 
-    def take_buffer_frombuffer(self, x: Array, mode: str) -> str | None:
+    def accept_buffer_frombuffer(self, x: Array, mode: str) -> str | None:
         line = f"np.frombuffer({x}, {self.dtype_of(x.type)}).reshape({x.dims})"
         return None if mode == "copy" else line

@@ -337,28 +337,28 @@ class PyTorch(Adapter):
 
     # In an exchange: the ways to take another library's array.
 
-    def take_dlpack_device(self, x: Array, space: str, mode: str) -> str | None:
+    def accept_dlpack_device(self, x: Array, space: str, mode: str) -> str | None:
         line = f"torch.from_dlpack({x}, device={device_of(space)}, copy={COPY[mode]})"
         return line if self.takes_copy else None
 
-    def take_capsule(self, x: Array, mode: str) -> str | None:
+    def accept_capsule(self, x: Array, mode: str) -> str | None:
         return None if mode == "copy" else f"torch.from_dlpack({x}.__dlpack__())"
 
-    def take_capsule_versioned(self, x: Array, mode: str) -> str | None:
+    def accept_capsule_versioned(self, x: Array, mode: str) -> str | None:
         line = f"torch.from_dlpack({x}.__dlpack__(max_version=(1, 0), copy={COPY[mode]}))"
         return line if self.takes_copy else None
 
-    def take_object_asarray(self, x: Array, space: str, mode: str) -> str:
+    def accept_object_asarray(self, x: Array, space: str, mode: str) -> str:
         return f"torch.asarray({x}, device={device_of(space)}, copy={COPY[mode]})"
 
-    def take_object_tensor(self, x: Array, mode: str, convert: str | None) -> str | None:
+    def accept_object_tensor(self, x: Array, mode: str, convert: str | None) -> str | None:
         rest = f", dtype=torch.{NAMES[convert]}" if convert else ""
         call = {"copy": "tensor", "may-alias": "as_tensor"}.get(mode)
         return call and f"torch.{call}({x}{rest})"
 
-    def take_object_from_numpy(self, x: Array, mode: str, producer: str) -> str | None:
+    def accept_object_from_numpy(self, x: Array, mode: str, producer: str) -> str | None:
         return f"torch.from_numpy({x})" if mode != "copy" and producer == "numpy" else None
 
-    def take_buffer_frombuffer(self, x: Array, mode: str) -> str | None:
+    def accept_buffer_frombuffer(self, x: Array, mode: str) -> str | None:
         line = f"torch.frombuffer({x}, dtype=torch.{NAMES[x.type]}).view({x.dims})"
         return None if mode == "copy" else line

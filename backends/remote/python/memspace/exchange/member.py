@@ -11,7 +11,7 @@ from memspace.base.host import Json
 from memspace.base.session import Session
 from memspace.base.spellings import Spelling
 
-TAKE = "take_"
+ACCEPT = "accept_"
 
 
 class Member:
@@ -31,15 +31,15 @@ class Member:
         self.takes = {spelling.name: spelling for spelling in self.ways_to_take()}
 
     def ways_to_take(self) -> Iterator[Spelling]:
-        """`take_buffer_asarray` is the spelling `buffer.asarray`."""
+        """`accept_buffer_asarray` is the spelling `buffer.asarray`."""
         owners = reversed(type(self.adapter).__mro__)
-        names = dict.fromkeys(n for owner in owners for n in vars(owner) if n.startswith(TAKE))
-        if self.writer.has("from_dlpack") and f"{TAKE}dlpack" not in names:
+        names = dict.fromkeys(n for owner in owners for n in vars(owner) if n.startswith(ACCEPT))
+        if self.writer.has("from_dlpack") and f"{ACCEPT}dlpack" not in names:
             yield Spelling("dlpack", partial(self.take_as, "from_dlpack"))
         if not names:
             yield Spelling("object.put", partial(self.take_as, "put"))
         for name in names:
-            yield Spelling(name[len(TAKE) :].replace("_", ".", 1), getattr(self.adapter, name))
+            yield Spelling(name[len(ACCEPT) :].replace("_", ".", 1), getattr(self.adapter, name))
 
     def take_as(self, method: str, x: Array, space: str, mode: str, producer: str) -> str | None:
         """With the line that the adapter has for a descriptor, or for a host array."""
@@ -77,6 +77,7 @@ class Member:
             request=self.local_keys(call.request),
             operands=[twins[id(x)] for x in call.operands],
             result=self.local(call.result),
+            at=self.local(call.at),
         )
         source = self.writer.source_of(own, self.local_keys(keys))
         call.via = own.via

@@ -24,6 +24,7 @@ class ExchangeSession(Session):
         adapter.gather_sources()
         binders: dict[str, Any] = {}
         for member in adapter.members:
+            member.adapter.peek = adapter.peek
             self.types |= member.session.types
             for name, value in member.session.namespace.items():
                 first = binders.setdefault(name, member)

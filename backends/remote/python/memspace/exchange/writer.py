@@ -32,7 +32,7 @@ class ExchangeWriter(Writer):
             member.adapter.result, member.adapter.schedule = exchange.result, exchange.schedule
         if self.crosses(call):
             return self.crossing(call, keys)
-        arrays = [x for x in (*call.operands, call.result, *keys.values()) if isinstance(x, Array)]
+        arrays = [x for x in (*call.arrays, call.result) if isinstance(x, Array)]
         if not arrays:
             return exchange.settle()
         members = {exchange.owner(x) for x in arrays if not x.host}
@@ -40,9 +40,9 @@ class ExchangeWriter(Writer):
         if len(members) > 1:
             raise Unsupported(f"a {call.op} between two libraries")
         member = exchange.latest = members.pop() if members else exchange.owner(arrays[0])
-        if any(x.type not in member.adapter.types for x in arrays):
+        if any(x.type not in member.adapter.types for x in arrays if not x.host):
             raise Unsupported(f"that type in {member.title}")
-        if "target" in call.request:
+        if "target" in call.request or "buffer" in call.request:
             self.spare_immutable_arrays(call.operands[-1])
         own = (x for x in exchange.live if x.host or exchange.owner(x) is member)
         return member.source_of(call, keys, own)
