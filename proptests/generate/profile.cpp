@@ -195,11 +195,16 @@ void keep_to_packed_windows(Dice& dice, const Supported::Range& range, Profile& 
 // Arrays go from space to space, shared where they can be, and are viewed on the way.
 void favour_crossings(const Topology& topology, const Supported::Range& range, Profile& profile) {
   using enum Feature;
+  profile.crosses = true;
   profile.spaces.clear();
   for (const SpaceId space : every<SpaceId>(topology.spaces().size()))
     profile.spaces.push_back(space);
   for (const Feature f : {may_alias, cross_space, write_shared})
     profile.features[index_of(f)] = range.features[index_of(f)];
+  // A descriptor goes back to the library that made it, which is no crossing.
+  for (std::size_t i = 0; i < op_kind_count; ++i) {
+    if (move_at(i).exports) profile.weights[i] = 0;
+  }
   profile.weights[index_of(OpKind::put)] += crossing_weight;
   profile.weights[index_of(OpKind::view)] += favoured_weight;
 }

@@ -35,6 +35,7 @@ struct Supported {
 struct Profile {
   bool explores = false;   // it tries what is not declared
   bool oversteps = false;  // it tries arrays beyond the backend's limits
+  bool crosses = false;    // its arrays go from one library's space to another's
   bool invalid_requests = false;
   bool fixed_shapes = false;  // its ops are compiled, so it keeps to a few shapes
   Features features;

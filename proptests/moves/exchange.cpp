@@ -45,6 +45,10 @@ void add_export(ProgramBuilder& b, const Entry& source) {
 
 const Entry& another_name_for(ProgramBuilder& b, const Entry& array) {
   const Entry* name = nullptr;
+  if (b.profile.crosses) {
+    name = b.propose(put_in(b.dice.pick(b.profile.spaces), array, Mode::may_alias));
+    return name != nullptr ? *name : array;
+  }
   const unsigned way = b.dice.below(3);
   if (way == 0) name = b.propose({op::Wrap{array.name, array.space}});
   if (way == 1) name = b.propose(put_in(array.space, array, Mode::alias));

@@ -60,7 +60,7 @@ def test_a_planted_fault_is_blamed_on_its_side(empty_folder, bugs, program, side
 
 def test_the_consumer_gets_the_producers_own_object(empty_folder):
     _, report = run_on_toy(FROM_TOY + "; read y", "exports-backwards", adapter=PAIR)
-    assert "\ny = np.from_dlpack(x, copy=None)\n" in report["failures"][0]["script"]
+    assert " y = np.from_dlpack(x, copy=None)\n" in report["failures"][0]["script"]
     shown = memspace("run", "a.prog", *toy_flags(PAIR), env=toy_env("exports-backwards")).stdout
     assert "blame:  The producer, Toy" in shown
 
@@ -87,9 +87,10 @@ def test_a_campaign_finds_a_fault_of_a_crossing(empty_folder):
 def test_no_write_reaches_an_immutable_array(empty_folder):
     Path("a.prog").write_text(
         "h = host s32[16]\nx = put h numpy_ram mode=alias\ny = put x jax_cpu0_device mode=alias\n"
-        "fill x 1\nexpect refused\nfree y\nfill x 2\nexpect ok\nread h\n"
+        "fill x 1\nexpect refused\nfree y\nfill x 2\nread h\n"
     )
-    assert answer("run", "a.prog", "--backend", "numpy+jax", "--python", python())[0] == 0
+    status, report = answer("run", "a.prog", "--backend", "numpy+jax", "--python", python())
+    assert (status, report["rules"]["data.values"]["exercised"]) == (0, 1)
 
 
 def test_a_plus_in_a_files_name_parts_nothing(empty_folder):

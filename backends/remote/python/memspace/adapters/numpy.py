@@ -234,12 +234,18 @@ def through_pickle(x):
     def accept_dlpack_device(self, x: Array, mode: str) -> str | None:
         return f'np.from_dlpack({x}, device="cpu", copy={COPY[mode]})' if self.takes_copy else None
 
-    def accept_object_asarray(self, x: Array, mode: str, convert: str | None) -> str:
-        return f"np.asarray({x}, {f'{self.dtype_of(convert)}, ' if convert else ''}copy={COPY[mode]})"
+    def is_array_like(self, x: Array) -> bool:
+        """Any other object is documented to become the one element of an array."""
+        names = ("__array__", "__array_interface__", "__array_struct__", "__buffer__")
+        return any(hasattr(self.peek(x.name), name) for name in names)
+
+    def accept_object_asarray(self, x: Array, mode: str, convert: str | None) -> str | None:
+        line = f"np.asarray({x}{self.as_type(x, convert)}, copy={COPY[mode]})"
+        return line if self.is_array_like(x) else None
 
     def accept_object_array(self, x: Array, mode: str, layout: Layout | None) -> str | None:
         fits = not layout or layout.row_major or layout.column_major
-        return self.put_via_array(x, mode, layout, None) if fits else None
+        return self.put_via_array(x, mode, layout, None) if fits and self.is_array_like(x) else None
 
     def accept_array(self, x: Array, mode: str) -> str:
         return f"{x}.__array__({'' if mode == 'may-alias' else f'copy={COPY[mode]}'})"

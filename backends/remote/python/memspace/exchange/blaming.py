@@ -13,7 +13,7 @@ from memspace.base import COPY, Array, Unsupported, host
 from memspace.base.calls import Call
 from memspace.base.host import Json
 from memspace.exchange import handed
-from memspace.exchange.session import ExchangeSession
+from memspace.exchange.session import PROMISED, ExchangeSession
 
 # Runs a function on a new session in a child, and returns the last thing that it told, and whether
 # it came to its end.
@@ -30,12 +30,12 @@ class Crossing:
     step: int
     producer: str
     consumer: str
+    shares: bool  # the consumer's choice, where that can be seen
     handed: str = ""
     fault: str = ""  # of the producer's
 
     def verdict(self, side: str, why: str) -> Json:
-        library = getattr(self, side)
-        return {"side": side, "library": library, "why": why}
+        return {"side": side, "blame": f"The {side}, {getattr(self, side)}, is to blame: {why}."}
 
 
 def values_of(session: ExchangeSession, number: int) -> bytes | None:
@@ -84,8 +84,8 @@ def inspect(session: ExchangeSession, request: Json, tell: Tell) -> None:
     crossings: list[Crossing] = []
     for number, call in calls(session, request):
         if session.writer.crosses(call):
-            titles = (session.adapter.owner(x).title for x in (call.operands[0], call.result))
-            crossings.append(crossing := Crossing(number, *titles))
+            producer, consumer = (session.adapter.owner(x).title for x in (call.operands[0], call.result))
+            crossings.append(crossing := Crossing(number, producer, consumer, "mode" in call.request))
             crossing.fault = "it crashes or hangs as it exports, with no consumer"
             tell(crossings)
             crossing.fault = ""
@@ -98,27 +98,30 @@ def inspect(session: ExchangeSession, request: Json, tell: Tell) -> None:
             if crossing.fault or number == len(request["steps"]) - 1:
                 return
         session.perform(call)
+        if session.writer.crosses(call) and call.result.address and crossings[-1].shares:
+            crossings[-1].shares = call.result.address == call.operands[0].address
+            tell(crossings)
 
 
-def stand_in(session: ExchangeSession, call: Call) -> None:
+def stand_in(session: ExchangeSession, call: Call, shares: bool) -> None:
     """Takes the consumer's place. Its array is a host array, so no library's line touches it."""
     made = call.result
     array = np.asarray(exports_for(session, call)[0])
     if made.type != call.operands[0].type:
         array = array.astype(host.storage_dtype(made.type))
     made.host = True
-    session.namespace[made.name] = array.copy() if "mode" not in call.request else array
+    session.namespace[made.name] = array if shares else array.copy()
     call.op, call.source = "stand-in", ""
     session.perform(call)
 
 
-def still_fails(session: ExchangeSession, request: Json, replaced: int) -> bool:
+def still_fails(session: ExchangeSession, request: Json, replaced: Crossing) -> bool:
     claim, reply, arrays = request["claim"], {}, {}
     for number, call in calls(session, request):
-        if number == replaced:
-            stand_in(session, call)
-            reply = {}
-        else:
+        reply = {}
+        if number == replaced.step:
+            stand_in(session, call, replaced.shares)
+        elif not (call.op in ("move", "resize") and call.operands[0].host):
             reply = session.perform(call)
         if isinstance(call.result, Array):
             arrays[request["steps"][number]["label"]] = call.result, call.request["result"]
@@ -135,24 +138,21 @@ def still_fails(session: ExchangeSession, request: Json, replaced: int) -> bool:
         found = np.frombuffer(values, host.storage_dtype(x.type)).reshape(x.dims)
         element = found[tuple(claim.get("index", ()))].tobytes()
         return not same(element, bytes.fromhex(claim["data"]), x.type)
-    # The other claims are about the last result, which is its own library's work.
-    return replaced < number and session.adapter.owner(x) is not session.adapter.owner(
-        arrays[request["steps"][replaced]["label"]][0]
-    )
+    # The other claims are about how a library describes its own array.
+    return session.adapter.owner(x).title != replaced.consumer
 
 
-def blame(request: Json, in_child: InChild) -> Json | None:
-    """`request` is that for a script. None if no array has crossed."""
+def blame(request: Json, in_child: InChild) -> Json:
+    """What the reply to a request for a script says of it: nothing, if no array has crossed."""
     crossings: list[Crossing] = in_child(lambda s, tell: inspect(s, request, tell))[0] or []  # type: ignore[assignment]
     if not crossings:
-        return None
+        return {}
     if crossings[-1].fault:
         return crossings[-1].verdict("producer", crossings[-1].fault)
     for crossing in reversed(crossings):
         if not crossing.handed:
             continue
-        step = crossing.step
-        fails, ended = in_child(lambda s, tell: tell(still_fails(s, request, step)))  # noqa: B023
+        fails, ended = in_child(lambda s, tell: tell(still_fails(s, request, crossing)))  # noqa: B023
         if ended and not fails:
             why = f"{crossing.producer} hands out a correct {crossing.handed}"
             return crossing.verdict("consumer", f"{why}, and a plain reader of it does not fail")
@@ -162,3 +162,11 @@ def blame(request: Json, in_child: InChild) -> Json | None:
             return crossing.verdict("consumer", why)
     why = f"it fails as well with a plain reader of its {crossings[0].handed} for a consumer"
     return crossings[0].verdict("producer", why)
+
+
+def amended(request: Json, verdict: Json) -> Json:
+    """For a script that names the side, and that no refusal of a promised crossing can pass."""
+    steps = request["steps"]
+    if PROMISED in request["message"]:
+        steps = [*steps[:-1], steps[-1] | {"refusable": False}]
+    return request | {"steps": steps, "blame": verdict.get("blame", "")}

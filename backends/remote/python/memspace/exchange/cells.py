@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from memspace.base import Unsupported, host
+from memspace.base.session import LibraryError
 from memspace.exchange import blaming
 from memspace.exchange.member import Member
 from memspace.exchange.session import ExchangeSession
@@ -103,7 +104,10 @@ class Cell:
         exports = blaming.exports_for(self.session, call)
         fault = any(blaming.fault_in(self.session, call, export) for export in exports)
         note("crashes", f"in {call.source}", side := "producer" if fault else "consumer")
-        reply = self.session.perform(call)
+        try:
+            reply = self.session.perform(call)
+        except LibraryError as failure:
+            return note("wrong", f"the result is no such array: {failure.__cause__}", side)
         if why := reply.get("refused") or reply.get("out_of_memory") or reply.get("broken"):
             return note("refused", why.partition("\n")[0])
         outcome, detail = self.judge(call.operands[0], call.result)

@@ -12,6 +12,8 @@ from memspace.exchange.adapter import Exchange
 from memspace.exchange.capabilities import capabilities, declared_by
 from memspace.exchange.writer import ExchangeWriter
 
+PROMISED = "a plain DLPack tensor was refused"
+
 
 class ExchangeSession(Session):
     adapter: Exchange
@@ -68,10 +70,15 @@ class ExchangeSession(Session):
             self.crossing = None
 
     def perform(self, call: Call) -> Json:
-        reply = super().perform(call)
+        try:
+            reply = super().perform(call)
+        except KeyError as error:
+            if not self.writer.crosses(call):
+                raise
+            # The result has a type that no member lists.
+            raise LibraryError(call.source) from error
         if "refused" in reply and self.writer.crosses(call) and self.is_promised(call):
-            why = f"a plain array that it documents was refused: {reply['refused']}"
-            return {"broken": f"{why}\nin {call.source}", "via": call.via}
+            return {"broken": f"{PROMISED}: {reply['refused']}\nin {call.source}", "via": call.via}
         return reply
 
     def is_promised(self, call: Call) -> bool:

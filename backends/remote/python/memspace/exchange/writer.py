@@ -40,7 +40,8 @@ class ExchangeWriter(Writer):
         if len(members) > 1:
             raise Unsupported(f"a {call.op} between two libraries")
         member = exchange.latest = members.pop() if members else exchange.owner(arrays[0])
-        if any(x.type not in member.adapter.types for x in arrays if not x.host):
+        lacks = any(x.type not in member.adapter.types for x in arrays)
+        if lacks and (call.op == "copy" or not all(x.host for x in arrays)):
             raise Unsupported(f"that type in {member.title}")
         if "target" in call.request or "buffer" in call.request:
             self.spare_immutable_arrays(call.operands[-1])

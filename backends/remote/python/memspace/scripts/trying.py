@@ -182,9 +182,8 @@ def script_for(request: Json, make: Callable[[], Any], environment: Mapping[str,
         if getattr(make, "session", None):
             from memspace.exchange import blaming
 
-            if found := blaming.blame(request, partial(trials.told, make)):
-                request["blame"] = "The {side}, {library}, is to blame: {why}.".format(**found)
-                reply = {"side": found["side"], "blame": request["blame"]}
+            reply = blaming.blame(request, partial(trials.told, make))
+            request = blaming.amended(request, reply)
         ran = trials.replayed(make)
         if isinstance(ran, str):
             return reply | {"note": ran}
