@@ -78,7 +78,8 @@ def page(entries: list[Entry]) -> str:
     for newest, found in sorted(by_library.items(), key=lambda item: -len(item[1])):
         library, _, release = newest.title.rpartition(" ")
         present = sum(entry.present for entry in found)
-        table += f"| [{library}](#{library.lower()}) | {release} | {len(found)} | {present} |\n"
+        anchor = library.lower().replace("+", "")
+        table += f"| [{library}](#{anchor}) | {release} | {len(found)} | {present} |\n"
         sections += f"## {library}\n\n"
         if newest.backend == "pjrt":
             start = (FOLDER / "pjrt/start.txt").read_text()

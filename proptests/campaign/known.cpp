@@ -44,17 +44,28 @@ std::string checked_narrowing(std::string_view key, std::string text) {
   return key == "via" ? text::parse_spelling(text) : text;
 }
 
-std::vector<KnownFailure> parse_known_failures(const std::string& text, const std::string& file) {
+std::vector<KnownFailure> parse_known_failures(const std::string& text, const std::string& file,
+                                               bool is_included = false) {
   using topo::Yaml;
   const Yaml::Ptr root = topo::parse_yaml(text, file);
-  const topo::Entry top{*root, file, "a known-failures file", {"version", "known"}};
+  const topo::Entry top{*root, file, "a known-failures file", {"version", "include", "known"}};
   if (const Yaml* version = top.find("version")) top.number(*version, 1, 1);
+  std::vector<KnownFailure> known;
+  if (const Yaml* files = top.find("include")) {
+    if (is_included) top.fail(*files, "an included file includes no other; list all in the first");
+    if (files->kind != Yaml::Kind::list) top.fail(*files, "'include' is no list; write [a.yaml]");
+    for (const Yaml::Ptr& item : files->items) {
+      const std::string other = std::filesystem::path{file}.parent_path() / item->text;
+      const auto read = [&] { return read_text(other, topo::max_yaml_bytes); };
+      std::ranges::move(parse_known_failures(top.at(*item, read), other, true),
+                        std::back_inserter(known));
+    }
+  }
   const Yaml* list = top.find("known");
-  if (list == nullptr || list->kind == Yaml::Kind::nothing) return {};
+  if (list == nullptr || list->kind == Yaml::Kind::nothing) return known;
   if (list->kind != Yaml::Kind::list) {
     top.fail(*list, "'known' is no list; start each entry with '- cause:'");
   }
-  std::vector<KnownFailure> known;
   for (const Yaml::Ptr& item : list->items) {
     const topo::Entry entry{
         *item, file, "a known failure", {"cause", "reason", "message", "via", "type", "version"}};

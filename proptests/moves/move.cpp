@@ -20,10 +20,9 @@ void change_in_place(ProgramBuilder& b, const Entry& array) {
   }
   if (buffer == nullptr) return;
   const Name name = buffer->name;
-  const Entry* descriptor =
-      !b.profile.crosses && b.chance(Feature::other_holders, lent_meanwhile)
-          ? b.propose({op::Export{name}})
-          : nullptr;
+  const Entry* descriptor = !b.profile.crosses && b.chance(Feature::other_holders, lent_meanwhile)
+                                ? b.propose({op::Export{name}})
+                                : nullptr;
   b.propose(change(b, *buffer));
   if (b.chance(looked_at)) read_back(b, b.entry(name));
   if (descriptor != nullptr) b.propose({op::Import{descriptor->name, some_mode(b, false)}});

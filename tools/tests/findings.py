@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from running import ROOT, memspace
-from runtimes import RUNTIMES
+from runtimes import EVERY
 
 FOLDER = ROOT / "configs/findings"
 
@@ -22,9 +22,7 @@ class Finding:
     @property
     def runtimes(self):
         """Every version of its library, from the oldest."""
-        return [
-            runtime for runtime in RUNTIMES.values() if runtime.backend == self.file.parent.name
-        ]
+        return [runtime for runtime in EVERY.values() if runtime.backend == self.file.parent.name]
 
     def run(self, runtime, *flags):
         """The report, or None if this version lacks a space or a type of the program."""

@@ -72,3 +72,13 @@ RUNTIMES = {
         Runtime("xla-cpu-pjrt-0.0.1", "xla-cpu-pjrt 0.0.1", "pjrt", "default"),
     ]
 }
+# Several libraries in one process. Each known file includes those of the members.
+PAIRS = {
+    runtime.name: runtime
+    for runtime in [
+        Runtime("numpy-2.5+jax-0.12.2", "NumPy+JAX 2.5+0.12.2", "numpy+jax", "torch-2.16"),
+        Runtime("numpy-2.5+torch-2.16", "NumPy+PyTorch 2.5+2.16", "numpy+torch", "torch-2.16"),
+        Runtime("jax-0.12.2+torch-2.16", "JAX+PyTorch 0.12.2+2.16", "jax+torch", "torch-2.16"),
+    ]
+}
+EVERY = RUNTIMES | PAIRS

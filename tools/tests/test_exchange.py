@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from running import answer, memspace
-from runtimes import RUNTIMES
+from runtimes import PAIRS, RUNTIMES
 from toys import ADAPTER, run_on_toy, toy_env, toy_flags
 
 PAIR = f"numpy+{ADAPTER}"
@@ -54,6 +54,7 @@ def test_a_planted_fault_is_blamed_on_its_side(empty_folder, bugs, program, side
     failure = report["failures"][0]
     assert (status, failure["side"], failure["script_reproduces"]) == (1, side, True)
     assert failure["blame"].startswith(f"The {side}, Toy 1.2.3+toy, is to blame")
+    assert f"# The {side}, " in failure["script"]
     fixed = subprocess.run([python(), "-c", failure["script"]], env=toy_env(""))
     assert fixed.returncode == 0
 
@@ -142,3 +143,23 @@ def test_the_table_says_what_cannot_run():
     done = memspace("exchange", "numpy", "cupy", "--python", python())
     assert (done.returncode, done.stdout, "cupy: " in done.stderr) == (3, "", True)
     assert memspace("exchange", "numpy", "--python", python()).returncode == 2
+
+
+def test_a_known_file_includes_those_of_the_members(empty_folder):
+    program, known = "h = host s32[4]; x = put h toy_ram", ["--known", "in/pair.yaml"]
+    Path("in").mkdir()
+    Path("in/pair.yaml").write_text("version: 1\ninclude: [toy.yaml]\n")
+    Path("in/toy.yaml").write_text("known:\n  - {cause: copy.fresh put, reason: It aliases}\n")
+    status, report = run_on_toy(program, "aliases", *known, adapter=PAIR)
+    assert (status, report["known_failures"][0]["reason"]) == (0, "It aliases")
+    for text, words in [("include: [pair.yaml]", "includes no other"), (None, "pair.yaml:2")]:
+        Path("in/toy.yaml").write_text(text) if text else Path("in/toy.yaml").unlink()
+        done = memspace("run", "a.prog", *known)
+        assert (done.returncode, words in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.parametrize("pair", [pair.case() for pair in PAIRS.values()])
+def test_a_campaign_on_real_libraries_finds_only_what_is_known(empty_folder, pair):
+    status, report = answer("check", *pair.flags, "--known", pair.known, "--cases", 300)
+    assert (status, report["failures"]) == (0, [])
+    assert report["rules"]["alias.honest"]["exercised"] > 100

@@ -8,7 +8,7 @@ import pytest
 
 from findings import FINDINGS
 from running import ROOT, answer, slow
-from runtimes import RUNTIMES
+from runtimes import EVERY, RUNTIMES
 
 PAGE = (ROOT / "docs/findings.md").read_text()
 SECTION = r"^### ([^\n]+)\n\nSeen on ([^\n]+)\.\n.*?```text\n(.*?)```\n\n```python\n(.*?)```"
@@ -31,7 +31,7 @@ def test_the_page_has_each_program_once_and_counts_them():
     assert f"found {len(FINDINGS)} bugs in real runtimes, of which {present} are" in PAGE
 
 
-@pytest.mark.parametrize("runtime", RUNTIMES.values(), ids=RUNTIMES)
+@pytest.mark.parametrize("runtime", EVERY.values(), ids=EVERY)
 def test_a_known_file_accepts_the_findings_of_the_page_and_no_others(runtime):
     reasons = {r.strip("\"'") for r in re.findall(r"reason: (.*)", runtime.known.read_text())}
     assert reasons == {f.title.strip("\"'") for f in FINDINGS if runtime in seen_on(f)}

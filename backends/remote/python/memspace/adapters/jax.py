@@ -316,7 +316,9 @@ class Jax(Adapter):
         self.will_compile(x.type, x.dims)
         return f"jnp.from_dlpack({x}, device={self.owners[space]}, copy={COPY[mode]}){WAIT}"
 
-    def accept_object_asarray(self, x: Array, space: str, mode: str, convert: str | None) -> str:
+    def accept_object_asarray(
+        self, x: Array, space: str, mode: str, convert: str | None
+    ) -> str | None:
         self.will_compile(x.type, x.dims, convert)
         line = f"jnp.asarray({x}, {f'jnp.{NAMES[convert]}, ' if convert else ''}copy={COPY[mode]})"
         return self.on_device(self.owners[space], line + WAIT)
@@ -325,6 +327,6 @@ class Jax(Adapter):
         line = f"jax.device_put({x}, {self.owners[space]}, may_alias={mode != 'copy'}){WAIT}"
         return None if mode == "alias" else line
 
-    def accept_buffer(self, x: Array, space: str, mode: str) -> str:
+    def accept_buffer(self, x: Array, space: str, mode: str) -> str | None:
         view = Array(f"memoryview({x})", x.type, x.dims, x.space)
         return self.accept_object_asarray(view, space, mode, None)

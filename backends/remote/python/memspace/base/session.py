@@ -47,7 +47,7 @@ def session_for(adapter: Adapter, *arguments: Any) -> "Session":
 
 
 class Session:
-    writer_class = Writer
+    writer_class: Callable[[Any], Writer] = Writer
 
     def __init__(self, adapter: Adapter, on_via: Callable[[str], None] = lambda via: None) -> None:
         self.adapter = adapter

@@ -50,7 +50,9 @@ def same(a: bytes, b: bytes, type: str) -> bool:
 def exports_for(session: ExchangeSession, call: Call) -> list[handed.Handed]:
     copy = COPY[call.request.get("mode", "copy")]
     passes = call.via in PASS_COPY or call.via.startswith("dlpack")
-    return handed.exports(session.namespace[call.operands[0].name], call.via, copy if passes else None)
+    return handed.exports(
+        session.namespace[call.operands[0].name], call.via, copy if passes else None
+    )
 
 
 def fault_in(session: ExchangeSession, call: Call, export: handed.Handed) -> str:
@@ -84,8 +86,12 @@ def inspect(session: ExchangeSession, request: Json, tell: Tell) -> None:
     crossings: list[Crossing] = []
     for number, call in calls(session, request):
         if session.writer.crosses(call):
-            producer, consumer = (session.adapter.owner(x).title for x in (call.operands[0], call.result))
-            crossings.append(crossing := Crossing(number, producer, consumer, "mode" in call.request))
+            producer, consumer = (
+                session.adapter.owner(x).title for x in (call.operands[0], call.result)
+            )
+            crossings.append(
+                crossing := Crossing(number, producer, consumer, "mode" in call.request)
+            )
             crossing.fault = "it crashes or hangs as it exports, with no consumer"
             tell(crossings)
             crossing.fault = ""
@@ -116,7 +122,9 @@ def stand_in(session: ExchangeSession, call: Call, shares: bool) -> None:
 
 
 def still_fails(session: ExchangeSession, request: Json, replaced: Crossing) -> bool:
-    claim, reply, arrays = request["claim"], {}, {}
+    claim = request["claim"]
+    reply: Json = {}
+    arrays: dict[str, tuple[Array, int]] = {}
     for number, call in calls(session, request):
         reply = {}
         if number == replaced.step:
@@ -133,7 +141,7 @@ def still_fails(session: ExchangeSession, request: Json, replaced: Crossing) -> 
         return False
     x, name = arrays[claim["array"]]
     if kind in ("held", "released"):
-        return (name in session.released) == (kind == "held")
+        return (name in session.released) is bool(kind == "held")
     if kind == "values" and (values := values_of(session, name)) is not None:
         found = np.frombuffer(values, host.storage_dtype(x.type)).reshape(x.dims)
         element = found[tuple(claim.get("index", ()))].tobytes()

@@ -9,9 +9,9 @@ from memspace.exchange.member import Member
 
 # These may concern two members at once. The first makes a `put` a crossing.
 BETWEEN = {"cross-space", "cross-context", "foreign-positions"}
-# A queue belongs to one library, and so does a compiler.
+# A queue belongs to one library, and so does a compiler. No buffer keeps a host array's encoding.
 LEFT_OUT = {
-    "*": ["queued", "fail", "tiles", "grouped"],
+    "*": ["queued", "fail", "tiles", "grouped", "big-endian", "byte-strides"],
     **{op: ["basic"] for op in ("queue", "record", "wait", "busy", "compiled", "end")},
 }
 

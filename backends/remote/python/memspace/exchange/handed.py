@@ -1,6 +1,7 @@
 """What a producer hands out, read by no library but as plain memory."""
 
 import ctypes
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,7 +39,9 @@ class Handed:
 
     def is_plain(self) -> bool:
         array = np.asarray(self)
-        usual = array.flags.c_contiguous and array.flags.aligned and min(self.strides, default=0) > 0
+        usual = (
+            array.flags.c_contiguous and array.flags.aligned and min(self.strides, default=0) > 0
+        )
         return bool(usual and array.size and self.device == (1, 0) and not self.readonly)
 
     def __str__(self) -> str:
@@ -64,7 +67,9 @@ def by_dlpack(x: Any, **options: Any) -> Handed:
         "DLPack tensor",
         descriptor.TYPE_OF_CODE[tensor.code, tensor.bits],
         tuple(dims),
-        tuple(s * tensor.bits // 8 for s in (tensor.strides[: len(dims)] if tensor.strides else dense)),
+        tuple(
+            s * tensor.bits // 8 for s in (tensor.strides[: len(dims)] if tensor.strides else dense)
+        ),
         tensor.data + tensor.byte_offset,
         bool(getattr(managed, "flags", 0) & READ_ONLY),
         capsule,
@@ -90,12 +95,12 @@ def by_array(x: Any, **options: Any) -> Handed:
 def exports(x: Any, via: str, copy: bool | None) -> list[Handed]:
     """By the protocol that the spelling names. With `object` the consumer chooses, so by each."""
     asked = {} if copy is None else {"copy": copy}
-    ways = {
+    ways: dict[str, Callable[[], Handed]] = {
         "dlpack": lambda: by_dlpack(x, max_version=(1, 0), **asked),
         "buffer": lambda: by_buffer(x),
         "array": lambda: by_array(x, **asked),
     }
-    chosen = {"capsule": lambda: by_dlpack(x), "capsule.versioned": ways["dlpack"], **ways}
+    chosen = ways | {"capsule": lambda: by_dlpack(x), "capsule.versioned": ways["dlpack"]}
     named = chosen.get(via) or chosen.get(via.partition(".")[0])
     found = []
     for way in [named] if named else ways.values():

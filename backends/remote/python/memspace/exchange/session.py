@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from memspace.base import Array, host, looking
+from memspace.base import Array, host
 from memspace.base.calls import Call, compiled
 from memspace.base.host import Json
 from memspace.base.session import LibraryError, Session
@@ -77,12 +77,15 @@ class ExchangeSession(Session):
                 raise
             # The result has a type that no member lists.
             raise LibraryError(call.source) from error
+        if call.result and call.arrays and (span := self.writer.spans.get(call.arrays[0].name)):
+            # A result that shows no address may lie anywhere in its source.
+            self.writer.spans.setdefault(str(call.result), span)
         if "refused" in reply and self.writer.crosses(call) and self.is_promised(call):
             return {"broken": f"{PROMISED}: {reply['refused']}\nin {call.source}", "via": call.via}
         return reply
 
     def is_promised(self, call: Call) -> bool:
-        """Whether it is by DLPack, of the arrays that both adapters declare in its plainest form."""
+        """Whether it is the plainest DLPack tensor, of a type that the consumer declares."""
         x, consumer = call.operands[0], self.adapter.owner(call.result)
         if call.via != "dlpack" or call.request.keys() & {"convert", "layout"}:
             return False
@@ -99,12 +102,15 @@ class ExchangeSession(Session):
     def describe(self, x: Array) -> Json:
         seen = super().describe(x)
         if "address" in seen and "layout" in seen:
-            below, length = host.span(seen["dims"], looking.strides_in(seen))
+            # Every dense layout covers as much, and a packed one less.
+            dense = host.dense_strides(seen["dims"], range(len(seen["dims"])))
+            strides = seen["layout"].get("strides", dense)
+            below, length = host.span(seen["dims"], strides)
             width = host.storage_dtype(seen["type"]).itemsize
             start = seen["address"] - below * width
             self.writer.spans[x.name] = range(start, start + length * width)
         return seen
 
-    def drop(self, value: Any) -> None:
-        super().drop(value)
-        self.writer.spans.pop(str(value), None)
+    def reset(self, schedule: int) -> None:
+        super().reset(schedule)
+        self.writer.spans.clear()

@@ -49,14 +49,12 @@ class ExchangeWriter(Writer):
         return member.source_of(call, keys, own)
 
     def spare_immutable_arrays(self, target: Array) -> None:
-        written = self.spans.get(target.name)
+        written = self.spans.get(target.name, range(0))
         for x in self.adapter.live:
-            if x.host or (x.exported and x.exported.host) or not self.adapter.owner(x).immutable:
-                continue
-            held = self.spans.get(x.name)
-            unseen = held is None or written is None
-            if unseen or max(held.start, written.start) < min(held.stop, written.stop):  # type: ignore[union-attr]
-                raise Unsupported(f"a write that may reach an array of {self.adapter.owner(x).title}")
+            owner, held = self.adapter.owner(x), self.spans.get(x.name, range(0))
+            overlap = max(held.start, written.start) < min(held.stop, written.stop)
+            if overlap and owner.immutable and not (x.exported or x).host:
+                raise Unsupported(f"a write to the memory of an array of {owner.title}")
 
     def crossing(self, call: Call, keys: Json) -> str:
         """The consumer's line, on the producer's own object."""

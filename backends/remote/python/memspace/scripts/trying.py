@@ -183,7 +183,7 @@ def script_for(request: Json, make: Callable[[], Any], environment: Mapping[str,
             from memspace.exchange import blaming
 
             reply = blaming.blame(request, partial(trials.told, make))
-            request = blaming.amended(request, reply)
+            trials.request = blaming.amended(request, reply)
         ran = trials.replayed(make)
         if isinstance(ran, str):
             return reply | {"note": ran}

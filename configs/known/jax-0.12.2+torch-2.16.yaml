@@ -1,0 +1,4 @@
+# JAX 0.12.2 and PyTorch 2.16 in one process, on the CPU. Each reason is a heading of docs/findings.md.
+version: 1
+include: [jax-0.12.2.yaml, torch-2.16.yaml]
+known:
