@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/ops/spec.h"
 #include "proptests/generate/shapes.h"
 #include "proptests/moves/move.h"
 #include "topology/support/every.h"
@@ -28,7 +29,8 @@ constexpr unsigned core_weight = 3, long_core_weight = 1;
 // And the weight that Move::favoured_by adds.
 constexpr unsigned favoured_weight = 10;
 // And that of a put between libraries.
-constexpr unsigned crossing_weight = 40;
+constexpr unsigned crossing_weight = 30;
+constexpr double odd_crossing = 0.12;
 // Past 2^16 elements on one axis, and past 4 MiB of the widest type.
 constexpr std::int64_t full_size = 300'000;
 
@@ -193,7 +195,8 @@ void keep_to_packed_windows(Dice& dice, const Supported::Range& range, Profile& 
 }
 
 // Arrays go from space to space, shared where they can be, and are viewed on the way.
-void favour_crossings(const Topology& topology, const Supported::Range& range, Profile& profile) {
+void favour_crossings(Dice& dice, const Topology& topology, const Supported::Range& range,
+                      Profile& profile) {
   using enum Feature;
   profile.crosses = true;
   profile.spaces.clear();
@@ -201,12 +204,17 @@ void favour_crossings(const Topology& topology, const Supported::Range& range, P
     profile.spaces.push_back(space);
   for (const Feature f : {may_alias, cross_space, write_shared})
     profile.features[index_of(f)] = range.features[index_of(f)];
+  // A descriptor has no word for most of these, so they are where a crossing goes wrong.
+  for (const Feature f : {readonly, lazy_conj, lazy_neg, complex_part}) {
+    if (dice.chance(odd_crossing)) profile.features[index_of(f)] = range.features[index_of(f)];
+  }
   // A descriptor goes back to the library that made it, which is no crossing.
   for (std::size_t i = 0; i < op_kind_count; ++i) {
     if (move_at(i).exports) profile.weights[i] = 0;
+    if (spec_of(static_cast<OpKind>(i)).action == reference::Action::view)
+      profile.weights[i] += favoured_weight;
   }
   profile.weights[index_of(OpKind::put)] += crossing_weight;
-  profile.weights[index_of(OpKind::view)] += favoured_weight;
 }
 
 void draw_types_for_features(Dice& dice, const std::vector<Type>& allowed, Profile& profile) {
@@ -253,6 +261,7 @@ Supported::Supported(const Topology& topology, const Capabilities& capabilities)
     if (support == Support::declared) declared.types.push_back(type);
     if (support != Support::undefined) tried.types.push_back(type);
   }
+  if (piecemeal) tried.types = declared.types;
 }
 
 Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supported,
@@ -305,7 +314,7 @@ Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supp
       dice.chance(matrix_case)) {
     keep_to_round_matrices(dice, range, profile);
   }
-  if (supported.piecemeal) favour_crossings(topology, range, profile);
+  if (supported.piecemeal) favour_crossings(dice, topology, range, profile);
   draw_types_for_features(dice, range.types, profile);
   return profile;
 }

@@ -47,6 +47,7 @@ Op put_in(const Place& place, const Entry& source, Mode mode = Mode::copy,
 const Entry& another_name_for(ProgramBuilder& b, const Entry& array);
 // view.cpp
 const Entry* view_of(ProgramBuilder& b, const Entry& array, const decltype(op::View::how)& how);
+const Entry* any_view_of(ProgramBuilder& b, const Entry& source);
 const Entry* some_view(ProgramBuilder& b, Type type, const Dims& dims);
 // That often, in a case with lazy views, one of all of the array.
 const Entry* lazy_view_of(ProgramBuilder& b, const Entry& array, double share);

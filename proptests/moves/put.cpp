@@ -10,6 +10,7 @@ constexpr std::array stays_in_space{0.2, 0.5, 0.75, 0.5};
 constexpr double contended_put = 0.25;
 // A conversion takes a path of its own through a backend, which has to wait its turn as well.
 constexpr double converted_while_pending = 0.5;
+constexpr double passed_on = 0.8, viewed_first = 0.25;
 
 Mode some_mode(ProgramBuilder& b, bool may_donate) {
   if (b.chance(Feature::may_alias, may_alias_mode)) return Mode::may_alias;
@@ -26,6 +27,18 @@ Op put_in(const Place& place, const Entry& source, Mode mode, const std::optiona
   return {op::Put{source.name, place, mode, layout}};
 }
 
+// Hands a buffer, or a view of it, from one space to the next, and so from library to library.
+static void pass_on(ProgramBuilder& b, const Entry* buffer) {
+  while (buffer != nullptr && buffer->alive && b.is_small(*buffer) && b.chance(passed_on)) {
+    const Entry* source = b.chance(viewed_first) ? any_view_of(b, *buffer) : nullptr;
+    if (source == nullptr) source = buffer;
+    const SpaceId space = b.dice.pick(b.profile.spaces);
+    if (space == source->space || !source->alive) continue;
+    buffer = b.propose(put_in(space, *source, b.coin() ? Mode::may_alias : some_mode(b, false)));
+    disturb_source(b, *source);
+  }
+}
+
 void add_put(ProgramBuilder& b, const Entry& source) {
   const Mode mode = b.is_small(source) ? some_mode(b, source.role == Role::buffer) : Mode::alias;
   const Place place = b.chance(stays_in_space[index_of(mode)]) ? source.space : some_place(b);
@@ -34,8 +47,10 @@ void add_put(ProgramBuilder& b, const Entry& source) {
     overwrite(b, source);
   const Dims& dims = source.shape.dims;
   const auto layout = some_layout(b, type ? Shape{*type, dims} : source.shape, dims, place);
-  b.propose({op::Put{source.name, place, mode, layout, some_host_until(b), type}});
+  const Entry* made =
+      b.propose({op::Put{source.name, place, mode, layout, some_host_until(b), type}});
   disturb_source(b, source);
+  if (b.profile.crosses) pass_on(b, made);
 }
 
 static void invalidate_put(ProgramBuilder& b, Op& op) {

@@ -110,17 +110,7 @@ std::optional<op::Lazy> some_laziness(ProgramBuilder& b, Type type, double share
   return b.chance(Feature::lazy_neg, share) ? std::optional{op::Lazy::neg} : std::nullopt;
 }
 
-void add_view(ProgramBuilder& b, const Entry& source) {
-  op::View view = draw_view(b.dice, b.profile, source.name, source.shape);
-  const Type type = source.shape.type;
-  if (is_complex(type) && b.chance(Feature::complex_part, part_view))
-    view.part = b.coin() ? op::ComplexPart::real : op::ComplexPart::imag;
-  view.lazy = some_laziness(b, view.part ? type_of_part(type) : type, lazy_view);
-  view.readonly = b.chance(Feature::readonly, readonly_view);
-  view.whole = (view.part || view.lazy || view.readonly) && b.chance(whole_view);
-  const Entry* made = b.propose({view});
-  if (made != nullptr && b.chance(viewed_source_freed)) add_free(b, source);
-}
+void add_view(ProgramBuilder& b, const Entry& source) { any_view_of(b, source); }
 
 void invalidate_select(Dice& dice, op::Select& how) {
   if (how.size.empty()) return;
@@ -159,6 +149,19 @@ void invalidate_view(ProgramBuilder& b, Op& op) {
 
 const Entry* view_of(ProgramBuilder& b, const Entry& array, const decltype(op::View::how)& how) {
   return b.propose({op::View{array.name, how}});
+}
+
+const Entry* any_view_of(ProgramBuilder& b, const Entry& source) {
+  op::View view = draw_view(b.dice, b.profile, source.name, source.shape);
+  const Type type = source.shape.type;
+  if (is_complex(type) && b.chance(Feature::complex_part, part_view))
+    view.part = b.coin() ? op::ComplexPart::real : op::ComplexPart::imag;
+  view.lazy = some_laziness(b, view.part ? type_of_part(type) : type, lazy_view);
+  view.readonly = b.chance(Feature::readonly, readonly_view);
+  view.whole = (view.part || view.lazy || view.readonly) && b.chance(whole_view);
+  const Entry* made = b.propose({view});
+  if (made != nullptr && b.chance(viewed_source_freed)) add_free(b, source);
+  return made;
 }
 
 const Entry* lazy_view_of(ProgramBuilder& b, const Entry& array, double share) {
