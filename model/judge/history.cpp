@@ -150,11 +150,22 @@ Blame History::for_usage(StepIndex step) const {
   return {still_held ? Aspect::lifetime : Aspect::release, step};
 }
 
+static bool changes_storage_of(const History::Record& record, const Entry& array) {
+  return record.changed_in_place != nullptr && !record.refused &&
+         record.changed_in_place->storage == array.storage;
+}
+
 Blame History::for_last_write(StepIndex step, const Entry& array) const {
   const StepIndex made_at = ledger_.storage(array.storage).made_at;
   for (; step > made_at; --step) {
     const Record& record = records_[step];
     if (record.target && record.target.array->storage == array.storage) break;
+    if (changes_storage_of(record, array)) return {Aspect::lifetime, step};
+  }
+  // Memory that has been given away may be read any number of times before it shows.
+  if (const Entry* source = records_[step].source; any_in_place_ && source != nullptr && step > 0) {
+    const Blame earlier = for_last_write(step - 1, *source);
+    if (earlier.aspect == Aspect::lifetime) return earlier;
   }
   return {Aspect::values, step};
 }

@@ -4,6 +4,7 @@
 
 #include "model/reference/traits.h"
 #include "proptests/moves/parts.h"
+#include "topology/support/every.h"
 
 namespace memspace::generating {
 
@@ -90,7 +91,14 @@ bool ProgramBuilder::wanted(const Op& op, const Plan& plan) const {
   if (machine_.capabilities().compiled(op.kind()) && !profile.fixed_shapes) return false;
   if (!profile.oversteps && !machine_.within_limits(op, plan)) return false;
   const Support support = machine_.support(op, plan);
-  return support == Support::declared || (support == Support::undeclared && profile.explores);
+  if (support != Support::undeclared || profile.explores) return support != Support::undefined;
+  // An op that declares `grouped`, and not itself, exists only in groups.
+  const Capabilities& capabilities = machine_.capabilities();
+  return machine_.group() && !capabilities.declares(op.kind(), Feature::basic) &&
+         std::ranges::all_of(every<Feature>(feature_count), [&](Feature feature) {
+           return feature == Feature::basic || !has(plan.features, feature) ||
+                  capabilities.declares(op.kind(), feature);
+         });
 }
 
 // An event, old or new, that follows the pending op.

@@ -13,7 +13,7 @@ namespace {
 // The shares of cases that are of each kind.
 constexpr double exploring_case = 1. / 3, invalid_case = 0.25, compiled_case = 1. / 3,
                  devices_only = 1. / 3, long_case = 1. / 150, packed_case = 0.05,
-                 matrix_case = 1. / 24;
+                 matrix_case = 1. / 24, grouped_case = 0.5;
 // What a library makes of another's odd arrays is seldom declared, so exploring cases try it more.
 constexpr double exchange_case = 0.05, explored_exchange = 0.2;
 // With its thresholds unscaled, a backend takes its fast paths only for large arrays.
@@ -250,9 +250,10 @@ Supported::Supported(const Topology& topology, const Capabilities& capabilities)
     declared.exports |= declared.ops[i] && move_of(op).exports;
     tried.exports |= tried.ops[i] && move_of(op).exports;
     compiled[i] = capabilities.compiled(op);
+    const bool in_groups = tried.ops[i] && capabilities.declares(op, Feature::grouped);
     for (std::size_t f = 0; f < feature_count; ++f) {
       const Support support = capabilities.support(op, static_cast<Feature>(f));
-      if (declared.ops[i] && support == Support::declared) declared.features.set(f);
+      if ((declared.ops[i] || in_groups) && support == Support::declared) declared.features.set(f);
       if (tried.ops[i] && support != Support::undefined) tried.features.set(f);
     }
   }
@@ -274,7 +275,13 @@ Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supp
   for (std::size_t i = 0; i < feature_count; ++i) {
     profile.features[i] = range.features[i] && dice.chance(share_using(static_cast<Feature>(i)));
   }
+<<<<<<< HEAD
   profile.explores |= supported.piecemeal;
+=======
+  // Where most cases compile nothing, those that do are spent on the compiler.
+  if (profile.fixed_shapes && range.features[index_of(Feature::grouped)] && dice.chance(grouped_case))
+    profile.features.set(index_of(Feature::grouped));
+>>>>>>> a64eacc (Give compiled groups locals and more cases, and blame a dangling holder on the move or resize)
   if (max_elements || profile.fixed_shapes) profile.features.reset(index_of(Feature::huge));
   draw_weights(dice, supported, profile);
 

@@ -6,7 +6,7 @@
 namespace memspace::generating {
 
 // A group cannot wait for a queue, so work that is left pending keeps ops out of it.
-constexpr double synced_before_group = 0.7;
+constexpr double synced_before_group = 0.7, with_locals = 0.8;
 
 static void add_group_moves(ProgramBuilder& b, std::int64_t count) {
   static const std::vector<OpKind> lots = [] {
@@ -15,15 +15,37 @@ static void add_group_moves(ProgramBuilder& b, std::int64_t count) {
       all.insert(all.end(), move_of(kind).group_weight, kind);
     return all;
   }();
-  for (; count > 0; --count) move_of(b.dice.pick(lots)).add(b);
+  for (std::int64_t tries = 4 * count; tries > 0 && count > 0; --tries) {
+    const OpKind kind = b.dice.pick(lots);
+    if (!b.machine().capabilities().declares(kind, Feature::grouped) && !b.profile.explores) continue;
+    const std::size_t before = b.size();
+    move_of(kind).add(b);
+    count -= b.size() > before ? 1 : 0;
+  }
+}
+
+// A compiler can fuse only what the function does not return.
+static void free_locals(ProgramBuilder& b, std::size_t opened_at) {
+  std::vector<Name> locals;
+  for (const Entry* entry : b.machine().ledger().live()) {
+    if (entry->role == Role::buffer && entry->made_at > opened_at) locals.push_back(entry->name);
+  }
+  if (locals.empty()) return;
+  locals.pop_back();
+  const bool all = b.coin();
+  for (const Name local : locals) {
+    if (all || b.coin()) b.free(local);
+  }
 }
 
 static void add_group(ProgramBuilder& b) {
   // These leave it views of its other inputs.
   add_group_moves(b, b.dice.between(0, 2));
   if (!b.machine().order().idle() && b.chance(synced_before_group)) b.sync();
+  const std::size_t opened_at = b.size();
   if (!b.add(op_with(op::Compiled{}))) return;
-  add_group_moves(b, b.dice.between(1, 5));
+  add_group_moves(b, b.dice.between(1, 6));
+  if (b.chance(with_locals)) free_locals(b, opened_at);
   b.close_group(op_with(op::End{}));
 }
 

@@ -38,10 +38,14 @@ void invalidate_slice(ProgramBuilder& b, Op& op) {
 
 void add_update(ProgramBuilder& b, const Entry& base) {
   const Window window = window_in(b, base);
-  const Entry* patch =
-      b.machine().group() && b.chance(own_patch_in_a_group)
-          ? view_of(b, base, draw_selection(b.dice, b.profile, base.shape.dims, window.size))
-          : partner(b, base, window.size);
+  const Entry* patch = nullptr;
+  if (b.machine().group() && b.chance(own_patch_in_a_group)) {
+    const op::Select part = draw_selection(b.dice, b.profile, base.shape.dims, window.size);
+    patch = b.profile.uses(Feature::select) ? view_of(b, base, part) : nullptr;
+    if (patch == nullptr) patch = b.propose({op::Slice{base.name, {part.start, window.size}}});
+  } else {
+    patch = partner(b, base, window.size);
+  }
   if (patch == nullptr) return;
   op::Update update{base.name, patch->name, window.start};
   if (b.chance(Feature::cross_space, update_elsewhere)) update.place = some_place(b);

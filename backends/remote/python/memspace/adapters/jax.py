@@ -29,7 +29,7 @@ TWO_CPUS = """\
 if "device_count" not in os.environ.setdefault("XLA_FLAGS", ""):
     os.environ["XLA_FLAGS"] += " --xla_force_host_platform_device_count=2\""""
 WINDOWS = ["permuted", "clamp", "refuse-window", "refuse-shape"]
-CONVERSIONS = ["convert", "convert-wraps", "convert-rounds", "true-bytes", "byte-strides"]
+CONVERSIONS = ["convert", "convert-wraps", "convert-rounds", "true-bytes"]
 NO_DLPACK = [type for type in NAMES if type not in DLPACK_TYPES or type.startswith("f8")]
 
 
@@ -58,7 +58,7 @@ class Jax(Adapter):
     types = {type: f"np.dtype(jnp.{name})" for type, name in NAMES.items()}  # noqa: RUF012
     declared = {  # noqa: RUF012
         "*": ["empty", "scalar", "packed"],
-        "host": ["readonly", "true-bytes", "big-endian", "byte-strides"],
+        "host": ["readonly", "true-bytes"],
         "put": [*ON_HOST, "may-alias", "alias", "donate", "readonly", *CONVERSIONS],
         "slice": [*WINDOWS, "cross-space", "mask", "negative-positions", "repeated-positions"],
         "update": [*WINDOWS, "donate", "refuse-type"],
@@ -70,7 +70,7 @@ class Jax(Adapter):
     undeclared = {  # noqa: RUF012
         "alloc": ["packed"],
         # Outside a function, a reshape is a copy.
-        "view": ["reshape"],
+        "view": ["basic", "from-host"],
         "compute": strided.not_computed(NAMES),
         "export": NO_DLPACK,
         "import": NO_DLPACK,

@@ -44,6 +44,14 @@ def part(x: Array, window: Window | None) -> str:
     return tensor(x) + (f"[{window}]" if window else "")
 
 
+def bits(x: Array, source: str = "") -> str:
+    """For indexing, which the shell types lack."""
+    source = source or tensor(x)
+    if x.type not in SHELLS and not x.type.startswith("f8"):
+        return source
+    return f"{source}.view(torch.int{x.type[1:] if x.type in SHELLS else 8})"
+
+
 def alone(x: Array, twin: bool) -> str:
     """A line after which the name has an object of its own."""
     return f"{x} = {x}.detach()\n" if twin else ""
@@ -239,6 +247,8 @@ class PyTorch(Adapter):
         return (index := self.index(at, axis)) and f"{tensor(x)}[{index}]"
 
     def take_via_index_select(self, x: Array, at: Array, axis: int) -> str | None:
+        if bits(x) != tensor(x):
+            return None
         if at.type == "pred" and at.dims == x.dims and not self.tracing:
             return f"{tensor(x)}.masked_select({tensor(at)})"
         return f"{tensor(x)}.index_select({axis}, {tensor(at)})" if self.is_plain(at) else None
@@ -250,31 +260,34 @@ class PyTorch(Adapter):
 
     def gather_via_out(self, x: Array, y: Array, at: Array, axis: int) -> str | None:
         line = f"torch.index_select({tensor(x)}, {axis}, {tensor(at)}, out={tensor(y)})"
-        return line if self.is_plain(at) and y.size and x.space == y.space else None
+        fits = y.size and x.space == y.space and bits(x) == tensor(x)
+        return line if fits and self.is_plain(at) else None
 
     def scatter_via_assign(
         self, x: Array, y: Array, at: Array, axis: int, convert: bool | None
     ) -> str | None:
         # It is documented to need equal types.
         values = tensor(x) + (f".to({tensor(y)})" if (x.type, x.space) != (y.type, y.space) else "")
-        return (index := self.index(at, axis)) and f"{tensor(y)}[{index}] = {values}"
+        return (index := self.index(at, axis)) and f"{bits(y)}[{index}] = {bits(y, values)}"
 
     def scatter_via_copy_(self, x: Array, y: Array, at: Array, axis: int) -> str | None:
+        if x.space != y.space:
+            return None
         if at.type == "pred" and at.dims == y.dims and not self.tracing:
-            return f"{tensor(y)}.masked_scatter_({tensor(at)}, {tensor(x)})"
-        line = f"{tensor(y)}.index_copy_({axis}, {tensor(at)}, {tensor(x)})"
-        return line if self.is_plain(at) and x.space == y.space else None
+            return f"{bits(y)}.masked_scatter_({tensor(at)}, {bits(x)})"
+        return f"{bits(y)}.index_copy_({axis}, {tensor(at)}, {bits(x)})" if self.is_plain(at) else None
 
     def fill_at_via_assign(self, x: Array, value: str, at: Array, axis: int) -> str | None:
         element, index = self.element(value, x.type), self.index(at, axis)
-        return element and index and f"{tensor(x)}[{index}] = {element}"
+        return element and index and f"{bits(x)}[{index}] = {bits(x, element)}"
 
     def fill_at_via_fill_(self, x: Array, value: str, at: Array, axis: int) -> str | None:
-        element = self.element(value, x.type)
+        if not (element := self.element(value, x.type)):
+            return None
         if at.type == "pred" and at.dims == x.dims:
-            return element and f"{tensor(x)}.masked_fill_({tensor(at)}, {element})"
-        line = f"{tensor(x)}.index_fill_({axis}, {tensor(at)}, {element})"
-        return line if element and at.type == "s64" else None
+            return f"{bits(x)}.masked_fill_({tensor(at)}, {bits(x, element)})"
+        line = f"{bits(x)}.index_fill_({axis}, {tensor(at)}, {bits(x, element)})"
+        return line if at.type == "s64" else None
 
     def move_via_share_memory_(self, x: Array, twin: bool) -> str | None:
         # Sharing the whole storage of a huge buffer would touch all of it.
@@ -285,6 +298,9 @@ class PyTorch(Adapter):
         return f"{alone(x, twin)}{x}.data = {x}.to({device_of(space)}, copy=True)"
 
     def resize(self, x: Array, dims: tuple[int, ...], twin: bool) -> str:
+        if x.made_by == "import" and x.mode == "copy":
+            # The producer made that copy, and still owns it.
+            return f"{x} = {x}.clone().resize_({dims})"
         return f"{alone(x, twin)}{x}.resize_({dims})"
 
     def compile_via_functionalize(self, function: str, inputs: list[Array]) -> str:
@@ -304,7 +320,9 @@ class PyTorch(Adapter):
     def complex_part(self, x: Array, part: str) -> str:
         return f"{x}.{part}"
 
-    def lazy(self, x: Array, lazy: str) -> str:
+    def lazy(self, x: Array, lazy: str) -> str | None:
+        if x.type in SHELLS:
+            return None
         return f"{x}.conj()" if lazy == "conj" else f"torch._neg_view({x})"
 
     def select(self, x: Array, index: str) -> str:

@@ -52,6 +52,7 @@ class Array:
     space: str
     host: bool = False  # it is a NumPy array of the caller's
     made_by: str = ""  # an op
+    mode: str = ""  # of that op, if it was given one
     address: int | None = None
     exported: "Array | None" = None  # for a descriptor
     traced: bool = False  # it was made in the compiled function that is being put together

@@ -134,6 +134,7 @@ class Writer:
             request.get("space") or self.defaults.get(request.get("device")) or like.space,
             host=op == "host" or (op == "view" and like.host),
             made_by=op,
+            mode=request.get("mode", ""),
             exported=like if op == "export" else None,
             big_endian="big_endian" in request,
             encoded="big_endian" in request or "byte_strides" in request,

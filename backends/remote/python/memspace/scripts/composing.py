@@ -118,7 +118,7 @@ class Body:
             return call.source
         made, lines = call.result, [call.source]
         if not style.capsules:
-            if step.refused or (last and self.kind in ABOUT_THE_LINE):
+            if step.refused or step.refusable or (last and self.kind in ABOUT_THE_LINE):
                 return f"{call.source}\n{made}.__dlpack__()"
             own_view = call.operands[0].host and made is self.replay.watched
             return f"{call.source}.view()" if own_view else call.source
