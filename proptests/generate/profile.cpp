@@ -275,13 +275,10 @@ Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supp
   for (std::size_t i = 0; i < feature_count; ++i) {
     profile.features[i] = range.features[i] && dice.chance(share_using(static_cast<Feature>(i)));
   }
-<<<<<<< HEAD
   profile.explores |= supported.piecemeal;
-=======
   // Where most cases compile nothing, those that do are spent on the compiler.
   if (profile.fixed_shapes && range.features[index_of(Feature::grouped)] && dice.chance(grouped_case))
     profile.features.set(index_of(Feature::grouped));
->>>>>>> a64eacc (Give compiled groups locals and more cases, and blame a dangling holder on the move or resize)
   if (max_elements || profile.fixed_shapes) profile.features.reset(index_of(Feature::huge));
   draw_weights(dice, supported, profile);
 
