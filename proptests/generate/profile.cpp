@@ -13,7 +13,9 @@ namespace {
 // The shares of cases that are of each kind.
 constexpr double exploring_case = 1. / 3, invalid_case = 0.25, compiled_case = 1. / 3,
                  devices_only = 1. / 3, long_case = 1. / 150, packed_case = 0.05,
-                 matrix_case = 1. / 24, grouped_case = 0.5;
+                 matrix_case = 1. / 24;
+// Of the cases that may have groups. If each shape is compiled anyway, all with fixed shapes may.
+constexpr double case_of_functions = 0.6;
 // What a library makes of another's odd arrays is seldom declared, so exploring cases try it more.
 constexpr double exchange_case = 0.05, explored_exchange = 0.2;
 // With its thresholds unscaled, a backend takes its fast paths only for large arrays.
@@ -150,6 +152,22 @@ void keep_to_fixed_shapes(Dice& dice, const std::vector<Type>& allowed, Profile&
                                                                             : allowed.front()};
 }
 
+// A compiler makes one function only of ops on one device.
+void make_a_case_of_functions(Dice& dice, const Topology& topology, const Supported::Range& range,
+                              Profile& profile) {
+  using enum Feature;
+  profile.devices.resize(1);
+  profile.spaces = {topology.device(profile.devices.front()).default_space};
+  for (const Feature feature : {grouped, from_buffer, same_space, reshape, select})
+    profile.features[index_of(feature)] = range.features[index_of(feature)];
+  for (std::size_t i = 0; i < op_kind_count; ++i) {
+    if (std::ranges::count(move_at(i).favoured_by, grouped) > 0)
+      profile.weights[i] += 3 * favoured_weight;
+  }
+  if (profile.fixed_shapes) profile.shapes = {dice.coin() ? Dims{4} : Dims{3, 2}};
+  profile.queued = 0;
+}
+
 constexpr std::int64_t matrix_size = 1024;
 
 // A square or oblong of blocks, a few channels of many items, or a small matrix of dense runs.
@@ -276,9 +294,6 @@ Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supp
     profile.features[i] = range.features[i] && dice.chance(share_using(static_cast<Feature>(i)));
   }
   profile.explores |= supported.piecemeal;
-  // Where most cases compile nothing, those that do are spent on the compiler.
-  if (profile.fixed_shapes && range.features[index_of(Feature::grouped)] && dice.chance(grouped_case))
-    profile.features.set(index_of(Feature::grouped));
   if (max_elements || profile.fixed_shapes) profile.features.reset(index_of(Feature::huge));
   draw_weights(dice, supported, profile);
 
@@ -319,6 +334,11 @@ Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supp
     keep_to_round_matrices(dice, range, profile);
   }
   if (supported.piecemeal) favour_crossings(dice, topology, range, profile);
+  const bool may_group =
+      range.features[index_of(Feature::grouped)] && !large && !supported.piecemeal &&
+      (profile.fixed_shapes || (profile.uses(Feature::grouped) && supported.compiled.none()));
+  if (may_group && dice.chance(case_of_functions))
+    make_a_case_of_functions(dice, topology, range, profile);
   draw_types_for_features(dice, range.types, profile);
   return profile;
 }

@@ -17,7 +17,8 @@ static void add_group_moves(ProgramBuilder& b, std::int64_t count) {
   }();
   for (std::int64_t tries = 4 * count; tries > 0 && count > 0; --tries) {
     const OpKind kind = b.dice.pick(lots);
-    if (!b.machine().capabilities().declares(kind, Feature::grouped) && !b.profile.explores) continue;
+    if (!b.machine().capabilities().declares(kind, Feature::grouped) && !b.profile.explores)
+      continue;
     const std::size_t before = b.size();
     move_of(kind).add(b);
     count -= b.size() > before ? 1 : 0;
@@ -39,6 +40,13 @@ static void free_locals(ProgramBuilder& b, std::size_t opened_at) {
 }
 
 static void add_group(ProgramBuilder& b) {
+  // An input with values, however the backend takes it.
+  const Type type = b.dice.pick(b.profile.types);
+  const Entry* values = b.coin() ? nullptr : new_host_array(b, type, b.dice.pick(b.profile.shapes));
+  if (values != nullptr) {
+    const Place place = some_place(b);
+    if (b.coin() || !b.add(put_in(place, *values, Mode::may_alias))) b.add(put_in(place, *values));
+  }
   // These leave it views of its other inputs.
   add_group_moves(b, b.dice.between(0, 2));
   if (!b.machine().order().idle() && b.chance(synced_before_group)) b.sync();

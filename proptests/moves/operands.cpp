@@ -8,7 +8,7 @@ constexpr double place_by_device = 0.2, respelled_layout = 0.35, new_on_host = 0
 // them.
 constexpr double new_operand = 1. / 12, small_operand = 0.25;
 constexpr double existing_partner = 0.6, own_partner = 0.1, lazy_partner = 0.25;
-constexpr double converting = 0.5;
+constexpr double converting = 0.5, chained_in_a_group = 0.9;
 
 Place some_place(ProgramBuilder& b) {
   if (b.chance(place_by_device)) return b.dice.pick(b.profile.devices);
@@ -32,6 +32,11 @@ const Entry* new_array(ProgramBuilder& b, Type type, const Dims& dims) {
 }
 
 const Entry* some_operand(ProgramBuilder& b, Operand wanted) {
+  // The ops of a function mostly build on each other.
+  if (b.machine().group() && b.chance(chained_in_a_group)) {
+    const auto fits = [&](const Entry& e) { return e.role == Role::buffer && b.is_small(e); };
+    if (const Entry* found = b.recent(fits)) return found;
+  }
   const bool buffer = wanted != Operand::any && b.coin() && !b.profile.uses(Feature::huge);
   if (!buffer && wanted != Operand::small && !b.chance(small_operand)) {
     if (const Entry* found = b.recent(&Entry::is_array)) return found;

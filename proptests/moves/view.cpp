@@ -153,6 +153,11 @@ const Entry* view_of(ProgramBuilder& b, const Entry& array, const decltype(op::V
 
 const Entry* any_view_of(ProgramBuilder& b, const Entry& source) {
   op::View view = draw_view(b.dice, b.profile, source.name, source.shape);
+  // A selection stands in for any kind that the case lacks, but a group may have only others.
+  for (int tries = b.machine().group() && !b.profile.uses(Feature::select) ? 12 : 0;
+       tries > 0 && std::holds_alternative<op::Select>(view.how); --tries) {
+    view = draw_view(b.dice, b.profile, source.name, source.shape);
+  }
   const Type type = source.shape.type;
   if (is_complex(type) && b.chance(Feature::complex_part, part_view))
     view.part = b.coin() ? op::ComplexPart::real : op::ComplexPart::imag;
