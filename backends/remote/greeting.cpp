@@ -108,13 +108,34 @@ void read_spaces(Fields& fields, const Topology& topology, Capabilities& capabil
   by_space.finish();
 }
 
+// Capabilities lists a spelling as many times as its weight.
+Json spellings_json(const std::vector<std::string>& names) {
+  Json weights = Json::object();
+  for (const std::string& name : names) weights[name] = weights.value(name, 0) + 1;
+  return weights.size() == names.size() ? Json(names) : weights;
+}
+
 void read_spellings(Fields& fields, Capabilities& capabilities) {
   Json table = Json::object();
   fields.optional("spellings", table);
+  constexpr int most_weight = 1000;
   Fields by_op{table, Fields::Direction::read, nullptr};
   for (const OpKind op : every<OpKind>(vocabulary_of(capabilities.level()).ops)) {
+    const char* key = to_string(op).data();
     std::vector<std::string> names;
-    by_op.optional(to_string(op).data(), names);
+    if (by_op.has(key) && table[key].is_object()) {
+      Json weights;
+      by_op.required(key, weights);
+      for (const auto& [name, weight] : weights.items()) {
+        if (!weight.is_number_unsigned() || weight < 1 || weight > most_weight) {
+          throw InputError{
+              fmt::format("the weight of '{}' must be from 1 to {}", name, most_weight)};
+        }
+        names.insert(names.end(), weight.get<std::size_t>(), name);
+      }
+    } else {
+      by_op.optional(key, names);
+    }
     for (std::string& name : names) name = text::parse_spelling(name);
     capabilities.set_spellings(op, std::move(names));
   }
@@ -173,9 +194,8 @@ Json json_of(const Capabilities& capabilities, const Topology& topology) {
   }
   for (const OpKind op : every<OpKind>(op_kind_count)) {
     if (capabilities.compiled(op)) json["compiled"].push_back(to_string(op));
-    for (const std::string& name : capabilities.spellings(op)) {
-      json["spellings"][std::string{to_string(op)}].push_back(name);
-    }
+    if (const auto& names = capabilities.spellings(op); !names.empty())
+      json["spellings"][std::string{to_string(op)}] = spellings_json(names);
   }
   return json;
 }

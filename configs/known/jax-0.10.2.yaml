@@ -52,3 +52,5 @@ known:
   - cause: error.survives update mode=donate
     message: signal 6
     reason: A donated update of an array in host memory aborts the process
+  - cause: compile.same end
+    reason: A compiled update whose patch is a slice of its base reads its own writes

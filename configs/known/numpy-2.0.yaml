@@ -3,3 +3,7 @@ version: 1
 known:
   - cause: copy.overlap copy
     reason: Assignment between overlapping vectors of different steps is silently wrong
+  - cause: copy.convert copy
+    via: out
+    message: Cannot cast
+    reason: take refuses an out of a wider type

@@ -14,3 +14,16 @@ known:
   - cause: layout.honest put mode=may-alias
     via: to
     reason: to ignores its memory format unless it must copy
+  - cause: error.clean resize
+    reason: A resize that is refused changes the shape all the same
+  - cause: life.held resize
+    reason: resize_ frees memory that has been exported
+  - cause: life.held move
+    reason: share_memory_ frees memory that has been exported
+  - cause: view.elements export
+    message: expected new storage
+    reason: The export of a negated view has the wrong sign
+  - cause: view.elements view
+    type: [c64, c128]
+    message: "expected *0*i, got *0*i"
+    reason: The negation of a complex zero keeps its sign

@@ -116,7 +116,7 @@ Blame History::for_change(StepIndex step, const reference::Region& wrong) const 
   const Record& record = records_[step];
   const Entry& array = *wrong.array;
   if (record.refused) return {Aspect::cleanup, step};
-  if (record.result == &array) return {Aspect::values, step};
+  if (record.result == &array) return for_stale_source(step).value_or(Blame{Aspect::values, step});
 
   if (record.target && record.target.array->storage == array.storage) {
     if (!share_a_byte(record.target, wrong)) return {Aspect::bounds, step};
@@ -150,6 +150,14 @@ Blame History::for_usage(StepIndex step) const {
   return {still_held ? Aspect::lifetime : Aspect::release, step};
 }
 
+// Memory that has been given away may be read any number of times before it shows.
+std::optional<Blame> History::for_stale_source(StepIndex step) const {
+  const Entry* source = records_[step].source;
+  if (!any_in_place_ || source == nullptr || step == 0) return std::nullopt;
+  const Blame earlier = for_last_write(step - 1, *source);
+  return earlier.aspect == Aspect::lifetime ? std::optional{earlier} : std::nullopt;
+}
+
 static bool changes_storage_of(const History::Record& record, const Entry& array) {
   return record.changed_in_place != nullptr && !record.refused &&
          record.changed_in_place->storage == array.storage;
@@ -162,11 +170,7 @@ Blame History::for_last_write(StepIndex step, const Entry& array) const {
     if (record.target && record.target.array->storage == array.storage) break;
     if (changes_storage_of(record, array)) return {Aspect::lifetime, step};
   }
-  // Memory that has been given away may be read any number of times before it shows.
-  if (const Entry* source = records_[step].source; any_in_place_ && source != nullptr && step > 0) {
-    const Blame earlier = for_last_write(step - 1, *source);
-    if (earlier.aspect == Aspect::lifetime) return earlier;
-  }
+  if (const auto stale = for_stale_source(step)) return *stale;
   return {Aspect::values, step};
 }
 

@@ -65,6 +65,7 @@ class History {
   Blame for_last_write(StepIndex step, const Entry& array) const;
 
  private:
+  std::optional<Blame> for_stale_source(StepIndex step) const;
   bool has_idle_strides(const reference::Region& region) const;
   std::vector<const Entry*> lineage(const Entry& array) const;
   std::optional<Blame> link_between(const Entry& a, const Entry& b) const;

@@ -15,6 +15,8 @@ namespace {
 constexpr std::int64_t most_elements_to_watch = 1 << 17;
 // An op may take the usual time limit for each so many elements.
 constexpr double elements_a_time_limit = 100'000;
+// The first call of a compiler may have to build its own runtime.
+constexpr double time_limits_to_compile = 6;
 
 using reference::Entry;
 using reference::Objection;
@@ -57,6 +59,7 @@ Outcome Runner::apply(const Op& op, const Plan& plan) {
     const auto elements = static_cast<double>(judging::elements_touched(plan));
     pulse_.allowance = std::max(pulse_.allowance, elements / elements_a_time_limit);
   }
+  if (opens_a_group(op)) pulse_.allowance = std::max(pulse_.allowance, time_limits_to_compile);
   Outcome outcome;
   pulse_.during([&] { outcome = backend_.apply(op); });
   return outcome;

@@ -156,8 +156,9 @@ void keep_to_fixed_shapes(Dice& dice, const std::vector<Type>& allowed, Profile&
 void make_a_case_of_functions(Dice& dice, const Topology& topology, const Supported::Range& range,
                               Profile& profile) {
   using enum Feature;
-  profile.devices.resize(1);
-  profile.spaces = {topology.device(profile.devices.front()).default_space};
+  const DeviceId device = profile.devices.front();
+  std::ranges::fill(profile.devices, device);
+  std::ranges::fill(profile.spaces, topology.device(device).default_space);
   for (const Feature feature : {grouped, from_buffer, same_space, reshape, select})
     profile.features[index_of(feature)] = range.features[index_of(feature)];
   for (std::size_t i = 0; i < op_kind_count; ++i) {

@@ -9,7 +9,7 @@ namespace {
 constexpr double slice_elsewhere = 0.7, update_elsewhere = 0.4, without_relayout = 0.4;
 constexpr double base_donated = 0.5, widening = 0.6, miscolored = 1. / 3;
 // A compiler may update in place, and must then notice that the patch is part of the base.
-constexpr double own_patch_in_a_group = 0.5;
+constexpr double own_patch_in_a_group = 0.6, overlapping_patch = 0.75;
 
 void add_slice(ProgramBuilder& b, const Entry& source) {
   const std::optional<Positions> positions = some_positions(b, source);
@@ -36,11 +36,27 @@ void invalidate_slice(ProgramBuilder& b, Op& op) {
   slice.layout.reset();
 }
 
+// Two boxes that overlap: all of an array but one end of an axis, and all but the other.
+std::pair<Window, Window> shifted_boxes(ProgramBuilder& b, const Dims& dims) {
+  const std::size_t axis = b.dice.below(dims.size());
+  Window first{Dims(dims.size(), 0), dims};
+  const std::int64_t shift = dims[axis] < 2 ? 0 : b.dice.between(1, dims[axis] / 2);
+  first.size[axis] -= shift;
+  Window second = first;
+  (b.coin() ? first : second).start[axis] = shift;
+  return {first, second};
+}
+
 void add_update(ProgramBuilder& b, const Entry& base) {
-  const Window window = window_in(b, base);
+  Window window = window_in(b, base);
   const Entry* patch = nullptr;
   if (b.machine().group() && b.chance(own_patch_in_a_group)) {
-    const op::Select part = draw_selection(b.dice, b.profile, base.shape.dims, window.size);
+    op::Select part = draw_selection(b.dice, b.profile, base.shape.dims, window.size);
+    if (base.shape.rank() > 0 && b.chance(overlapping_patch)) {
+      const auto [from, to] = shifted_boxes(b, base.shape.dims);
+      part = {from.start, from.size, Dims(from.size.size(), 1)};
+      window = to;
+    }
     patch = b.profile.uses(Feature::select) ? view_of(b, base, part) : nullptr;
     if (patch == nullptr) patch = b.propose({op::Slice{base.name, {part.start, window.size}}});
   } else {

@@ -74,7 +74,7 @@ class PyTorch(Adapter):
     imports = "import copy\nimport torch"
     retired = ("empty", "numpy")
     # A function costs 0.2 ms to functionalize, 60 ms with aot_eager, and seconds with Inductor.
-    weights = {"functionalize": 160, "aot_eager": 39}  # noqa: RUF012
+    weights = {"functionalize": 1000, "aot_eager": 200}  # noqa: RUF012
     loses_views = ("functionalize",)
 
     def start(self) -> None:
@@ -298,8 +298,8 @@ class PyTorch(Adapter):
         return f"{alone(x, twin)}{x}.data = {x}.to({device_of(space)}, copy=True)"
 
     def resize(self, x: Array, dims: tuple[int, ...], twin: bool) -> str:
-        if x.made_by == "import" and x.mode == "copy":
-            # The producer made that copy, and still owns it.
+        if (x.made_by == "import" and x.mode == "copy") or (x.mode and not x.size):
+            # It shares nothing, yet its storage may be a producer's.
             return f"{x} = {x}.clone().resize_({dims})"
         return f"{alone(x, twin)}{x}.resize_({dims})"
 

@@ -65,7 +65,7 @@ class Spellings:
         if adapter.slices_by_put:
             self.of["slice"] = self.of["put"]
 
-    def names(self) -> dict[str, list[str]]:
+    def names(self) -> Json:
         """By op, those that a campaign may ask for."""
         names: dict[str, list[str]] = {}
         for method, spellings in self.of.items():
@@ -74,7 +74,9 @@ class Spellings:
                     names.setdefault(OPS[method], []).append(spelling.name)
         weights = self.adapter.weights
         return {
-            op: [name for name in dict.fromkeys(listed) for _ in range(weights.get(name, 1))]
+            op: {name: weights.get(name, 1) for name in listed}
+            if weights.keys() & listed
+            else list(dict.fromkeys(listed))
             for op, listed in names.items()
         }
 
