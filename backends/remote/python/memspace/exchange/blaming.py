@@ -5,11 +5,11 @@ is right, the program runs with a plain reader of the export in the consumer's p
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from memspace.base import COPY, Array, Unsupported, host
+from memspace.base import COPY, Array, Unsupported, host, looking
 from memspace.base.calls import Call
 from memspace.base.host import Json
 from memspace.exchange import handed
@@ -33,6 +33,7 @@ class Crossing:
     shares: bool  # the consumer's choice, where that can be seen
     handed: str = ""
     fault: str = ""  # of the producer's
+    later: list[int] = field(default_factory=list)  # the steps after it that were carried out
 
     def verdict(self, side: str, why: str) -> Json:
         return {"side": side, "blame": f"The {side}, {getattr(self, side)}, is to blame: {why}."}
@@ -55,6 +56,16 @@ def exports_for(session: ExchangeSession, call: Call) -> list[handed.Handed]:
     )
 
 
+def is_misplaced(session: ExchangeSession, x: Array, export: handed.Handed) -> bool:
+    """It shows where the values cannot, as when they are all alike."""
+    own = session.describe(x)
+    if "layout" not in own or export.address not in session.writer.spans.get(x.name, ()):
+        return False
+    width = host.storage_dtype(x.type).itemsize
+    steps = zip(x.dims, looking.strides_in(own), export.strides)
+    return export.address != x.address or any(n > 1 and a * width != b for n, a, b in steps)
+
+
 def fault_in(session: ExchangeSession, call: Call, export: handed.Handed) -> str:
     """Where the export differs from the producer's own account of its array."""
     x, mode = call.operands[0], call.request.get("mode", "copy")
@@ -63,6 +74,8 @@ def fault_in(session: ExchangeSession, call: Call, export: handed.Handed) -> str
     values = values_of(session, call.request["source"])
     if values is not None and not same(np.asarray(export).tobytes(), values, x.type):
         return "holds other values than its array"
+    if x.size and is_misplaced(session, x, export):
+        return "points into its array's memory, but at other places"
     if x.size and x.address and (call.via in PASS_COPY or call.via.startswith("dlpack")):
         if mode == "alias" and export.address != x.address:
             return "is a copy, though none was allowed"
@@ -103,10 +116,13 @@ def inspect(session: ExchangeSession, request: Json, tell: Tell) -> None:
             tell(crossings)
             if crossing.fault or number == len(request["steps"]) - 1:
                 return
-        session.perform(call)
+        if "refused" in session.perform(call):
+            continue
         if session.writer.crosses(call) and call.result.address and crossings[-1].shares:
             crossings[-1].shares = call.result.address == call.operands[0].address
-            tell(crossings)
+        for earlier in crossings:
+            earlier.later += [number] if earlier.step < number else []
+        tell(crossings)
 
 
 def stand_in(session: ExchangeSession, call: Call, shares: bool) -> None:
@@ -124,6 +140,7 @@ def stand_in(session: ExchangeSession, call: Call, shares: bool) -> None:
 def still_fails(session: ExchangeSession, request: Json, replaced: Crossing) -> bool:
     claim = request["claim"]
     reply: Json = {}
+    missing = set(replaced.later)
     arrays: dict[str, tuple[Array, int]] = {}
     for number, call in calls(session, request):
         reply = {}
@@ -131,8 +148,12 @@ def still_fails(session: ExchangeSession, request: Json, replaced: Crossing) -> 
             stand_in(session, call, replaced.shares)
         elif not (call.op in ("move", "resize") and call.operands[0].host):
             reply = session.perform(call)
+            missing -= set() if "refused" in reply else {number}
         if isinstance(call.result, Array):
             arrays[request["steps"][number]["label"]] = call.result, call.request["result"]
+    if missing:
+        # It takes an op that only the consumer has.
+        return False
     kind = claim["kind"]
     if kind in OF_THE_LINE:
         session.reset(0)
@@ -163,7 +184,7 @@ def blame(request: Json, in_child: InChild) -> Json:
         fails, ended = in_child(lambda s, tell: tell(still_fails(s, request, crossing)))  # noqa: B023
         if ended and not fails:
             why = f"{crossing.producer} hands out a correct {crossing.handed}"
-            return crossing.verdict("consumer", f"{why}, and a plain reader of it does not fail")
+            return crossing.verdict("consumer", f"{why}, and the failure needs its consumer")
     for crossing in reversed(crossings):
         if not crossing.handed:
             why = f"{crossing.producer} refuses to export, and the consumer went on without it"
