@@ -6,7 +6,7 @@ namespace memspace::generating {
 namespace {
 
 constexpr double newly_shared = 0.5, through_the_other_name = 0.4, lent_meanwhile = 0.3,
-                 looked_at = 0.5, one_axis_resized = 0.6;
+                 one_axis_resized = 0.6;
 
 // `change` gives the op for a buffer.
 template <Op (*change)(ProgramBuilder&, const Entry&)>
@@ -24,7 +24,8 @@ void change_in_place(ProgramBuilder& b, const Entry& array) {
                                 ? b.propose({op::Export{name}})
                                 : nullptr;
   b.propose(change(b, *buffer));
-  if (b.chance(looked_at)) read_back(b, b.entry(name));
+  // If the backend has refused, this is what shows that nothing has changed.
+  read_back(b, b.entry(name));
   if (descriptor != nullptr) b.propose({op::Import{descriptor->name, some_mode(b, false)}});
 }
 

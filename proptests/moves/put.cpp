@@ -43,12 +43,19 @@ void add_put(ProgramBuilder& b, const Entry& source) {
   const Mode mode = b.is_small(source) ? some_mode(b, source.role == Role::buffer) : Mode::alias;
   const Place place = b.chance(stays_in_space[index_of(mode)]) ? source.space : some_place(b);
   const std::optional<Type> type = some_conversion(b);
-  if (type && b.profile.queued > 0 && b.is_small(source) && b.chance(converted_while_pending))
-    overwrite(b, source);
   const Dims& dims = source.shape.dims;
   const auto layout = some_layout(b, type ? Shape{*type, dims} : source.shape, dims, place);
-  const Entry* made =
-      b.propose({op::Put{source.name, place, mode, layout, some_host_until(b), type}});
+  Op op{op::Put{source.name, place, mode, layout, some_host_until(b), type}};
+  if (type && b.profile.queued > 0 && !b.machine().group() && b.is_small(source) &&
+      b.chance(converted_while_pending)) {
+    op.queue = b.queue_for(op);
+    Op earlier = whole_fill(b, source);
+    earlier.queue = op.queue;
+    b.propose(earlier);
+    // Otherwise the caller would have to wait for the write to its host array.
+    if (b.profile.uses(Feature::host_until_done)) op.as<op::Put>()->host_until = HostUntil::done;
+  }
+  const Entry* made = b.propose(op);
   disturb_source(b, source);
   if (b.profile.crosses) pass_on(b, made);
 }

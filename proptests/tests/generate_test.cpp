@@ -58,6 +58,16 @@ TEST(Generator, GivesACaseWhateverCameBeforeIt) {
   }
 }
 
+// A seed that a user has noted must go on giving their backend the same programs.
+TEST(Generator, GivesABackendOfLevelOneTheProgramsThatItAlwaysHas) {
+  Generator generator{Topology::load("two-contexts"), Capabilities::all(1)};
+  std::uint64_t hash = 0;
+  for (int number = 0; number < 3000; ++number) {
+    for (const unsigned char c : to_text(generator.generate(1, number), "-")) hash = hash * 131 + c;
+  }
+  EXPECT_EQ(hash, 8996759771941816703U);
+}
+
 TEST(Generator, WritesProgramsThatReadBackFromTheirText) {
   const Topology topology = random_topology(2);
   Generator generator{topology, Capabilities::all(latest_level())};

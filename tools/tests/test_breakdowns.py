@@ -22,7 +22,7 @@ from proxied import (
 )
 from running import MEMSPACE, memspace, slow
 
-SHORT = ["--cases", 1, "--seed", 3, "--max-elements", 8, "--jobs", 1, "--shrink-time", "1ms"]
+SHORT = ["--cases", 1, "--seed", 14, "--max-elements", 8, "--jobs", 1, "--shrink-time", "1ms"]
 
 
 @pytest.fixture(autouse=True)
@@ -76,7 +76,8 @@ def test_a_refusal_of_what_memspace_asks_by_itself_fails(op, ending):
 @pytest.mark.parametrize("how", ["dies", "hangs"])
 def test_a_breakdown_while_tracing_or_shrinking_and_the_wrong_value_are_both_kept(how, reset):
     backend = proxy("misreads_then", how, reset)
-    flags = [*FEW, "--fail-fast", "--op-timeout", "1s"]
+    # The first case of this seed reads a value.
+    flags = [*FEW, "--seed", 14, "--fail-fast", "--op-timeout", "1s"]
     status, report = answer("check", "--backend", backend, *flags)
     assert (status, Path("struck").exists()) == (1, True)
     assert broken_rules(report) > {"error.survives"}
