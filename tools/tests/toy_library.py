@@ -137,3 +137,35 @@ def wait_for_all():
 
 def later(work, value):
     Stream.current.work.append(lambda: work(value)) if Stream.current else work(value)
+
+
+def astype(source, dtype):
+    data = source.data if isinstance(source, Tensor) else source
+    if "converts-bytes" in BUGS and data.dtype == np.bool_:
+        data = data.view(np.uint8)
+    return Tensor(np.asarray(data.astype(dtype)))
+
+
+def take(source, positions, axis):
+    return Tensor(source.data.take(positions.data, axis, mode="clip" if "clips" in BUGS else "raise"))
+
+
+def resize(tensor, dims):
+    if tensor.data.base is not None:
+        if "resizes-first" in BUGS:
+            tensor.shape = dims
+        raise ValueError("it does not own its memory")
+    tensor.__init__(np.resize(tensor.data, dims), tensor.space)
+
+
+def compile(function):
+    def call(*inputs):
+        if "compile-crashes" in BUGS:
+            ctypes.string_at(0)
+        if "compile-refuses" in BUGS:
+            raise ValueError("no compiler today")
+        if "compile-drops-writes" in BUGS:
+            inputs = [Tensor(x.data.copy()) for x in inputs]
+        return function(*inputs)
+
+    return call

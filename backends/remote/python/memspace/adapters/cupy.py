@@ -2,25 +2,23 @@
 
 import sys
 
-from memspace.base import COPY, Adapter, Array, Layout, Window, host_lines, strided
+from memspace.base import COPY, Array, Layout, Window, host_lines, strided
 from memspace.base.arrays import shape_source
+from memspace.base.greeting import joined
+from memspace.base.like_numpy import LikeNumPy
 
-
-def dtype_of(type: str) -> str:
-    return f"np.{strided.NUMPY_NAMES[type]}"
+Part = Window | None
 
 
 def module_of(space: str) -> str:
     return "np" if space == "ram" else "cupy"
 
 
-class CuPy(Adapter):
+class CuPy(LikeNumPy):
     library, title, package = "cupy", "CuPy", "cupy-cuda12x"
-    types = strided.NUMPY_DTYPES
     # A kernel faults on a misaligned element, and is compiled for each type and rank.
-    declared = strided.declared("negative-strides")
+    declared = joined(strided.declared("negative-strides"), strided.at_level_2())
     compiled = ("compute",)
-    slices_by_put = True
 
     def start(self) -> None:
         from cupy.cuda import runtime
@@ -34,6 +32,8 @@ class CuPy(Adapter):
         self.remarks = [f"gpu{i} is {name}" for i, name in enumerate(names)]
         self.undeclared = {"compute": strided.not_computed(self.types), "view": ["retype"]}
         self.undeclared |= strided.lacks_of_numpy_2_0()
+        if self.gpus > 1:
+            self.undeclared = joined(self.undeclared, {"*": ["positions", "mask"]})
         # Before DLPack 1.0, it takes no `copy`, and always shares.
         self.takes_copy = "copy (" in (sys.modules["cupy"].from_dlpack.__doc__ or "")
 
@@ -47,9 +47,6 @@ class CuPy(Adapter):
     def address(self, x: Array) -> str:
         return f"{x}.ctypes.data" if x.space == "ram" else f"{x}.data.ptr"
 
-    def byte_strides(self, x: Array) -> str:
-        return f"{x}.strides"
-
     def space(self, x: Array) -> str:
         return f'(f"hbm{{{x}.device.id}}" if isinstance({x}, cupy.ndarray) else "ram")'
 
@@ -61,38 +58,42 @@ class CuPy(Adapter):
 
     def alloc(self, type: str, dims: tuple[int, ...], space: str, layout: Layout | None) -> str:
         dense = [dims[axis] for axis in layout.order] if layout else dims
-        line = f"{module_of(space)}.empty({shape_source(dense)}, {dtype_of(type)})"
+        line = f"{module_of(space)}.empty({shape_source(dense)}, {self.dtype_of(type)})"
         return self.on_device(space, line + (f".transpose({layout.inverse})" if layout else ""))
 
-    def put(self, x: Array, space: str, mode: str, layout: Layout | None) -> str | None:
-        if mode == "alias" and (space != x.space or layout):
+    def put(
+        self, x: Array, space: str, mode: str, layout: Layout | None, convert: str | None
+    ) -> str | None:
+        if mode == "alias" and (space != x.space or layout or convert not in (None, x.type)):
             return None
         source, order = (f"{x}.transpose({layout.order})", ', order="C"') if layout else (x, "")
+        dtype = f", {self.dtype_of(convert or x.type)}" if convert or x.big_endian else ""
         if space != "ram":
-            line = f"cupy.{'array' if mode == 'copy' else 'asarray'}({source}{order})"
+            line = f"cupy.{'array' if mode == 'copy' else 'asarray'}({source}{dtype}{order})"
         elif x.space == "ram":
-            line = f"np.array({source}{order}, copy={COPY[mode]})"
+            line = f"np.array({source}{dtype}{order}, copy={COPY[mode]})"
         else:
-            line = f"cupy.asnumpy({source}{order})"
+            line = f"np.asarray(cupy.asnumpy({source}{order}){dtype})"
         return self.on_device(space, line + (f".transpose({layout.inverse})" if layout else ""))
 
+    def operand(self, x: Array, beside: Array) -> str | None:
+        if beside.space == "ram":
+            return x.name if x.space == "ram" else f"cupy.asnumpy({x})"
+        # A subscript runs on the current device.
+        return f"cupy.asarray({x})" if self.gpus == 1 else None
+
     def copy(
-        self, x: Array, y: Array, source_window: Window | None, target_window: Window | None
+        self, x: Array, y: Array, source_window: Part, target_window: Part, convert: bool | None
     ) -> str:
-        source = x[source_window]
+        source, rest = x[source_window], ', casting="unsafe"' if convert else ""
         if y.space == "ram":
-            return f"np.copyto({y[target_window]}, cupy.asnumpy({source}).copy())"
+            return f"np.copyto({y[target_window]}, cupy.asnumpy({source}).copy(){rest})"
         source = f"cupy.asarray({source})" if x.space == "ram" else source
-        return self.on_device(y.space, f"cupy.copyto({y[target_window]}, {source})", binds=False)
+        line = f"cupy.copyto({y[target_window]}, {source}{rest})"
+        return self.on_device(y.space, line, binds=False)
 
     def fill(self, x: Array, value: str, window: Window | None) -> str:
         return self.on_device(x.space, f"{x[window]}.fill({value})", binds=False)
-
-    def select(self, x: Array, index: str) -> str:
-        return f"{x}[{index}]"
-
-    def transpose(self, x: Array, axes: tuple[int, ...]) -> str:
-        return f"{x}.transpose({axes})"
 
     def reshape(self, x: Array, dims: tuple[int, ...]) -> str:
         return self.on_device(x.space, f"{x}.reshape({dims})")
@@ -102,11 +103,8 @@ class CuPy(Adapter):
             return host_lines.view(x, "broadcast", {"dims": dims}, self.result)
         return f"cupy.broadcast_to({x}, {dims})"
 
-    def retype(self, x: Array, type: str) -> str:
-        return f"{x}.view({dtype_of(type)})"
-
     def compute(self, x: Array, widen: str | None) -> str:
-        wide = f"{x}.astype({dtype_of(widen)})" if widen else x
+        wide = f"{x}.astype({self.dtype_of(widen)})" if widen else x
         return self.on_device(x.space, f"{module_of(x.space)}.asarray({wide} + 1)")
 
     def export(self, x: Array) -> str:

@@ -1,30 +1,33 @@
 """dpnp: the three kinds of USM on the default SYCL device. In `ram`, a buffer is in host USM."""
 
 from memspace.adapters.dpctl import FIND_THE_RUNTIME, NO_DEVICE
-from memspace.base import COPY, Adapter, Array, Layout, Window, strided
+from memspace.base import COPY, Array, Layout, Window, strided
+from memspace.base.greeting import joined
+from memspace.base.like_numpy import LikeNumPy
 
 SPACES = {"ram": "unpinned_host", "device": "device", "shared": "managed"}
+Part = Window | None
 
 
-def placed(space: str, layout: Layout | None) -> str | None:
+def placed(space: str, layout: Layout | None, type: str | None = None) -> str | None:
     """The last arguments of a call that makes an array. It has only two orders."""
     where = f'usm_type="{"host" if space == "ram" else space}"'
+    where += f", dtype=np.{strided.NUMPY_NAMES[type]}" if type else ""
     if layout and (layout.row_major or layout.column_major):
         return f'order="{"C" if layout.row_major else "F"}", {where}'
     return None if layout else where
 
 
-class Dpnp(Adapter):
+class Dpnp(LikeNumPy):
     library, package, oldest = "dpnp", "dpnp intel-opencl-rt", (0, 20)
     imports = FIND_THE_RUNTIME + "import dpctl\nimport dpctl.memory\nimport dpnp"
-    types = strided.NUMPY_DTYPES
     topology = {  # noqa: RUF012
         "devices": [{"name": "sycl", "kind": "cpu", "default": "device"}],
         "spaces": [{"name": s, "kind": kind, "devices": ["sycl"]} for s, kind in SPACES.items()],
     }
-    declared = strided.declared("negative-strides", "misaligned")
+    declared = joined(strided.declared("negative-strides", "misaligned"), strided.at_level_2(), {"*": ["refuse-readonly"]})
     undeclared = {  # noqa: RUF012
-        "compute": [*strided.not_computed(types), "from-host", "cross-space"],
+        "compute": [*strided.not_computed(strided.NUMPY_NAMES), "from-host", "cross-space"],
         "put": ["layout"],
         "alloc": ["layout", "permuted"],
         "raw": ["empty"],
@@ -34,7 +37,6 @@ class Dpnp(Adapter):
         "copy": ["into-host"],
     }
     undefined = {"export": ["from-host"]}  # noqa: RUF012
-    slices_by_put = True
 
     def start(self) -> None:
         import dpctl
@@ -45,9 +47,6 @@ class Dpnp(Adapter):
 
     def address(self, x: Array) -> str:
         return f"{x}.data.ptr"
-
-    def byte_strides(self, x: Array) -> str:
-        return f"{x}.strides"
 
     def space(self, x: Array) -> str:
         return f'{x}.usm_type.replace("host", "ram")'
@@ -65,11 +64,13 @@ class Dpnp(Adapter):
     def alloc(
         self, type: str, dims: tuple[int, ...], space: str, layout: Layout | None
     ) -> str | None:
-        rest = placed(space, layout)
-        return rest and f"dpnp.empty({dims}, dtype=np.{strided.NUMPY_NAMES[type]}, {rest})"
+        return (rest := placed(space, layout, type)) and f"dpnp.empty({dims}, {rest})"
 
-    def put_via_asarray(self, x: Array, space: str, mode: str, layout: Layout | None) -> str | None:
-        return (rest := placed(space, layout)) and f"dpnp.asarray({x}, copy={COPY[mode]}, {rest})"
+    def put_via_asarray(
+        self, x: Array, space: str, mode: str, layout: Layout | None, convert: str | None
+    ) -> str | None:
+        rest = placed(space, layout, convert)
+        return rest and f"dpnp.asarray({x}, copy={COPY[mode]}, {rest})"
 
     def put_via_array(self, x: Array, space: str, mode: str, layout: Layout | None) -> str | None:
         return (rest := placed(space, layout)) and f"dpnp.array({x}, copy={COPY[mode]}, {rest})"
@@ -78,13 +79,16 @@ class Dpnp(Adapter):
         rest = placed(space, layout)
         return f"{x}.copy({rest})" if rest and mode == "copy" and not x.host else None
 
+    def operand(self, x: Array, beside: Array) -> str | None:
+        return x.name if x.host or not beside.host else f"dpnp.asnumpy({x})"
+
     def copy_via_assign(
-        self, x: Array, y: Array, source_window: Window | None, target_window: Window | None
+        self, x: Array, y: Array, source_window: Part, target_window: Part, convert: bool | None
     ) -> str | None:
         return None if y.host else f"{y}[{target_window or '...'}] = {x[source_window]}"
 
     def copy_via_copyto(
-        self, x: Array, y: Array, source_window: Window | None, target_window: Window | None
+        self, x: Array, y: Array, source_window: Part, target_window: Part
     ) -> str | None:
         return None if y.host else f"dpnp.copyto({y[target_window]}, {x[source_window]})"
 
@@ -94,27 +98,18 @@ class Dpnp(Adapter):
     def fill_via_assign(self, x: Array, value: str, window: Window | None) -> str:
         return f"{x}[{window or '...'}] = {value}"
 
-    def select(self, x: Array, index: str) -> str:
-        return f"{x}[{index}]"
-
-    def transpose(self, x: Array, axes: tuple[int, ...]) -> str:
-        return f"{x}.transpose({axes})"
-
     def reshape(self, x: Array, dims: tuple[int, ...]) -> str:
         return f"dpnp.reshape({x}, {dims}, copy=False)"
 
     def broadcast(self, x: Array, dims: tuple[int, ...]) -> str:
         return f"dpnp.broadcast_to({x}, {dims})"
 
-    def retype(self, x: Array, type: str) -> str:
-        return f"{x}.view(np.{strided.NUMPY_NAMES[type]})"
+    def readonly(self, x: Array) -> str:
+        return f"{self.result} = {x}[...]\n{self.result}.flags.writable = False"
 
     def compute(self, x: Array, widen: str | None) -> str | None:
-        wide = f"{x}.astype(np.{strided.NUMPY_NAMES[widen]})" if widen else x
+        wide = f"{x}.astype({self.dtype_of(widen)})" if widen else x
         return f"{wide} + 1" if x.space == "device" else None
-
-    def export(self, x: Array) -> str:
-        return f"{x}"
 
     def from_dlpack(self, descriptor: Array, mode: str) -> str:
         return f"dpnp.from_dlpack({descriptor}, copy={COPY[mode]})"

@@ -29,7 +29,7 @@ TWO_CPUS = """\
 if "device_count" not in os.environ.setdefault("XLA_FLAGS", ""):
     os.environ["XLA_FLAGS"] += " --xla_force_host_platform_device_count=2\""""
 WINDOWS = ["permuted", "clamp", "refuse-window", "refuse-shape"]
-CONVERSIONS = ["convert", "convert-wraps", "convert-rounds", "true-bytes"]
+CONVERSIONS = [*strided.CONVERSIONS, "true-bytes"]
 NO_DLPACK = [type for type in NAMES if type not in DLPACK_TYPES or type.startswith("f8")]
 
 

@@ -1,6 +1,6 @@
 """MLX on the CPU. Its arrays are values: an assignment gives its target new memory."""
 
-from memspace.base import COPY, Adapter, Array, Window, strided
+from memspace.base import COPY, Adapter, Array, Window, index_at, strided
 from memspace.base.greeting import ON_HOST
 
 NAMES = {type: name for type, name in strided.NUMPY_NAMES.items() if type != "c128"}
@@ -19,7 +19,9 @@ class Mlx(Adapter):
     limits = {"*": {"extent": 2**31 - 1}}  # noqa: RUF012
     declared = {  # noqa: RUF012
         "*": [*ON_HOST, "empty", "scalar"],
-        "put": ["may-alias", "alias"],
+        "host": ["readonly", "true-bytes"],
+        "put": ["may-alias", "alias", "readonly", "true-bytes", *strided.CONVERSIONS],
+        "slice": ["negative-positions", "repeated-positions", "position-types"],
         "compute": ["widen"],
         "export": ["byte-offset", "null-pointer"],
         "import": ["may-alias", "alias", "byte-offset", "null-pointer"],
@@ -37,6 +39,7 @@ class Mlx(Adapter):
         "put": ["zero-strides"],
         "import": ["zero-strides", "f64"],
     }
+    compiled = ("compiled",)
 
     def address(self, x: Array) -> str | None:
         # These may share memory with an operand, since no MLX call would write to either.
@@ -51,11 +54,15 @@ class Mlx(Adapter):
     def alloc(self, type: str, dims: tuple[int, ...]) -> str:
         return f"mx.zeros({dims}, mx.{NAMES[type]})"
 
-    def put_via_asarray(self, x: Array, mode: str) -> str:
-        return f"mx.asarray({operand(x)}, copy={COPY[mode]})"
+    def put_via_asarray(self, x: Array, mode: str, convert: str | None) -> str:
+        return f"mx.asarray({f'{x}, mx.{NAMES[convert]}' if convert else operand(x)}, copy={COPY[mode]})"
 
     def put_via_array(self, x: Array, mode: str) -> str | None:
         return f"mx.array({operand(x)})" if mode == ("copy" if x.host else "may-alias") else None
+
+    def put_via_astype(self, x: Array, mode: str, convert: str | None) -> str | None:
+        fits = convert and convert != x.type and mode != "alias" and not x.host
+        return f"{x}.astype(mx.{NAMES[convert]})" if convert and fits else None
 
     def put_via_contiguous(self, x: Array, mode: str) -> str | None:
         return f"mx.contiguous({x})" if mode == "may-alias" and not x.host else None
@@ -68,6 +75,12 @@ class Mlx(Adapter):
 
     def slice_via_slice(self, x: Array, window: Window) -> str | None:
         return None if x.host else f"mx.slice({x}, {self.start_of(window.start)}, {window.size})"
+
+    def take_via_index(self, x: Array, at: Array, axis: int) -> str | None:
+        return None if x.host or at.host else f"{x}[{index_at(at, axis)}]"
+
+    def take_via_take(self, x: Array, at: Array, axis: int) -> str | None:
+        return None if x.host or at.host else f"mx.take({x}, {at}, {axis})"
 
     def update_via_slice_update(self, x: Array, patch: Array, start: list[int]) -> str | None:
         line = f"mx.slice_update({x}, {patch}, {self.start_of(start)})"
@@ -82,6 +95,9 @@ class Mlx(Adapter):
 
     def compute(self, x: Array, widen: str | None) -> str | None:
         return None if x.host else f"{x}{f'.astype(mx.{NAMES[widen]})' if widen else ''} + 1"
+
+    def compile(self, function: str, inputs: list[Array]) -> str:
+        return f"mx.compile({function})({', '.join(map(str, inputs))})"
 
     def export(self, x: Array) -> str:
         return f"{x}"

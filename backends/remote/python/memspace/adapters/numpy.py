@@ -4,17 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memspace.base import COPY, Adapter, Array, Layout, Window, host_lines, index_at, strided
+from memspace.base import COPY, Array, Layout, Window, host_lines, strided
 from memspace.base.arrays import shape_source
 from memspace.base.greeting import joined
 from memspace.base.host import NUMPY_TYPES, Json
+from memspace.base.like_numpy import LikeNumPy
 
 ASSIGNMENTS = ("copyto", "assign", "copyto_where")
 UNSAFE = ', casting="unsafe"'
 Part = Window | None
 
 
-class NumPy(Adapter):
+class NumPy(LikeNumPy):
     library, title, oldest = "numpy", "NumPy", (2, 0)
     imports = "import copy\nimport pickle\nimport types"
     setup = '''
@@ -25,13 +26,12 @@ def through_pickle(x):
     buffers = []
     return pickle.loads(pickle.dumps(x, 5, buffer_callback=buffers.append), buffers=buffers)
 '''
-    types = strided.NUMPY_DTYPES
     declared = joined(
         strided.declared("negative-strides", "misaligned", "huge"),
         strided.at_level_2("big-endian", "byte-strides", "position-types"),
         {"*": ["refuse-readonly", "refuse-position"], "resize": ["other-holders"]},
     )
-    slices_by_put = copies_host_arrays = True
+    copies_host_arrays = True
     retired = ("empty",)
 
     def start(self) -> None:
@@ -46,14 +46,8 @@ def through_pickle(x):
             return ["empty"] if "layout" in request else plain
         return {"copy": ASSIGNMENTS, "fill": ("fill", "assign")}.get(op, ())
 
-    def dtype_of(self, type: str) -> str:
-        return f"np.{strided.NUMPY_NAMES[type]}"
-
     def address(self, x: Array) -> str:
         return f"{x}.ctypes.data"
-
-    def byte_strides(self, x: Array) -> str:
-        return f"{x}.strides"
 
     def borrowed(self, x: Array) -> str:
         return f"{x}.base"
@@ -151,29 +145,17 @@ def through_pickle(x):
         """Whether `take` and `put` have a use for it. They cannot cast from u64."""
         return at.type not in ("pred", "u64")
 
-    def take_via_index(self, x: Array, at: Array, axis: int) -> str:
-        return f"{x}[{index_at(at, axis)}]"
-
     def take_via_take(self, x: Array, at: Array, axis: int) -> str | None:
         if at.type == "pred" and at.dims == x.dims[axis : axis + 1]:
             return f"np.compress({at}, {x}, axis={axis})"
         return f"np.take({x}, {at}, axis={axis})" if self.takes(at) else None
 
-    def gather_via_assign(self, x: Array, y: Array, at: Array, axis: int, convert: bool) -> str:
-        return f"{y}[...] = {x}[{index_at(at, axis)}]"
-
     def gather_via_out(self, x: Array, y: Array, at: Array, axis: int, convert: bool) -> str | None:
         fits = self.takes(at) and np.can_cast(NUMPY_TYPES[x.type], NUMPY_TYPES[y.type])
         return f"np.take({x}, {at}, axis={axis}, out={y})" if fits else None
 
-    def scatter_via_assign(self, x: Array, y: Array, at: Array, axis: int, convert: bool) -> str:
-        return f"{y}[{index_at(at, axis)}] = {x}"
-
     def scatter_via_copyto(self, x: Array, y: Array, at: Array, axis: int) -> str | None:
         return self.put_or_place(y, at, axis, str(x))
-
-    def fill_at_via_assign(self, x: Array, value: str, at: Array, axis: int) -> str:
-        return f"{x}[{index_at(at, axis)}] = {value}"
 
     def fill_at_via_fill(self, x: Array, value: str, at: Array, axis: int) -> str | None:
         if at.type == "pred" and at.dims == x.dims:
@@ -196,17 +178,8 @@ def through_pickle(x):
             return None
         return f"{x}.resize({dims})" if owns else f"{x} = np.resize({x}, {dims})"
 
-    def complex_part(self, x: Array, part: str) -> str:
-        return f"{x}.{part}"
-
     def readonly(self, x: Array) -> str:
         return host_lines.view(x, "readonly", {}, self.result)
-
-    def select(self, x: Array, index: str) -> str:
-        return f"{x}[{index}]"
-
-    def transpose(self, x: Array, axes: tuple[int, ...]) -> str:
-        return f"{x}.transpose({axes})"
 
     def reshape(self, x: Array, dims: tuple[int, ...]) -> str:
         return f"{x}.reshape({dims}{', copy=False' if self.takes_copy else ''})"
@@ -214,17 +187,11 @@ def through_pickle(x):
     def broadcast(self, x: Array, dims: tuple[int, ...]) -> str:
         return host_lines.view(x, "broadcast", {"dims": dims}, self.result)
 
-    def retype(self, x: Array, type: str) -> str:
-        return f"{x}.view({self.dtype_of(type)})"
-
     def wrap(self, x: Array) -> str | None:
         return f"np.asarray(Borrowed(__array_interface__={x}.__array_interface__))"
 
     def compute(self, x: Array, widen: str | None) -> str:
         return f"np.asarray({f'{x}.astype({self.dtype_of(widen)})' if widen else x} + 1)"
-
-    def export(self, x: Array) -> str:
-        return f"{x}"
 
     def from_dlpack(self, descriptor: Array, mode: str) -> str:
         return strided.numpy_from_dlpack(descriptor, mode)

@@ -1,6 +1,6 @@
 """tinygrad: tensors on two CPU devices. Each line realizes its result, since the rest is lazy."""
 
-from memspace.base import Adapter, Array, Window, strided
+from memspace.base import Adapter, Array, Window, index_at, strided
 from memspace.base.greeting import ON_HOST
 from memspace.base.host import NUMPY_TYPES
 
@@ -25,7 +25,9 @@ class Tinygrad(Adapter):
     declared = {  # noqa: RUF012
         "*": [*ON_HOST, "empty", "scalar", "write-shared"],
         "wrap": ["from-host", "from-buffer", "same-space"],
-        "put": ["may-alias"],
+        "host": ["readonly", "true-bytes"],
+        "put": ["may-alias", "readonly", "true-bytes", *strided.CONVERSIONS],
+        "slice": ["negative-positions", "repeated-positions"],
         "copy": ["window", "overlap"],
         "fill": ["window"],
         "compute": ["widen"],
@@ -69,6 +71,10 @@ class Tinygrad(Adapter):
         fits = not x.host and mode != "alias" and space != x.space
         return f"{x}.to({DEVICES[space]}).realize()" if fits else None
 
+    def put_via_cast(self, x: Array, space: str, mode: str, convert: str | None) -> str | None:
+        source = f"Tensor({x}, device={DEVICES[space]})" if x.host else f"{x}.clone({DEVICES[space]})"
+        return f"{source}.cast(dtypes.{NAMES[convert]}).contiguous().realize()" if convert and mode != "alias" else None
+
     def wrap(self, x: Array, space: str) -> str:
         address = f"{x}.ctypes.data" if x.host else self.address(x)
         return f"Tensor.from_blob({address}, {x.dims}, {placed(x.type, space)})"
@@ -92,6 +98,9 @@ class Tinygrad(Adapter):
 
     def slice(self, x: Array, window: Window, space: str) -> str | None:
         return None if x.host else f"{x[window]}.clone({DEVICES[space]}).realize()"
+
+    def take(self, x: Array, at: Array, axis: int) -> str | None:
+        return None if x.host or at.host else f"{x}[{index_at(at, axis)}].contiguous().realize()"
 
     def compute(self, x: Array, widen: str | None) -> str | None:
         wide = f"{x}.cast(dtypes.{NAMES[widen]})" if widen else x

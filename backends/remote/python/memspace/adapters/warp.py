@@ -1,6 +1,8 @@
 """NVIDIA Warp: arrays on its CPU device."""
 
-from memspace.base import Adapter, Array, Layout, Window, host
+from dataclasses import replace
+
+from memspace.base import Adapter, Array, Layout, Window, host, index_at
 from memspace.base.greeting import ON_HOST
 
 NAMES = {type: dtype.name for type, dtype in host.NUMPY_TYPES.items() if dtype.kind != "c"}
@@ -19,7 +21,7 @@ class Warp(Adapter):
     types = TYPES
     limits = {"*": {"rank": 4, "extent": 2**31 - 1}}  # noqa: RUF012
     declared = {  # noqa: RUF012
-        "*": [*ON_HOST, "empty", "huge", "write-shared"],
+        "*": [*ON_HOST, "empty", "huge", "write-shared", "readonly", "true-bytes"],
         "put": ["may-alias", "alias"],
         "copy": ["window"],
         "fill": ["window"],
@@ -28,10 +30,13 @@ class Warp(Adapter):
     # Nothing promises a slice that is empty or runs backwards, a reshape of what is not dense, or a
     # view of another width.
     undeclared = {  # noqa: RUF012
+        # Positions are s32, on the device, and a conversion is of a host array or into a buffer.
+        "*": ["positions", "gather"],
         "view": ["empty", "negative-strides", "reshape", "retype", "broadcast"],
         **{op: ["empty"] for op in ("slice", "copy", "fill")},
     }
-    undefined = {"*": ["scalar"]}  # noqa: RUF012 (it is given one axis)
+    # A scalar is given one axis.
+    undefined = {"*": ["scalar", "negative-positions"]}  # noqa: RUF012
     slices_by_put = True
 
     def address(self, x: Array) -> str:
@@ -50,10 +55,10 @@ class Warp(Adapter):
         strides = tuple(step * host.storage_dtype(type).itemsize for step in steps)
         return f"wp.array(dtype={TYPES[type]}, shape={dims}, strides={strides})"
 
-    def put_via_array(self, x: Array, mode: str) -> str | None:
-        if not x.host:
+    def put_via_array(self, x: Array, mode: str, convert: str | None) -> str | None:
+        if not x.host or (convert and (mode != "copy" or "bf16" in (convert, x.type))):
             return None
-        return f"wp.array({x}, {TYPES[x.type]}{'' if mode == 'copy' else ', copy=False'})"
+        return f"wp.array({x}, {TYPES[convert or x.type]}{'' if mode == 'copy' else ', copy=False'})"
 
     def put_via_from_numpy(self, x: Array, mode: str) -> str | None:
         return f"wp.from_numpy({x}, {TYPES[x.type]})" if x.host and mode != "alias" else None
@@ -89,6 +94,25 @@ class Warp(Adapter):
     def fill(self, x: Array, value: str, window: Window | None) -> str:
         widened = f"(np.uint32({value}) << 16).view(np.float32)"
         return f"{x[window]}.fill_({widened if x.type == 'bf16' else value})"
+
+    def copy_via_array_cast(self, x: Array, y: Array, convert: bool | None) -> str | None:
+        return f"wp.utils.array_cast({part(x)}, {part(y)})" if convert else None
+
+    def take(self, x: Array, at: Array, axis: int) -> str | None:
+        return (taken := self.indexed(x, at, axis)) and f"{taken}.contiguous()"
+
+    def gather(self, x: Array, y: Array, at: Array, axis: int) -> str | None:
+        return (taken := self.indexed(x, at, axis)) and f"wp.copy({part(y)}, {taken})"
+
+    def scatter(self, x: Array, y: Array, at: Array, axis: int) -> str | None:
+        return (target := self.indexed(y, at, axis)) and f"wp.copy({target}, {part(x)})"
+
+    def fill_at(self, x: Array, value: str, at: Array, axis: int) -> str | None:
+        return (target := self.indexed(x, at, axis)) and self.fill(replace(x, name=target), value, None)
+
+    def indexed(self, x: Array, at: Array, axis: int) -> str | None:
+        fits = at.type == "s32" and not (x.host or at.host)
+        return f"{x}[{index_at(at, axis)}]" if fits else None
 
     def select(self, x: Array, index: str) -> str:
         return f"{x}[{index}]"

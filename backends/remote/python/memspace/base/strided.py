@@ -11,6 +11,7 @@ from memspace.base.greeting import joined
 from memspace.base.host import Json
 
 INTEGERS = [f"{sign}{bits}" for sign in "su" for bits in (8, 16, 32, 64)]
+CONVERSIONS = ["convert", "convert-wraps", "convert-rounds"]
 NUMPY_NAMES = {type: dtype_source(dtype)[3:] for type, dtype in host.NUMPY_TYPES.items()}
 NUMPY_DTYPES = {type: f"np.dtype(np.{name})" for type, name in NUMPY_NAMES.items()}
 
@@ -54,11 +55,10 @@ def machine(gpus: int) -> Json:
 def at_level_2(*operands: str) -> dict[str, list[str]]:
     """Conversions, and positions and masks, with those kinds of operand for every op."""
     positions = ["mask", "negative-positions", "repeated-positions", "foreign-positions"]
-    conversions = ["convert", "convert-wraps", "convert-rounds"]
     return {
         "*": ["readonly", "true-bytes", *operands],
-        "put": conversions,
-        "copy": [*conversions, *positions],
+        "put": CONVERSIONS,
+        "copy": [*CONVERSIONS, *positions],
         "fill": positions,
         "slice": positions,
     }

@@ -87,6 +87,7 @@ class Body:
             self.lines.append(f"try:\n{indented(source)}\nexcept Exception:\n    raise SystemExit")
             self.lines.append('raise AssertionError("it should have been refused")')
         elif step.refused and source:
+            source += "\nraise SystemExit  # what follows is about a refusal"
             self.lines.append(f"with contextlib.suppress(Exception):\n{indented(source)}")
         elif step.refusable and source and self.kind != "accepted":
             self.lines.append(or_refused(source))
