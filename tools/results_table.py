@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Writes the Results table of docs/runtimes.md from one campaign's JSON report for each runtime.
+"""Writes the Results table of docs/runtimes.md from one campaign's JSON report for each library.
 
 A report that the folder lacks is made first, by a campaign with the runtime's known file.
 """
@@ -16,7 +16,7 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).resolve().parent / "tests"))
 from running import ROOT, memspace
-from runtimes import RUNTIMES
+from runtimes import NEWEST
 
 Report = dict[str, Any]
 # From the table's heading to the end of the paragraph after the table.
@@ -47,7 +47,8 @@ def section(reports: dict[str, Report]) -> str:
 def run_campaign(runtime: Any, time: str, file: Path) -> None:
     print(f"checking {runtime.title} for {time}", file=sys.stderr)
     try:
-        done = memspace("check", *runtime.flags, "--known", runtime.known, "--time", time, "--json")
+        flags = [*runtime.campaign_flags, "--known", runtime.known]
+        done = memspace("check", *flags, "--time", time, "--json")
     except pytest.skip.Exception as lack:
         sys.exit(f"{runtime.title}: {lack}")
     if not done.stdout:
@@ -70,7 +71,7 @@ def read_report(file: Path) -> Report:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="of the reports, such as numpy-2.4.json")
+    parser.add_argument("folder", type=Path, help="of the reports, such as numpy-2.5.json")
     parser.add_argument("--time", default="5min", help="of each campaign (default: %(default)s)")
     parser.add_argument("--page", type=Path, default=ROOT / "docs/runtimes.md", help="to rewrite")
     arguments = parser.parse_args()
@@ -78,9 +79,7 @@ def main() -> None:
     if not SECTION.search(page):
         sys.exit(f"{arguments.page}: no table starts with `| Rule |`; name a page that has one")
     reports = {}
-    for runtime in RUNTIMES.values():
-        if runtime.corrupts_its_heap:
-            continue
+    for runtime in NEWEST:
         file = arguments.folder / f"{runtime.name}.json"
         if not file.exists():
             run_campaign(runtime, arguments.time, file)

@@ -16,3 +16,6 @@ known:
   - cause: error.survives put mode=donate from=buffer cross-space
     message: signal 11
     reason: An array that was donated to another device crashes the process
+  - cause: compile.same end
+    message: elements differ
+    reason: A compiled update whose patch is a slice of its base reads its own writes

@@ -17,3 +17,6 @@ known:
     reason: from_dlpack reads a column-major array as row-major
   - cause: layout.honest import
     reason: from_dlpack reads a column-major array as row-major
+  - cause: compile.same end
+    message: elements differ
+    reason: A compiled update whose patch is a slice of its base reads its own writes

@@ -7,3 +7,7 @@ known:
     via: out
     message: Cannot cast
     reason: take refuses an out of a wider type
+  - cause: copy.bounds copy
+    via: assign
+    message: elements differ
+    reason: Assignment under a mask that overlaps its target is silently wrong

@@ -3,3 +3,7 @@ version: 1
 known:
   - cause: copy.overlap copy
     reason: Assignment between overlapping vectors of different steps is silently wrong
+  - cause: copy.bounds copy
+    via: assign
+    message: elements differ
+    reason: Assignment under a mask that overlaps its target is silently wrong

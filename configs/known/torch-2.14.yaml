@@ -23,7 +23,11 @@ known:
   - cause: view.elements export
     message: expected new storage
     reason: The export of a negated view has the wrong sign
-  - cause: view.elements view
+  - cause: view.elements
     type: [c64, c128]
-    message: "expected *0*i, got *0*i"
+    message: ["expected *-0i, got *+0i", "expected -0*, got 0", "expected *+0i, got *-0i", "expected 0*, got -0"]
     reason: The negation of a complex zero keeps its sign
+  - cause: compile.same end
+    via: functionalize
+    message: elements differ
+    reason: functionalize forgets that two of its inputs share memory

@@ -9,7 +9,8 @@ static bool copy_is_valid(Planner& p, const op::Copy& copy) {
   if (!p.use_source(copy.source) || !p.use_target(copy.target, copy.to)) return false;
   if (copy.from && !p.narrow(p.source_region(), *copy.from)) return false;
   if (!p.require(copy.at || !copy.gather, undefined("gather= needs at=")) ||
-      !p.pick(copy.gather ? p.source_region() : p.plan.targets.front(), copy.at, copy.axis))
+      !p.pick(copy.gather ? p.source_region() : p.plan.targets.front(), copy.at, copy.axis) ||
+      !p.target_is_writable())
     return false;
   const Entry& target = *p.plan.target().array;
   p.moves(p.source(), target.space);
@@ -69,7 +70,7 @@ static void plan_fill(Planner& p, const Op& op) {
   if (p.require(fill.type == p.ledger.find(fill.target)->shape.type,
                 undefined("the value is of another type")) &&
       p.use_target(fill.target, fill.window) &&
-      p.pick(p.plan.targets.front(), fill.at, fill.axis)) {
+      p.pick(p.plan.targets.front(), fill.at, fill.axis) && p.target_is_writable()) {
     p.may_overlap();
   }
 }

@@ -11,7 +11,9 @@ static bool gives_up_storage(Planner& p, Name name) {
   if (!p.expect_role(name, Role::buffer) || !p.use_source(name)) return false;
   const Entry& buffer = p.source();
   const Storage& storage = p.ledger.storage(buffer.storage);
-  const bool shared = storage.names > 1 || storage.lent || storage.made_at != buffer.made_at;
+  // Nothing shows whether an empty buffer is shared.
+  const bool shared = storage.names > 1 || storage.lent || storage.made_at != buffer.made_at ||
+                      element_count(buffer.shape.dims) == 0;
   p.needs(Feature::other_holders, shared);
   p.plan.may_refuse = shared;
   p.plan.dropped = &buffer;

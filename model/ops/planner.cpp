@@ -131,19 +131,22 @@ bool Planner::use_target(Name name, const std::optional<Window>& window) {
   needs(Feature::write_shared, storage.lent);
   needs(Feature::window, window.has_value());
   if (storage.frozen) return object(undefined("the backend did not say who shares its target"));
-  if (has(target.traits, Feature::readonly)) {
-    // A library may see that there is nothing to do before it looks at the flag.
-    const Entry* from = plan.source().array;
-    const bool idle = from != nullptr && from->storage == target.storage &&
-                      from->offset == target.offset && from->shape.dims == target.shape.dims;
-    return object(
-        idle ? undefined("a copy of a read-only array onto itself may or may not be refused")
-             : invalid(Feature::refuse_readonly, "the target is read-only"));
-  }
   const SelfOverlap overlap = self_overlap(plan.targets.back());
   plan.may_refuse |= overlap == SelfOverlap::interleaved;
   return require(overlap != SelfOverlap::certain,
                  invalid(Feature::refuse_self_overlap, "the target's elements overlap each other"));
+}
+
+bool Planner::target_is_writable() {
+  const Entry& target = *plan.target().array;
+  if (!has(target.traits, Feature::readonly)) return true;
+  // A library may see that there is nothing to do before it looks at the flag.
+  const Entry* from = plan.source().array;
+  const bool onto_itself = from != nullptr && from->storage == target.storage &&
+                           from->offset == target.offset && from->shape.dims == target.shape.dims;
+  return object(onto_itself || plan.target().count() == 0
+                    ? undefined("a read-only array need not refuse a write that changes nothing")
+                    : invalid(Feature::refuse_readonly, "the target is read-only"));
 }
 
 bool Planner::narrow(Region& region, Window window) {

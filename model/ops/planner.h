@@ -29,6 +29,7 @@ class Planner {
 
   bool use_source(Name name);
   bool use_target(Name name, const std::optional<Window>& window);
+  bool target_is_writable();  // once its positions have been picked
   // Gives the region the window, with its start clamped.
   bool narrow(Region& region, Window window);
   // Gives the region the elements `at`, if the op has any. In positions.cpp.

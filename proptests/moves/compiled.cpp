@@ -7,6 +7,8 @@ namespace memspace::generating {
 
 // A group cannot wait for a queue, so work that is left pending keeps ops out of it.
 constexpr double synced_before_group = 0.7, with_locals = 0.8;
+// A compiler gives what is returned a buffer of its own, unless that is a view of something else.
+constexpr double returns_a_view = 0.5;
 
 static void add_group_moves(ProgramBuilder& b, std::int64_t count) {
   static const std::vector<OpKind> lots = [] {
@@ -53,6 +55,8 @@ static void add_group(ProgramBuilder& b) {
   const std::size_t opened_at = b.size();
   if (!b.add(op_with(op::Compiled{}))) return;
   add_group_moves(b, b.dice.between(1, 6));
+  if (const Entry* last = last_buffer(b); last != nullptr && b.chance(returns_a_view))
+    any_view_of(b, *last);
   if (b.chance(with_locals)) free_locals(b, opened_at);
   b.close_group(op_with(op::End{}));
 }

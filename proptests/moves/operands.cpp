@@ -31,11 +31,19 @@ const Entry* new_array(ProgramBuilder& b, Type type, const Dims& dims) {
   return b.chance(new_on_host) ? new_host_array(b, type, dims) : new_buffer(b, type, dims);
 }
 
+const Entry* last_buffer(const ProgramBuilder& b) {
+  const Entry* last = nullptr;
+  for (const Entry* entry : b.machine().ledger().live()) {
+    if (entry->role == Role::buffer && b.is_small(*entry)) last = entry;
+  }
+  return last;
+}
+
 const Entry* some_operand(ProgramBuilder& b, Operand wanted) {
   // The ops of a function mostly build on each other.
   if (b.machine().group() && b.chance(chained_in_a_group)) {
     const auto fits = [&](const Entry& e) { return e.role == Role::buffer && b.is_small(e); };
-    if (const Entry* found = b.recent(fits)) return found;
+    if (const Entry* found = b.coin() ? last_buffer(b) : b.recent(fits)) return found;
   }
   const bool buffer = wanted != Operand::any && b.coin() && !b.profile.uses(Feature::huge);
   if (!buffer && wanted != Operand::small && !b.chance(small_operand)) {

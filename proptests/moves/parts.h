@@ -17,6 +17,7 @@ const Entry* new_array(ProgramBuilder& b, Type type, const Dims& dims);
 // The array for an op to work on: nearly always one that exists. Only a small one can be read
 // whole.
 enum class Operand : std::uint8_t { any, often_buffer, small };
+const Entry* last_buffer(const ProgramBuilder& b);  // the newest small one
 const Entry* some_operand(ProgramBuilder& b, Operand wanted);
 // A Move::add that hands such an array to `use`.
 template <auto use, Operand wanted = Operand::often_buffer>

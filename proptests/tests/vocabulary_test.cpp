@@ -142,6 +142,8 @@ TEST_P(LevelTwo, WhatHasNoOneRightAnswerIsTheProgramsMistake) {
         "fill x 9 axis=1", "compiled; read x; end", "move h hbm0", "b = host s32[2] byte_strides=3",
         "i = host s32[1] data=0; q = queue gpu0; fill i 4 queue=q; fill x 9 at=i",
         "e = host s32[0] readonly=yes; y = put e ram mode=may-alias; fill y 1",
+        "r = view x readonly=yes; fill r 9 size=0",
+        "r = view x readonly=yes; m = host pred[4] data=0,0,0,0; fill r 9 at=m",
         "q = queue gpu0; y = put x hbm0 queue=q; resize x size=2"}) {
     EXPECT_TRUE(verdict_of("h = host s32[4] data=1,2,3,4; x = put h hbm0;" + request).mistake)
         << request;

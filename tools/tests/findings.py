@@ -24,6 +24,19 @@ class Finding:
         """Every version of its library, from the oldest."""
         return [runtime for runtime in EVERY.values() if runtime.backend == self.file.parent.name]
 
+    @property
+    def kept_script(self):
+        """A plugin has no adapter to write one, and a race shows only if it is tried often."""
+        file = self.file.with_suffix(".txt")
+        return file.read_text() if file.exists() else None
+
+    def kept_script_fails(self, runtime):
+        start = self.file.with_name("start.txt")
+        whole = (start.read_text() if start.exists() else "") + self.kept_script
+        done = subprocess.run([runtime.python, "-c", whole], capture_output=True, text=True)
+        assert done.returncode == 0 or "AssertionError" in done.stderr, (self.file, done.stderr)
+        return done.returncode != 0
+
     def run(self, runtime, *flags):
         """The report, or None if this version lacks a space or a type of the program."""
         with tempfile.TemporaryDirectory() as folder:
@@ -37,23 +50,22 @@ class Finding:
         """The failure that the runtime's known file puts down to this bug, if there is one."""
         report = self.run(runtime, "--known", runtime.known) or {}
         assert not report.get("failures"), (self.file, runtime.name, report["failures"])
+        if self.kept_script and runtime.backend != "pjrt" and self.kept_script_fails(runtime):
+            cause = next(e["cause"] for e in report["known"] if e["reason"] == self.title)
+            return {"rule": cause.split()[0]}
         return next(
             (f for f in report.get("known_failures", []) if f["reason"] == self.title), None
         )
 
     def script_on(self, runtime):
         """One that has been run there, and has failed."""
-        if runtime.backend != "pjrt":
-            cause = self.failure_on(runtime)["cause"]
-            (failure,) = (f for f in self.run(runtime)["failures"] if f["cause"] == cause)
-            assert failure["script_reproduces"], (self.file, runtime.name, failure["script_note"])
-            return failure["script"]
-        # A plugin has no adapter, so its scripts are kept beside the programs.
-        script = self.file.with_suffix(".txt").read_text()
-        whole = (FOLDER / "pjrt/start.txt").read_text() + script
-        done = subprocess.run([runtime.python, "-c", whole], capture_output=True, text=True)
-        assert "AssertionError" in done.stderr, (self.file, done.stderr)
-        return script
+        if self.kept_script:
+            assert self.kept_script_fails(runtime), self.file
+            return self.kept_script
+        cause = self.failure_on(runtime)["cause"]
+        (failure,) = (f for f in self.run(runtime)["failures"] if f["cause"] == cause)
+        assert failure["script_reproduces"], (self.file, runtime.name, failure["script_note"])
+        return failure["script"]
 
 
 def read(file):

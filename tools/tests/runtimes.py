@@ -23,7 +23,6 @@ class Runtime:
     backend: str
     environment: str
     home: str = "_device"  # how the names of JAX's default spaces end
-    corrupts_its_heap: bool = False  # after which a campaign may fail under any rule
 
     @property
     def python(self):
@@ -39,6 +38,12 @@ class Runtime:
         skip_without_pjrt()
         (plugin,) = self.python.parents[1].glob("lib/*/site-packages/xla_plugins/*/xla_cpu_pjrt.so")
         return ["--backend", f"pjrt:{plugin}", "--plugin-option", "cpu_device_count=2"]
+
+    @property
+    def campaign_flags(self):
+        """With an adapter that steps around a bug, if after it a campaign may fail anywhere."""
+        stand_in = ROOT / f"tools/tests/stand_ins/{self.name}.py"
+        return ["--backend", stand_in, "--python", self.python] if stand_in.exists() else self.flags
 
     @property
     def known(self):
@@ -60,7 +65,7 @@ RUNTIMES = {
         Runtime("jax-0.6.2", "JAX 0.6.2", "jax", "jax-0.6.2", "_unpinned_host"),
         Runtime("jax-0.10.2", "JAX 0.10.2", "jax", "default"),
         Runtime("jax-0.12.2", "JAX 0.12.2", "jax", "newest"),
-        Runtime("torch-2.0", "PyTorch 2.0", "torch", "torch-2.0", corrupts_its_heap=True),
+        Runtime("torch-2.0", "PyTorch 2.0", "torch", "torch-2.0"),
         Runtime("torch-2.13", "PyTorch 2.13", "torch", "torch-2.13"),
         Runtime("torch-2.14", "PyTorch 2.14", "torch", "torch-2.14"),
         Runtime("torch-2.16", "PyTorch 2.16", "torch", "torch-2.16"),
@@ -82,3 +87,4 @@ PAIRS = {
     ]
 }
 EVERY = RUNTIMES | PAIRS
+NEWEST = list({runtime.backend: runtime for runtime in EVERY.values()}.values())

@@ -7,12 +7,12 @@ import sys
 import pytest
 
 from running import ROOT
+from runtimes import NEWEST as COLUMNS
 from runtimes import RUNTIMES
 
 PAGE = "Before.\n\n| Rule | Old |\n|---|---|\n| `a.b` | holds |\n\nNone of\nthem.\n\n## After\n"
-COLUMNS = [runtime for runtime in RUNTIMES.values() if not runtime.corrupts_its_heap]
 FIRST, *OTHERS = COLUMNS
-SMALLEST = RUNTIMES["numpy-2.4"]
+SMALLEST = RUNTIMES["xla-cpu-pjrt-0.0.1"]
 
 
 def report(known=(), passed=True, **counts):
@@ -70,7 +70,7 @@ def test_a_failed_or_damaged_report_is_named_and_nothing_is_written(write_table,
 
 
 def test_it_runs_the_campaign_whose_report_is_missing(write_table):
-    assert SMALLEST.python
+    assert SMALLEST.flags
     done, page = write_table(report(), "--time", "1s", without=SMALLEST)
     assert done.returncode == 0, done.stderr
     (row,) = (line for line in page.splitlines() if line.startswith("| `copy.values` |"))

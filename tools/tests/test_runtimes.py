@@ -12,22 +12,11 @@ def causes(failures):
     return {failure["cause"]: failure for failure in failures}
 
 
-NO_OFFSETS = """
-from memspace.adapters.torch import PyTorch
-
-class NoOffsets(PyTorch):
-    undefined = {"*": ["byte-offset"]}
-"""
-
-
 @pytest.mark.parametrize("runtime", [runtime.case() for runtime in RUNTIMES.values()])
-def test_a_campaign_finds_only_what_is_known(runtime, tmp_path):
-    cases = 300 if runtime.backend == "jax" else 1500
-    flags = runtime.flags
-    if runtime.corrupts_its_heap:
-        (tmp_path / "no_offsets.py").write_text(NO_OFFSETS)
-        flags = ["--backend", "./no_offsets.py", "--python", runtime.python]
-    status, report = answer("check", *flags, "--known", runtime.known, "--cases", cases)
+def test_a_campaign_finds_only_what_is_known(runtime):
+    cases = 300 if runtime.backend in ("jax", "tinygrad") else 1500
+    flags = [*runtime.campaign_flags, "--known", runtime.known]
+    status, report = answer("check", *flags, "--cases", cases)
     assert (status, report["failures"]) == (0, [])
     assert report["rules"]["copy.values"]["exercised"] > cases / 4
     if runtime.backend == "dpctl":

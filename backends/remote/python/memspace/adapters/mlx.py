@@ -68,7 +68,7 @@ class Mlx(Adapter):
         return f"mx.contiguous({x})" if mode == "may-alias" and not x.host else None
 
     def put_via_from_dlpack(self, x: Array, mode: str) -> str | None:
-        return self.from_dlpack(x, mode) if operand(x) == x.name else None
+        return self.from_dlpack(x, mode) if operand(x) == x.name and not self.tracing else None
 
     def slice_via_index(self, x: Array, window: Window) -> str | None:
         return None if x.host else x[window]
@@ -96,11 +96,11 @@ class Mlx(Adapter):
     def compute(self, x: Array, widen: str | None) -> str | None:
         return None if x.host else f"{x}{f'.astype(mx.{NAMES[widen]})' if widen else ''} + 1"
 
-    def compile(self, function: str, inputs: list[Array]) -> str:
-        return f"mx.compile({function})({', '.join(map(str, inputs))})"
-
     def export(self, x: Array) -> str:
         return f"{x}"
+
+    def compile(self, function: str, inputs: list[Array]) -> str:
+        return f"mx.compile({function})({', '.join(map(str, inputs))})"
 
     def from_dlpack(self, descriptor: Array, mode: str) -> str:
         return f"mx.from_dlpack({descriptor}, copy={COPY[mode]})"

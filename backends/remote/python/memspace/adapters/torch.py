@@ -1,8 +1,11 @@
 """PyTorch: tensors on the CPU and on each CUDA device."""
 
 import contextlib
+import functools
 import inspect
+import os
 import re
+import shutil
 from collections.abc import Sequence
 
 import numpy as np
@@ -298,7 +301,7 @@ class PyTorch(Adapter):
         return f"{alone(x, twin)}{x}.data = {x}.to({device_of(space)}, copy=True)"
 
     def resize(self, x: Array, dims: tuple[int, ...], twin: bool) -> str:
-        if (x.made_by == "import" and x.mode == "copy") or (x.mode and not x.size):
+        if x.made_by == "import" and x.mode == "copy":
             # It shares nothing, yet its storage may be a producer's.
             return f"{x} = {x}.clone().resize_({dims})"
         return f"{alone(x, twin)}{x}.resize_({dims})"
@@ -306,16 +309,26 @@ class PyTorch(Adapter):
     def compile_via_functionalize(self, function: str, inputs: list[Array]) -> str:
         return f"torch.func.functionalize({function})({', '.join(map(str, inputs))})"
 
+    @functools.cached_property
+    def compiles(self) -> bool:
+        """It refuses a Python that is newer than itself."""
+        with contextlib.suppress(RuntimeError):
+            return callable(self.torch.compile(lambda: None, backend="aot_eager"))
+        return False
+
     def compile_via_aot_eager(
         self, function: str, inputs: list[Array], backend: str = "aot_eager"
-    ) -> str:
+    ) -> str | None:
+        if not self.compiles:
+            return None
         self.compilations += 1
         if self.compilations % FUNCTIONS_KEPT == 0:
             self.torch._dynamo.reset()
         return f'torch.compile({function}, backend="{backend}")({", ".join(map(str, inputs))})'
 
-    def compile_via_inductor(self, function: str, inputs: list[Array]) -> str:
-        return self.compile_via_aot_eager(function, inputs, "inductor")
+    def compile_via_inductor(self, function: str, inputs: list[Array]) -> str | None:
+        has_compiler = shutil.which(os.environ.get("CXX", "g++"))
+        return self.compile_via_aot_eager(function, inputs, "inductor") if has_compiler else None
 
     def complex_part(self, x: Array, part: str) -> str:
         return f"{x}.{part}"

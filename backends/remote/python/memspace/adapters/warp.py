@@ -32,7 +32,7 @@ class Warp(Adapter):
     undeclared = {  # noqa: RUF012
         # Positions are s32, on the device, and a conversion is of a host array or into a buffer.
         "*": ["positions", "gather"],
-        "view": ["empty", "negative-strides", "reshape", "retype", "broadcast"],
+        "view": ["empty", "negative-strides", "reshape", "retype", "broadcast", "readonly"],
         **{op: ["empty"] for op in ("slice", "copy", "fill")},
     }
     # A scalar is given one axis.

@@ -3,8 +3,10 @@
 import sys
 from importlib import metadata
 
+import numpy as np
+
 from memspace.base.adapter import Adapter, Table
-from memspace.base.host import Json
+from memspace.base.host import Json, release_of
 from memspace.base.spellings import OPS, VIEWS, Spellings
 
 ANY_STRIDES = ["permuted", "strided", "negative-strides", "zero-strides", "odd-strides"]
@@ -90,12 +92,14 @@ def greeting(adapter: Adapter, spellings: Spellings, sees_bytes: bool) -> Json:
     )
     # Without `borrowed`, the release of a wrap cannot be seen.
     blind = spellings.of["wrap"] and type(adapter).borrowed is Adapter.borrowed
+    # Before DLPack 1.0, nothing could say that a host array is read-only.
+    old = {"export": ["readonly"]} if release_of(np) < (2, 1) else {}
     clamps = any("clamp" in words for words in declared.values())
     capabilities = {
         "level": 2,
         "types": list(adapter.types),
         "declared": declared,
-        "undeclared": joined({"*": ["releases"]} if blind else {}, adapter.undeclared),
+        "undeclared": joined({"*": ["releases"]} if blind else {}, old, adapter.undeclared),
         # A Python slice is cut short where a window would be moved.
         "undefined": joined({} if clamps else {"*": ["clamp"]}, adapter.undefined),
         "limits": adapter.limits or None,

@@ -133,10 +133,15 @@ class Session:
             def call_of(inputs: list[Array], ended: list[Array]) -> str:
                 keys = {"function": FUNCTION, "inputs": inputs, "ended": ended}
                 unused = {"ended": ended}
-                return self.writer.spellings.write("compile", group.request, [], keys, unused)[0]
+                spellings = self.writer.spellings
+                line, group.request["via"] = spellings.write("compile", group.request, [], keys, unused)
+                return line
 
-            loses_views = group.request["via"] in self.adapter.loses_views
-            call.function, call.spent = group.function(call_of, loses_views)
+            asked = None
+            # One that cannot run here gives way to another, which may lose views.
+            while asked != group.request["via"]:
+                asked = group.request["via"]
+                call.function, call.spent = group.function(call_of, asked in self.adapter.loses_views)
         return call
 
     def traced(self, request: Json, variable: str, group: Group) -> Call | None:
