@@ -2,3 +2,6 @@
 version: 1
 include: [jax-0.12.2.yaml, torch-2.16.yaml]
 known:
+  - cause: alias.required put mode=alias
+    via: [object.asarray, buffer]
+    reason: asarray copies when told not to

@@ -2,3 +2,9 @@
 version: 1
 include: [numpy-2.5.yaml, jax-0.12.2.yaml]
 known:
+  - cause: copy.fresh put mode=copy
+    via: object.device_put
+    reason: A forced upload aliases an aligned NumPy array
+  - cause: alias.required put mode=alias
+    via: [object.asarray, buffer]
+    reason: asarray copies when told not to
