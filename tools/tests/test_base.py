@@ -46,6 +46,45 @@ def test_a_slip_is_the_adapters_error(body, words):
     assert words in done.stderr and "variant.py" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("types = ['float32']", "Variant.types: 'float32' is no type; write 'f32'"),
+        ("types = {'f33': 'np.float32'}", "Variant.types: 'f33' is no type; did you mean 'f32'?"),
+        ("types = 'f32'", "Variant.types: 'f32' has the wrong form; write it as in ['f32'"),
+        ("def start(self): self.types = ['int8']", "Variant.types: 'int8' is no type; write 's8'"),
+        ("limits = {'rank': 2}", "Variant.limits: {'rank': 2} has the wrong form; write it as in"),
+        ("limits = {'*': {'rnak': 2}}", "Variant.limits: 'rnak' is no limit; did you mean 'rank'?"),
+        ("declared = {'putt': []}", "Variant.declared: 'putt' is no op; did you mean 'put'?"),
+        ("undefined = ['clamp']", "Variant.undefined: ['clamp'] has the wrong form"),
+        ("compiled = ['take']", "Variant.compiled: 'take' is no op; write 'slice'"),
+        ("sharing = ['ram', 'ram']", "Variant.sharing: ['ram', 'ram'] has the wrong form"),
+        ("weights = {'clone': 0}", "Variant.weights: {'clone': 0} has the wrong form"),
+        ("topology = {'spaces': []}", "Variant.topology: {'spaces': []} has the wrong form"),
+        ("remarks = 'slow'", "Variant.remarks: 'slow' has the wrong form"),
+        ("oldest = '2.0'", "Variant.oldest: '2.0' has the wrong form"),
+        ("def put_via_array(self, x, mdoe): pass", "variant.py:3: put_via_array requires 'mdoe'"),
+        ("def put_via_array(self, x, *, mdoe): pass", "did you mean 'mode'?"),
+        ("def alloc(self, x, type, dims): pass", "variant.py:3: alloc requires 'x'"),
+        ("def copy(self, x, y, window): pass", "variant.py:3: copy requires 'window'"),
+    ],
+)
+def test_a_wrong_attribute_or_parameter_is_named_with_its_cure(body, words):
+    Path("a.prog").write_text(PUT.replace("; ", "\n"))
+    done = memspace("run", "a.prog", *toy_flags(variant(body)), env=toy_env(""))
+    assert done.returncode == 2, done.stdout + done.stderr
+    assert words in done.stderr and "variant.py" in done.stderr
+    assert "install Python" not in done.stderr and "Traceback" not in done.stderr
+
+
+def test_an_adapter_may_name_every_type_of_the_program_and_have_parameters_of_its_own():
+    listed = answer("capabilities", "--backend", "model")[1]
+    own = "def put_via_array(self, x, *more, own=1, **keys): pass"
+    adapter = variant(f"types = {listed['types']}\n    {own}")
+    done = memspace("capabilities", *toy_flags(adapter), env=toy_env(""))
+    assert done.returncode == 0, done.stderr
+
+
 def test_a_declared_op_without_a_line_fails_and_says_why_it_has_no_script():
     adapter = variant("def put_via_array(self, x): raise memspace.Unsupported('later')")
     (failure,) = run_on_toy(PUT, "", adapter=adapter)[1]["failures"]

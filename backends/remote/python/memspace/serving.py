@@ -75,6 +75,9 @@ class Offer:
         print(line, file=self.replies, flush=True)
 
     def failure_to_start(self, error: Exception) -> Json:
+        # By its module's name, since the base would import NumPy.
+        if type(error).__module__ == "memspace.base.declarations":
+            return self.adapter_error(str(error))
         origin = Origin.MISTAKE if isinstance(error, SyntaxError) else blame.origin(error)
         if isinstance(error, loading.NotFound):
             why = str(error)

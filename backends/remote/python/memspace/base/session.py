@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from memspace import blame
-from memspace.base import host, looking
+from memspace.base import declarations, host, looking
 from memspace.base.adapter import Adapter
 from memspace.base.arrays import Array
 from memspace.base.calls import Call, Writer, compiled
@@ -60,6 +60,7 @@ class Session:
         self.group: Group | None = None
         self.on_via = on_via  # told before the line runs
 
+        declarations.check_forms(adapter)
         exec(compiled(imports_of(adapter), "exec"), self.namespace)
         # Odd requests are meant, and each line would warn of them anew.
         warnings.simplefilter("ignore")
@@ -68,9 +69,11 @@ class Session:
             host.require(importlib.import_module(adapter.library), *adapter.oldest)
         exec(compiled("\n".join(adapter.settings.values()), "exec"), self.namespace)
         adapter.start()
+        declarations.check_attributes(adapter)
         exec(compiled(adapter.setup, "exec"), self.namespace)
         adapter.live = self.named.values()
         self.writer = self.writer_class(adapter)
+        declarations.check_parameters(self.writer.spellings)
         if not self.writer.has("put"):
             raise AttributeError(f"{type(adapter).__name__} has no method put, which uploads")
         sources = adapter.types if isinstance(adapter.types, Mapping) else {}

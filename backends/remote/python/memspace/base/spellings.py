@@ -28,10 +28,15 @@ class Spelling:
         self.takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters.values())
         self.takes = set(parameters)
         # A key that a request leaves out comes as None, unless the method has a default for it.
-        wanted = [
-            n for n, p in parameters.items() if p.default is p.empty and p.kind != p.VAR_KEYWORD
+        named = [p for p in parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        self.absent = [
+            dict.fromkeys(
+                p.name
+                for place, p in enumerate(named)
+                if p.default is p.empty and (place >= operands or p.kind == p.KEYWORD_ONLY)
+            )
+            for operands in range(3)
         ]
-        self.absent = [dict.fromkeys(wanted[operands:]) for operands in range(3)]
 
     def write(self, operands: Sequence[Any], keys: Json, usual: Json) -> str | None:
         """None if it cannot say the request. It may lack a key that has its `usual` value."""
