@@ -212,11 +212,33 @@ def test_a_campaign_that_goes_wrong_is_never_green(backend, text, words, with_nu
     assert words in done.stdout
 
 
+def test_no_rule_passes_once_fail_fast_has_stopped_the_campaign():
+    chosen = ["--memspace=cpu", "-k=copy.fresh or copy.values"]
+    done, tests = plugin(*chosen, flags="--fail-fast")
+    assert done.returncode == 0 and kinds(tests) == {"passed"}
+    _, tests = plugin(*chosen, flags=f"--fail-fast --fault {FAULT}")
+    assert tests["memspace.cpu copy.fresh"][0] == "failure"
+    outcome, text = tests["memspace.cpu copy.values"]
+    assert outcome == "skipped" and "--fail-fast" in text and "copy.fresh" in text
+
+
+@pytest.mark.parametrize("words", ["time 10s", "known=nope.yaml", "out=memspace-failures"])
+def test_an_option_without_a_backend_is_a_usage_error_unless_it_is_in_addopts(words):
+    write("test_own.py", "def test_own(): pass\n")
+    run = ["-m", "pytest", "-p", "memspace.pytest_plugin"]
+    done = python(*run, *f"--memspace-{words}".split())
+    assert done.returncode == pytest.ExitCode.USAGE_ERROR
+    assert "add --memspace BACKEND" in done.stderr
+    write("pytest.ini", f"[pytest]\naddopts = --memspace-{words}\n")
+    assert python(*run).returncode == 0
+
+
 def test_without_the_flag_the_plugin_adds_nothing(monkeypatch):
     monkeypatch.setenv("MEMSPACE_PROGRAM", "/no/such/program")
     write("p.prog", UPLOAD)
     write("test_own.py", "def test_own(): pass\n")
-    assert plugin()[1] == {"test_own test_own": ("passed", "")}
+    python("-m", "pytest", "-p", "memspace.pytest_plugin", "--junitxml=r.xml")
+    assert outcomes("r.xml") == {"test_own test_own": ("passed", "")}
     done, _ = plugin("--memspace", "cpu")
     assert done.returncode == 2 and "there is no program at /no/such/program" in done.stdout
     assert not Path("memspace-failures").exists()

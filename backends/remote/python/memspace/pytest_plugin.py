@@ -15,6 +15,15 @@ from memspace import commands
 from memspace.reports import Failure, Report
 
 CAMPAIGNS = pytest.StashKey[list["Campaign"]]()
+# Each is --memspace-NAME, with its metavar, default and help.
+OPTIONS = {
+    "time": ("TIME", None, "how long each campaign runs, such as 10s"),
+    "cases": ("N", None, "or how many programs it runs"),
+    "seed": ("N", None, "which campaign (default 1)"),
+    "known": ("FILE", None, "accepted failures, which become expected ones"),
+    "out": ("FOLDER", "memspace-failures", "where failures are saved (default %(default)s)"),
+    "flags": ("WORDS", "", "further flags of `memspace check`, as in --memspace-flags='--jobs 2'"),
+}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -25,19 +34,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="BACKEND",
         help="check one of `memspace backends`, or an adapter's .py file; may be repeated",
     )
-    for name, metavar, default, help in (
-        ("time", "TIME", None, "how long each campaign runs, such as 10s"),
-        ("cases", "N", None, "or how many programs it runs"),
-        ("seed", "N", None, "which campaign (default 1)"),
-        ("known", "FILE", None, "accepted failures, which become expected ones"),
-        ("out", "FOLDER", "memspace-failures", "where failures are saved (default %(default)s)"),
-        (
-            "flags",
-            "WORDS",
-            "",
-            "further flags of `memspace check`, as in --memspace-flags='--jobs 2'",
-        ),
-    ):
+    for name, (metavar, default, help) in OPTIONS.items():
         add(f"--memspace-{name}", metavar=metavar, default=default, help=help)
 
 
@@ -94,6 +91,10 @@ def further_flags(config: pytest.Config) -> list[str]:
         raise pytest.UsageError(f"--memspace-flags: {error}") from None
 
 
+def flags_in(words: Sequence[object]) -> set[str]:
+    return {str(word).partition("=")[0] for word in words}
+
+
 def flags_of_a_replay(words: list[str]) -> Iterator[str]:
     """Those that say what the backend is, and not how to search."""
     kept = ("--fault", "--python", "--plugin-option", "--capabilities", "--op-timeout", "--known")
@@ -147,6 +148,10 @@ class RuleTest(Test):
         assert rule
         self.user_properties += [("exercised", rule.exercised), ("emulated", rule.emulated)]
         judge(rule.failures, rule.known_failures, None)
+        assert isinstance(outcome, Report)
+        if outcome.failures and "--fail-fast" in flags_in(further_flags(self.config)):
+            broken = ", ".join(dict.fromkeys(failure.rule for failure in outcome.failures))
+            pytest.skip(f"--fail-fast stopped the campaign when {campaign.backend} broke {broken}")
         if not rule.exercised:
             pytest.skip(f"{rule.id} was not exercised on {campaign.backend}: {rule.why_not}")
 
@@ -197,6 +202,14 @@ def pytest_configure(config: pytest.Config) -> None:
     if campaigns:
         further_flags(config)
         config.addinivalue_line("markers", "memspace: a rule or a saved program of memspace")
+        return
+    # Those of addopts are a project's settings, for the runs that do name a backend.
+    typed = flags_in(config.invocation_params.args)
+    if orphans := [flag for name in OPTIONS if (flag := f"--memspace-{name}") in typed]:
+        raise pytest.UsageError(
+            f"{', '.join(orphans)}: no backend is named, so memspace would check nothing; "
+            "add --memspace BACKEND, as in --memspace numpy"
+        )
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
