@@ -10,6 +10,7 @@
 #include "backends/remote/wire.h"
 #include "model/ops/spec.h"
 #include "topology/support/files.h"
+#include "topology/support/own_error.h"
 #include "topology/support/process.h"
 
 namespace memspace::remote {
@@ -161,6 +162,11 @@ class RemoteBackend final : public Backend, public ScriptWriter {
     } catch (const ChildError& error) {
       problem = error.what();
     } catch (const InputError& error) {
+      // An adapter's greeting is made from its attributes.
+      if (launch_.restarts_itself && answer.starts_with('{') &&
+          answer.find('\n') == std::string::npos) {
+        throw OwnError{fmt::format("{} has a wrong attribute: {}", launch_.title, error.what())};
+      }
       problem = complaint_about(answer, error.what());
     }
     std::string message =

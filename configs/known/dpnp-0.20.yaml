@@ -1,4 +1,4 @@
-# dpnp 0.20 on Intel's OpenCL CPU device.
+# dpnp 0.20 on Intel's OpenCL CPU device. Each reason is a heading of docs/findings.md.
 version: 1
 known:
   - cause: view.elements view from=buffer

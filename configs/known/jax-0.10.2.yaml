@@ -33,6 +33,9 @@ known:
   - cause: alias.donate put from=buffer cross-space
     message: Memory kind mismatch
     reason: An array in host memory cannot be put on its own device
+  - cause: copy.convert put from=buffer cross-space
+    message: Memory kind mismatch
+    reason: An array in host memory cannot be put on its own device
   - cause: limits.size put from=buffer cross-space
     message: Memory kind mismatch
     reason: An array in host memory cannot be put on its own device

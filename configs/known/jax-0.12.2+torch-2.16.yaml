@@ -5,3 +5,10 @@ known:
   - cause: alias.required put mode=alias
     via: [object.asarray, buffer]
     reason: asarray copies when told not to
+  - cause: view.elements put
+    via: [dlpack, dlpack.device]
+    message: elements differ
+    reason: The export of a negated view has the wrong sign
+  - cause: layout.honest put
+    via: object.asarray
+    reason: PyTorch's asarray reads a JAX array as flat bytes of another type

@@ -1,4 +1,4 @@
-# MLX 0.32 on the CPU.
+# MLX 0.32 on the CPU. Each reason is a heading of docs/findings.md.
 version: 1
 known:
   - cause: layout.honest put

@@ -2,6 +2,12 @@
 version: 1
 known:
   - cause: copy.overlap copy
+    via: [assign, copyto]
+    type: pred
+    message: elements differ
+    reason: Assignment under a mask that overlaps its target is silently wrong
+  - cause: copy.overlap copy
+    message: elements differ
     reason: Assignment between overlapping vectors of different steps is silently wrong
   - cause: copy.convert copy
     via: out
@@ -11,3 +17,8 @@ known:
     via: assign
     message: elements differ
     reason: Assignment under a mask that overlaps its target is silently wrong
+  - cause: error.survives copy
+    via: assign
+    type: s64
+    message: signal 11
+    reason: Assignment at positions that overlap their target crashes the process

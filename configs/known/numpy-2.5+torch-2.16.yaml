@@ -2,3 +2,11 @@
 version: 1
 include: [numpy-2.5.yaml, torch-2.16.yaml]
 known:
+  - cause: view.elements put
+    via: [dlpack, dlpack.device]
+    message: elements differ
+    reason: The export of a negated view has the wrong sign
+  - cause: alias.required put mode=alias
+    via: object.asarray
+    message: storage of its own
+    reason: PyTorch's asarray copies a NumPy array without axes when told not to

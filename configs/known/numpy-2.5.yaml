@@ -2,6 +2,12 @@
 version: 1
 known:
   - cause: copy.overlap copy
+    via: [assign, copyto]
+    type: pred
+    message: elements differ
+    reason: Assignment under a mask that overlaps its target is silently wrong
+  - cause: copy.overlap copy
+    message: elements differ
     reason: Assignment between overlapping vectors of different steps is silently wrong
   - cause: copy.bounds copy
     via: assign

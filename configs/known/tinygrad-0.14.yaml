@@ -1,4 +1,4 @@
-# tinygrad 0.14 on the CPU.
+# tinygrad 0.14 on the CPU. Each reason is a heading of docs/findings.md.
 version: 1
 known:
   - cause: error.survives put

@@ -34,3 +34,7 @@ known:
     via: functionalize
     message: elements differ
     reason: functionalize forgets that two of its inputs share memory
+  - cause: compile.same end
+    via: functionalize
+    message: INTERNAL ASSERT FAILED*FunctionalTensorWrapper
+    reason: functionalize fails an internal assertion on an out that is a view

@@ -1,4 +1,4 @@
-# Warp 1.20 on the CPU.
+# Warp 1.20 on the CPU. Each reason is a heading of docs/findings.md.
 version: 1
 known:
   - cause: copy.values import

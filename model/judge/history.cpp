@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/reference/traits.h"
+
 namespace memspace::judging {
 
 static Cause cause_of(const Op& op, const Plan& plan, const Facts& facts) {
@@ -107,6 +109,17 @@ std::optional<Blame> History::link_between(const Entry& a, const Entry& b) const
   return Blame{Aspect::sharing, culprit->made_at};
 }
 
+// Bytes that were right where they were written come out wrong through a lazy view, or through
+// what shares one. The last op that had to heed the view's flag has not.
+std::optional<Blame> History::for_lazy_view(const Entry& array) const {
+  for (const Entry* entry : lineage(array)) {
+    if (entry->storage != array.storage) break;
+    if (reference::is_lazy(records_[entry->made_at].features))
+      return Blame{Aspect::values, entry->made_at};
+  }
+  return std::nullopt;
+}
+
 std::optional<Blame> History::for_early_release(reference::StorageId storage) const {
   const auto drop = ledger_.storage(storage).last_drop;
   return drop ? std::optional{Blame{Aspect::lifetime, *drop}} : std::nullopt;
@@ -123,6 +136,10 @@ Blame History::for_change(StepIndex step, const reference::Region& wrong) const 
     // Unless it is huge, the target is looked at first, so if this is another name, the write did
     // not reach it.
     if (has(record.target.array->traits, Feature::huge)) return {Aspect::values, step};
+    if (record.target.array != &array) {
+      if (const auto lazy = for_lazy_view(array)) return *lazy;
+    }
+    if (reference::is_lazy(record.features)) return {Aspect::values, step};
     return link_between(*record.target.array, array).value_or(Blame{Aspect::values, step});
   }
   const Entry* touched = record.target ? record.target.array : record.dropped;

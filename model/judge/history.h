@@ -63,6 +63,8 @@ class History {
   Blame for_usage(StepIndex step) const;
   // The last op up to `step` that wrote the array's storage.
   Blame for_last_write(StepIndex step, const Entry& array) const;
+  // The view to blame if the array, whose bytes are right, is read wrongly.
+  std::optional<Blame> for_lazy_view(const Entry& array) const;
 
  private:
   std::optional<Blame> for_stale_source(StepIndex step) const;

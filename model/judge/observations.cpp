@@ -93,6 +93,7 @@ void Judge::judge_bytes(const Plan& plan, const Bytes& bytes, bool probe) {
     blame = history_.for_change(step_, {&array, Window{index, Dims(index.size(), 1)}});
   } else if (row_major) {
     blame = history_.for_last_write(step_, array);
+    if (blame.aspect == Aspect::values) blame = history_.for_lazy_view(array).value_or(blame);
   }
   fail(blame,
        fmt::format("{}{}: expected {}, got {} ({} of {} elements differ)", label(array.name),

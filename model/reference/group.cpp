@@ -13,7 +13,7 @@ void Group::enclose(const Op& op, Plan& plan) const {
     return;
   }
   if (!can_be_compiled(op) || (plan.dropped != nullptr && !plan.dropped->is_array())) {
-    plan.objection = undefined("a compiled group cannot hold it");
+    plan.objection = undefined("a compiled group cannot hold this op, which belongs after `end`");
     return;
   }
   add(plan.features, Feature::grouped);

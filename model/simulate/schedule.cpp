@@ -112,6 +112,12 @@ class Lowering {
       if (live.shape) operands_.storage(bound.storage).names = names_[index_of(live.block)];
     });
     Plan plan = reference::plan_placement(op, operands_, schedule_.topology, capabilities_);
+    if (plan.objection && plan.positions && plan.positions.array->shape.type == Type::pred) {
+      throw InputError{fmt::format(
+          "a simulation holds no values, so it takes a mask to be all true, and then {}; give a "
+          "list of positions instead",
+          plan.objection->why)};
+    }
     if (plan.objection)
       throw InputError{
           fmt::format("a backend would refuse the op: {}; correct it", plan.objection->why)};

@@ -279,6 +279,14 @@ TEST(Judge, AFaultThatShowsWithoutTheCompilerIsNotBlamedOnIt) {
             "broke data.values");
 }
 
+TEST(Judge, WhatIsReadWronglyThroughALazyViewIsNotBlamedOnItsWriter) {
+  for (const char* trace : {"x = put h hbm0; v = view x lazy=neg; read v => read x",
+                            "x = put h hbm0; v = view x lazy=neg; y = put v hbm0 mode=may-alias;"
+                            "fill x 9; read y => read x"}) {
+    EXPECT_EQ(Strayer(trace, {}).answer(Rule::view_elements), "broke view.elements") << trace;
+  }
+}
+
 TEST(Judge, TheEndOfAGroupMayBeRefusedOnlyIfOneOfItsOpsMay) {
   const auto answer = [](const std::string& inside) {
     return Strayer("x = put h hbm0; compiled;" + inside + "; end => refuse; read x", {})

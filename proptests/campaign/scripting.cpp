@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "model/reference/machine.h"
+#include "model/judge/dry_run.h"
 
 namespace memspace::campaigning {
 
@@ -20,22 +20,19 @@ ScriptRequest script_request(const Program& program, const CaseFailure& failure,
   }
   const std::vector<std::string> labels = labels_of(program);
   const bool in_an_op = failure.cause.phase == Cause::Phase::op;
-  Machine machine{program.topology, capabilities};
+  judging::DryRun model{program, capabilities};
   for (StepIndex step = 0; step < program.steps.size(); ++step) {
     if (in_an_op && step > failure.seen_at) break;
     const Op& op = program.steps[step].op;
-    const Plan plan = machine.plan(op);
+    const Plan plan = model.plan(op);
     if (plan.objection && plan.objection->kind != Objection::Kind::invalid) continue;
-    const Support support = machine.support(op, plan);
-    if (support == Support::undefined && step != failure.seen_at) continue;
+    const Support support = model.machine().support(op, plan);
+    if (support == Support::undefined && step != failure.seen_at && step != failure.step) continue;
     const bool may_refuse = plan.objection || plan.may_refuse || support != Support::declared;
     request.lines.push_back({op, op.result ? labels[index_of(*op.result)] : "",
                              may_refuse && in_an_op && step == failure.step});
-    if (plan.objection) continue;
-    Choice choice = most_sharing(plan);
-    choice.address = 0;
-    choice.source_kept = plan.mode == Mode::donate;  // if it was not, the backend refuses the name
-    machine.commit(op, plan, choice, step);
+    // If a donor was not kept, the backend refuses its name.
+    if (!plan.objection) model.commit(op, plan, step, /*donor_kept=*/true);
   }
   // The crash came as everything was let go.
   if (!in_an_op) request.claim.kind = "ends";

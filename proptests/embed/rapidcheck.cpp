@@ -2,6 +2,7 @@
 #include <memspace/error.h>
 #include <memspace/rapidcheck.h>
 
+#include "model/judge/dry_run.h"
 #include "model/judge/runner.h"
 #include "model/reference/traits.h"
 #include "model/text/text.h"
@@ -16,19 +17,17 @@ namespace {
 // race through storage that it shares between spaces.
 bool is_allowed(const Program& program, const Capabilities& capabilities) {
   using Kind = reference::Objection::Kind;
-  reference::Machine machine{program.topology, capabilities};
+  judging::DryRun model{program, capabilities};
   for (StepIndex index = 0; index < program.steps.size(); ++index) {
     const Op& op = program.steps[index].op;
-    const reference::Plan plan = machine.plan(op);
+    const reference::Plan plan = model.plan(op);
     if (plan.objection && plan.objection->kind == Kind::unbound) continue;
     if (plan.objection && plan.objection->kind != Kind::invalid) return false;
-    if (machine.support(op, plan) == Support::undefined) return false;
+    if (model.machine().support(op, plan) == Support::undefined) return false;
     if (plan.objection || op.fail != 0 || reference::has(plan.features, Feature::refuse_capacity)) {
       continue;
     }
-    reference::Choice choice = most_sharing(plan);
-    choice.address = 0;
-    machine.commit(op, plan, choice, index);
+    model.commit(op, plan, index);
   }
   return true;
 }

@@ -165,8 +165,17 @@ void make_a_case_of_functions(Dice& dice, const Topology& topology, const Suppor
     if (std::ranges::count(move_at(i).favoured_by, grouped) > 0)
       profile.weights[i] += 3 * favoured_weight;
   }
-  if (profile.fixed_shapes) profile.shapes = {dice.coin() ? Dims{4} : Dims{3, 2}};
   profile.queued = 0;
+  if (!profile.fixed_shapes) return;
+  // Each function costs a compilation, which is wasted on arrays that few ops take, and on what is
+  // left of it once a request has been refused.
+  profile.shapes = {dice.pick(std::array{Dims{4}, Dims{8}, Dims{4, 3}})};
+  const Type type = dice.any_of({Type::s32, Type::f32, Type::u8});
+  if (std::ranges::count(range.types, type) > 0) profile.types = {type};
+  profile.explores = profile.invalid_requests = false;
+  profile.features &= range.features;
+  for (const Feature feature : {empty, scalar, layout, cross_space, alias})
+    profile.features.reset(index_of(feature));
 }
 
 constexpr std::int64_t matrix_size = 1024;
@@ -339,7 +348,8 @@ Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supp
       range.features[index_of(Feature::grouped)] && !large && !supported.piecemeal &&
       (profile.fixed_shapes || (profile.uses(Feature::grouped) && supported.compiled.none()));
   if (may_group && dice.chance(case_of_functions))
-    make_a_case_of_functions(dice, topology, range, profile);
+    make_a_case_of_functions(dice, topology, profile.fixed_shapes ? supported.declared : range,
+                             profile);
   draw_types_for_features(dice, range.types, profile);
   return profile;
 }

@@ -49,6 +49,8 @@ static void add_group(ProgramBuilder& b) {
     const Place place = some_place(b);
     if (b.coin() || !b.add(put_in(place, *values, Mode::may_alias))) b.add(put_in(place, *values));
   }
+  if (last_buffer(b) == nullptr) new_buffer(b, type, b.dice.pick(b.profile.shapes));
+  if (last_buffer(b) == nullptr) return;
   // These leave it views of its other inputs.
   add_group_moves(b, b.dice.between(0, 2));
   if (!b.machine().order().idle() && b.chance(synced_before_group)) b.sync();

@@ -2,8 +2,7 @@
 #include <algorithm>
 #include <set>
 
-#include "model/judge/judge.h"
-#include "model/reference/machine.h"
+#include "model/judge/dry_run.h"
 #include "proptests/shrink/edits.h"
 
 namespace memspace::shrinking {
@@ -173,21 +172,12 @@ void add_unqueueings(const Program& program, const Survey& found, Edits& edits) 
 }  // namespace
 
 Survey survey(const Program& program) {
-  reference::Machine machine{program.topology, Capabilities::all(latest_level())};
+  judging::DryRun model{program, Capabilities::all(latest_level())};
   Survey found;
   found.made.resize(program.steps.size());
-  // Values matter only to ops with positions.
-  std::optional<reference::Contents> contents;
-  for (const Step& step : program.steps) {
-    visit_op(step.op, [&](const auto& body) {
-      if constexpr (requires { body.at; }) {
-        if (body.at && !contents) contents.emplace();
-      }
-    });
-  }
   for (StepIndex index = 0; index < program.steps.size(); ++index) {
     const Op& op = program.steps[index].op;
-    const reference::Plan plan = machine.plan(op, contents ? &*contents : nullptr);
+    const reference::Plan plan = model.plan(op);
     found.waits.push_back(plan.wait.has_value());
     if (plan.objection) {
       const Objection::Kind kind = plan.objection->kind;
@@ -195,11 +185,7 @@ Survey survey(const Program& program) {
           found.sound && kind != Objection::Kind::race && kind != Objection::Kind::undefined;
       continue;
     }
-    reference::Choice choice = most_sharing(plan);
-    choice.address = 0;
-    const reference::Entry* made = machine.commit(op, plan, choice, index);
-    if (contents && judging::elements_touched(plan) <= judging::most_elements_an_op)
-      contents->execute(op, plan, made);
+    const reference::Entry* made = model.commit(op, plan, index);
     if (op.result && made != nullptr && made->is_array())
       found.made[index] = {made->shape, made->space};
   }

@@ -37,8 +37,9 @@ Exit Reporting::deliver(const Report& report, const std::string& text) const {
   if (!junit_file.empty()) write_whole(junit_file, to_junit(report));
   if (!known_file.empty()) {
     add_known_failures(known_file, entries_for(report));
-    fmt::print(stderr, "memspace: {} now accepts this run's failures; give each its reason\n",
-               known_file);
+    fmt::print(stderr, "memspace: {} {}\n", known_file,
+               report.failures().empty() ? "needs no new entry, since nothing failed"
+                                         : "now accepts this run's failures; give each its reason");
   }
   if (!report.failures().empty()) return Exit::broken;
   if (report.interrupted) return Exit::interrupted;

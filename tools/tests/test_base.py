@@ -77,6 +77,12 @@ def test_a_wrong_attribute_or_parameter_is_named_with_its_cure(body, words):
     assert "install Python" not in done.stderr and "Traceback" not in done.stderr
 
 
+def test_a_word_that_only_the_program_can_check_is_an_error_of_the_adapter_too():
+    done = memspace("capabilities", *toy_flags(variant("declared = {'put': ['alais']}")), env=toy_env(""))
+    assert (done.returncode, "alais" in done.stderr) == (2, True), done.stderr
+    assert "install Python" not in done.stderr
+
+
 def test_an_adapter_may_name_every_type_of_the_program_and_have_parameters_of_its_own():
     listed = answer("capabilities", "--backend", "model")[1]
     own = "def put_via_array(self, x, *more, own=1, **keys): pass"

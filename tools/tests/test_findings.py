@@ -34,7 +34,11 @@ def test_the_page_has_each_program_once_and_counts_them():
 @pytest.mark.parametrize("runtime", EVERY.values(), ids=EVERY)
 def test_a_known_file_accepts_the_findings_of_the_page_and_no_others(runtime):
     reasons = {r.strip("\"'") for r in re.findall(r"reason: (.*)", runtime.known.read_text())}
-    assert reasons == {f.title.strip("\"'") for f in FINDINGS if runtime in seen_on(f)}
+    own = {f.title.strip("\"'") for f in FINDINGS if runtime in seen_on(f)}
+    # A member's bug may show in a crossing, under another cause than it does alone.
+    members = [RUNTIMES[name] for name in runtime.name.split("+")]
+    theirs = {f.title.strip("\"'") for f in FINDINGS if set(members) & set(seen_on(f))}
+    assert own <= reasons <= own | theirs
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,8 @@ def test_the_flag_writes_entries_that_accept_the_run_and_no_other_bug():
     assert all(words in text for words in ('type: "f32"', 'version: "1.2.3"', "with * elements"))
 
     flags += ["--known", "known.yaml"]
-    assert memspace("check", *flags, "--write-known", "known.yaml", env=env).returncode == 0
+    again = memspace("check", *flags, "--write-known", "known.yaml", env=env)
+    assert (again.returncode, "needs no new entry" in again.stderr) == (0, True)
     assert Path("known.yaml").read_text() == text
     assert memspace("check", *flags, "--fail-fast", env=toy_env("rejects-s32")).returncode == 1
     newer = env | {"TOY_VERSION": "1.3"}

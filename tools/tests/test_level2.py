@@ -19,7 +19,7 @@ class Later(Toy):
     declared = Toy.declared | {
         "host": ["true-bytes"],
         "put": ["alias", "convert", "true-bytes"],
-        "slice": ["negative-positions"],
+        "slice": ["negative-positions", "mask"],
     }
     undeclared = Toy.undeclared | {"resize": ["other-holders"]}
 
@@ -27,7 +27,8 @@ class Later(Toy):
         return convert and f"toy.astype({x}, {self.types[convert]})"
 
     def take(self, x, at, axis):
-        return None if at.host or at.type == "pred" else f"toy.take({x}, {at}, {axis})"
+        call = "compress" if at.type == "pred" else "take"
+        return None if at.host else f"toy.{call}({x}, {at}, {axis})"
 
     def resize(self, x, dims):
         return f"toy.resize({x}, {dims})"
@@ -44,6 +45,11 @@ TWO = "g = host s32[3] data=1,2,3; a = put g ram; h = host s32[3] data=4,5,6; b 
 SWAP = f"{TWO}; compiled; t = put a ram; copy b a; copy t b; free t; end; read a; read b"
 TRUE_BYTE = "h = host pred[1] data=255; x = put h ram convert=s32; read x"
 FROM_THE_END = f"{TWO}; j = host s32[1] data=-1; i = put j ram; y = slice a at=i; read y"
+# The copy is valid only if the mask's values are known.
+MASKED = (
+    f"{TWO}; k = host pred[3] data=1,0,0; m = put k ram; y = slice a at=m; "
+    "j = host s32[1] data=9; z = put j ram; copy y z; read z"
+)
 SHARED = "h = host s32[2] data=iota; x = put h ram mode=alias; resize x size=6; describe x"
 
 
@@ -64,6 +70,7 @@ def run(program, bugs):
         ("compile-refuses", SWAP, "compile.same", "toy.compile(function)(a, b)"),
         ("converts-bytes", TRUE_BYTE, "copy.convert", "toy.astype(h"),
         ("clips", FROM_THE_END, "copy.values", "toy.take(a, i, 0)"),
+        ("masks-backwards", MASKED, "copy.values", "toy.assign(z, y)"),
         ("resizes-first", SHARED, "error.clean", "with contextlib.suppress(Exception):"),
     ],
 )

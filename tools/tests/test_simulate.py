@@ -126,6 +126,13 @@ def test_running_out_of_memory_names_the_op() -> None:
     assert report["out_of_memory"]["op"].startswith("layer[67] = put")
 
 
+def test_a_mask_that_needs_its_values_is_named_as_the_cause(tmp_path: Path) -> None:
+    arrays = "x = alloc s32[4] hbm0\nm = host pred[4] data=1,0,0,1\ns = host s32[2] data=5,6\n"
+    (tmp_path / "a.prog").write_text(arrays + "copy s x at=m\n")
+    done = memspace("simulate", tmp_path / "a.prog", "--topology=gh200")
+    assert (done.returncode, "a.prog:4: a simulation holds no values" in done.stderr) == (2, True)
+
+
 def test_the_trace_has_a_track_for_each_queue_and_memory_counters(tmp_path: Path) -> None:
     trace = tmp_path / "trace.json"
     _, report = answer("simulate", OFFLOAD, "--topology=gh200", "--trace", trace)

@@ -147,7 +147,14 @@ def astype(source, dtype):
 
 
 def take(source, positions, axis):
-    return Tensor(source.data.take(positions.data, axis, mode="clip" if "clips" in BUGS else "raise"))
+    return Tensor(
+        source.data.take(positions.data, axis, mode="clip" if "clips" in BUGS else "raise")
+    )
+
+
+def compress(source, mask, axis):
+    selected = mask.data[::-1] if "masks-backwards" in BUGS else mask.data
+    return Tensor(source.data.compress(selected, axis))
 
 
 def resize(tensor, dims):

@@ -25,7 +25,11 @@ class Dpnp(LikeNumPy):
         "devices": [{"name": "sycl", "kind": "cpu", "default": "device"}],
         "spaces": [{"name": s, "kind": kind, "devices": ["sycl"]} for s, kind in SPACES.items()],
     }
-    declared = joined(strided.declared("negative-strides", "misaligned"), strided.at_level_2(), {"*": ["refuse-readonly"]})
+    declared = joined(
+        strided.declared("negative-strides", "misaligned"),
+        strided.at_level_2(),
+        {"*": ["refuse-readonly"]},
+    )
     undeclared = {  # noqa: RUF012
         "compute": [*strided.not_computed(strided.NUMPY_NAMES), "from-host", "cross-space"],
         "put": ["layout"],

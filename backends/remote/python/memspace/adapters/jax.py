@@ -49,7 +49,7 @@ def values(x: Array) -> str:
 
 class Jax(Adapter):
     library, title, oldest = "jax", "JAX", (0, 4, 38)
-    imports = "import os\nimport jax\nimport jax.numpy as jnp"
+    imports = "import copy\nimport os\nimport jax\nimport jax.numpy as jnp"
     settings = {  # noqa: RUF012
         r"cpu[1-9]": TWO_CPUS,
         r"64\b|128\b|\d{10}": 'jax.config.update("jax_enable_x64", True)',
@@ -223,6 +223,12 @@ class Jax(Adapter):
         if self.tracing or mode != "alias" or space != (self.homes[device] if x.host else x.space):
             return None
         return self.on_device(device, f"jnp.asarray({values(x)}, copy=False){WAIT}")
+
+    def put_via_deepcopy(self, x: Array) -> str | None:
+        if x.host or self.tracing or x.space != self.homes[self.owners[x.space]]:
+            return None
+        self.will_compile(x.type, x.dims)
+        return self.on_device(self.owners[x.space], f"copy.deepcopy({x}){WAIT}")
 
     def on_device(self, device: str, line: str | None) -> str | None:
         """For an array that is committed to none."""

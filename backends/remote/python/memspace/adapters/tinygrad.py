@@ -72,8 +72,14 @@ class Tinygrad(Adapter):
         return f"{x}.to({DEVICES[space]}).realize()" if fits else None
 
     def put_via_cast(self, x: Array, space: str, mode: str, convert: str | None) -> str | None:
-        source = f"Tensor({x}, device={DEVICES[space]})" if x.host else f"{x}.clone({DEVICES[space]})"
-        return f"{source}.cast(dtypes.{NAMES[convert]}).contiguous().realize()" if convert and mode != "alias" else None
+        source = (
+            f"Tensor({x}, device={DEVICES[space]})" if x.host else f"{x}.clone({DEVICES[space]})"
+        )
+        return (
+            f"{source}.cast(dtypes.{NAMES[convert]}).contiguous().realize()"
+            if convert and mode != "alias"
+            else None
+        )
 
     def wrap(self, x: Array, space: str) -> str:
         address = f"{x}.ctypes.data" if x.host else self.address(x)

@@ -278,7 +278,9 @@ class PyTorch(Adapter):
             return None
         if at.type == "pred" and at.dims == y.dims and not self.tracing:
             return f"{bits(y)}.masked_scatter_({tensor(at)}, {bits(x)})"
-        return f"{bits(y)}.index_copy_({axis}, {tensor(at)}, {bits(x)})" if self.is_plain(at) else None
+        return (
+            f"{bits(y)}.index_copy_({axis}, {tensor(at)}, {bits(x)})" if self.is_plain(at) else None
+        )
 
     def fill_at_via_assign(self, x: Array, value: str, at: Array, axis: int) -> str | None:
         element, index = self.element(value, x.type), self.index(at, axis)
@@ -301,7 +303,7 @@ class PyTorch(Adapter):
         return f"{alone(x, twin)}{x}.data = {x}.to({device_of(space)}, copy=True)"
 
     def resize(self, x: Array, dims: tuple[int, ...], twin: bool) -> str:
-        if x.made_by == "import" and x.mode == "copy":
+        if x.mode == "copy" and (x.made_by == "import" or x.crossed):
             # It shares nothing, yet its storage may be a producer's.
             return f"{x} = {x}.clone().resize_({dims})"
         return f"{alone(x, twin)}{x}.resize_({dims})"

@@ -58,7 +58,9 @@ class Warp(Adapter):
     def put_via_array(self, x: Array, mode: str, convert: str | None) -> str | None:
         if not x.host or (convert and (mode != "copy" or "bf16" in (convert, x.type))):
             return None
-        return f"wp.array({x}, {TYPES[convert or x.type]}{'' if mode == 'copy' else ', copy=False'})"
+        return (
+            f"wp.array({x}, {TYPES[convert or x.type]}{'' if mode == 'copy' else ', copy=False'})"
+        )
 
     def put_via_from_numpy(self, x: Array, mode: str) -> str | None:
         return f"wp.from_numpy({x}, {TYPES[x.type]})" if x.host and mode != "alias" else None
@@ -108,7 +110,9 @@ class Warp(Adapter):
         return (target := self.indexed(y, at, axis)) and f"wp.copy({target}, {part(x)})"
 
     def fill_at(self, x: Array, value: str, at: Array, axis: int) -> str | None:
-        return (target := self.indexed(x, at, axis)) and self.fill(replace(x, name=target), value, None)
+        return (target := self.indexed(x, at, axis)) and self.fill(
+            replace(x, name=target), value, None
+        )
 
     def indexed(self, x: Array, at: Array, axis: int) -> str | None:
         fits = at.type == "s32" and not (x.host or at.host)

@@ -53,6 +53,7 @@ class Array:
     host: bool = False  # it is a NumPy array of the caller's
     made_by: str = ""  # an op
     mode: str = ""  # of that op, if it was given one
+    crossed: bool = False  # it was taken from another library of an exchange
     address: int | None = None
     exported: "Array | None" = None  # for a descriptor
     traced: bool = False  # it was made in the compiled function that is being put together

@@ -137,14 +137,18 @@ class Session:
                 keys = {"function": FUNCTION, "inputs": inputs, "ended": ended}
                 unused = {"ended": ended}
                 spellings = self.writer.spellings
-                line, group.request["via"] = spellings.write("compile", group.request, [], keys, unused)
+                line, group.request["via"] = spellings.write(
+                    "compile", group.request, [], keys, unused
+                )
                 return line
 
             asked = None
             # One that cannot run here gives way to another, which may lose views.
             while asked != group.request["via"]:
                 asked = group.request["via"]
-                call.function, call.spent = group.function(call_of, asked in self.adapter.loses_views)
+                call.function, call.spent = group.function(
+                    call_of, asked in self.adapter.loses_views
+                )
         return call
 
     def traced(self, request: Json, variable: str, group: Group) -> Call | None:

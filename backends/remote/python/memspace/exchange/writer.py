@@ -69,7 +69,7 @@ class ExchangeWriter(Writer):
             told = {"producer": producer.adapter.library} if "producer" in spelling.takes else {}
             usual = {"space": consumer.spaces[0]}
             if (line := spelling.write([producer.local(x)], keys | told, usual)) is not None:
-                call.via = name
+                call.via, call.result.crossed = name, True
                 return line
         raise Unsupported(f"{consumer.title} has no line that takes such an array")
 

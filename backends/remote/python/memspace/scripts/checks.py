@@ -1,5 +1,6 @@
 """The last lines of a script: a failure's claim, as an assertion."""
 
+import contextlib
 import dataclasses
 from collections.abc import Mapping
 
@@ -38,11 +39,23 @@ class Checks:
         return self.sight("address", self.other) + (f" + {distance}" if distance else "")
 
     def distinct(self) -> str:
+        if self.x.exported and (check := self.export_has_other_values()):
+            return check
         distance = (self.x.address or 0) - (self.other.address or 0)
         return (
             f"assert {self.sight('address')} != {self.other_plus(distance)}, "
             f'"{self.x} shares memory with {self.other}"'
         )
+
+    def export_has_other_values(self) -> str:
+        """That an export shares is wrong only for a lazy view, and its values say so best."""
+        with contextlib.suppress(Exception):
+            read = {"op": "read", "source": self.call.request["source"]}
+            own = self.session.writer.write(read, self.session.named, "").source
+            got = f"np.from_dlpack({self.x})"
+            if not self.session.run(f"np.array_equal({got}, {own}, equal_nan=True)", "eval"):
+                return f"np.testing.assert_array_equal({got}, {own})"
+        return ""
 
     def shares(self) -> str:
         return (
