@@ -12,3 +12,6 @@ known:
   - cause: layout.honest put
     via: object.asarray
     reason: PyTorch's asarray reads a JAX array as flat bytes of another type
+  - cause: alias.donate put mode=donate
+    message: elements differ
+    reason: A tensor made from a buffer lets go of the export, and reads freed memory

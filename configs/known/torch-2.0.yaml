@@ -37,7 +37,10 @@ known:
     reason: The export of a negated view has the wrong sign
   - cause: view.elements
     type: [c64, c128]
-    message: ["expected *-0i, got *+0i", "expected -0*, got 0", "expected *+0i, got *-0i", "expected 0*, got -0"]
+    message: ["expected -0*, got 0", "expected 0*, got -0"]
+    reason: The negation of a complex zero keeps its sign
+  - cause: view.elements
+    message: ["expected *-0i, got *+0i", "expected *+0i, got *-0i"]
     reason: The negation of a complex zero keeps its sign
   - cause: compile.same end
     via: functionalize
@@ -49,3 +52,6 @@ known:
   - cause: copy.values copy
     via: out
     reason: cat with a window as its out writes nothing
+  - cause: error.survives resize
+    message: signal 11
+    reason: resize_ of a tensor in shared memory crashes the process

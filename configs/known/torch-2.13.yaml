@@ -28,7 +28,10 @@ known:
     reason: The export of a negated view has the wrong sign
   - cause: view.elements
     type: [c64, c128]
-    message: ["expected *-0i, got *+0i", "expected -0*, got 0", "expected *+0i, got *-0i", "expected 0*, got -0"]
+    message: ["expected -0*, got 0", "expected 0*, got -0"]
+    reason: The negation of a complex zero keeps its sign
+  - cause: view.elements
+    message: ["expected *-0i, got *+0i", "expected *+0i, got *-0i"]
     reason: The negation of a complex zero keeps its sign
   - cause: compile.same end
     via: functionalize
@@ -38,3 +41,6 @@ known:
     via: functionalize
     message: INTERNAL ASSERT FAILED*FunctionalTensorWrapper
     reason: functionalize fails an internal assertion on an out that is a view
+  - cause: error.survives resize
+    message: signal 11
+    reason: resize_ of a tensor in shared memory crashes the process

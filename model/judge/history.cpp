@@ -110,14 +110,17 @@ std::optional<Blame> History::link_between(const Entry& a, const Entry& b) const
 }
 
 // Bytes that were right where they were written come out wrong through a lazy view, or through
-// what shares one. The last op that had to heed the view's flag has not.
+// what shares one. The flag is likeliest lost where it first leaves its space, and else by the last
+// op that had to heed it.
 std::optional<Blame> History::for_lazy_view(const Entry& array) const {
+  std::optional<Blame> blame;
   for (const Entry* entry : lineage(array)) {
     if (entry->storage != array.storage) break;
-    if (reference::is_lazy(records_[entry->made_at].features))
-      return Blame{Aspect::values, entry->made_at};
+    const Record& made = records_[entry->made_at];
+    if (reference::is_lazy(made.features) && (!blame || made.crosses_spaces()))
+      blame = {Aspect::values, entry->made_at};
   }
-  return std::nullopt;
+  return blame;
 }
 
 std::optional<Blame> History::for_early_release(reference::StorageId storage) const {
@@ -137,6 +140,8 @@ Blame History::for_change(StepIndex step, const reference::Region& wrong) const 
     // not reach it.
     if (has(record.target.array->traits, Feature::huge)) return {Aspect::values, step};
     if (record.target.array != &array) {
+      const auto written = for_lazy_view(*record.target.array);
+      if (written && records_[written->step].crosses_spaces()) return *written;
       if (const auto lazy = for_lazy_view(array)) return *lazy;
     }
     if (reference::is_lazy(record.features)) return {Aspect::values, step};

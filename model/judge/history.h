@@ -40,6 +40,7 @@ class History {
     reference::Region target;
 
     bool makes_host_array() const { return action == Action::create && !makes_buffer; }
+    bool crosses_spaces() const { return cause.span == Cause::Span::cross_space; }
   };
 
   explicit History(const reference::Machine& machine)

@@ -150,8 +150,12 @@ void Runner::run_step(const Program& program, StepIndex index, const RunOptions&
 void Runner::probe(StepIndex step, const Op& op) {
   const Plan plan = judge_.plan(op);
   if (ended_fatally() || !judge_.admits(op, plan)) return;
-  if (judge_.machine().support(op, plan) != Support::declared) return;
-  judge_.judge_probe(step, op, plan, apply(op, plan));
+  const bool declared = judge_.machine().support(op, plan) == Support::declared;
+  // A library without lazy views may be handed another's, and be wrong from then on.
+  if (!declared && !reference::is_lazy(plan.features)) return;
+  const Outcome outcome = apply(op, plan);
+  if (declared || outcome.ok() || outcome.status == Status::broken)
+    judge_.judge_probe(step, op, plan, outcome);
 }
 
 void Runner::probe_after(StepIndex step, const RunOptions& options) {

@@ -137,13 +137,19 @@ bool Planner::use_target(Name name, const std::optional<Window>& window) {
                  invalid(Feature::refuse_self_overlap, "the target's elements overlap each other"));
 }
 
+static std::int64_t start_of(const Region& region) {
+  const bool boxed = region.window && !region.picks && region.count() > 0;
+  return boxed ? position_of(*region.array, region.window->start).byte : region.array->offset;
+}
+
 bool Planner::target_is_writable() {
   const Entry& target = *plan.target().array;
   if (!has(target.traits, Feature::readonly)) return true;
   // A library may see that there is nothing to do before it looks at the flag.
   const Entry* from = plan.source().array;
   const bool onto_itself = from != nullptr && from->storage == target.storage &&
-                           from->offset == target.offset && from->shape.dims == target.shape.dims;
+                           start_of(plan.source()) == start_of(plan.target()) &&
+                           plan.source().dims() == plan.target().dims();
   return object(onto_itself || plan.target().count() == 0
                     ? undefined("a read-only array need not refuse a write that changes nothing")
                     : invalid(Feature::refuse_readonly, "the target is read-only"));
@@ -177,7 +183,11 @@ void Planner::may_overlap() {
       (plan.source() && share_a_byte(reach(plan.source()), reach(plan.target()))) ||
       (plan.positions && share_a_byte(plan.positions, {plan.target().array}));
   needs(Feature::overlap, overlap);
-  plan.may_refuse |= overlap;
+  // Positions with no elements share no byte with the target, but a library may ask only whose
+  // storage they are in.
+  plan.may_refuse |=
+      overlap || (plan.positions && plan.positions.count() == 0 &&
+                  plan.positions.array->storage == plan.target().array->storage);
 }
 
 void Planner::moves(const Entry& from, SpaceId space) {

@@ -143,6 +143,7 @@ TEST_P(LevelTwo, WhatHasNoOneRightAnswerIsTheProgramsMistake) {
         "i = host s32[1] data=0; q = queue gpu0; fill i 4 queue=q; fill x 9 at=i",
         "e = host s32[0] readonly=yes; y = put e ram mode=may-alias; fill y 1",
         "r = view x readonly=yes; fill r 9 size=0",
+        "r = view x readonly=yes; v = view r start=1 size=1; copy v r to=1 size=1",
         "r = view x readonly=yes; m = host pred[4] data=0,0,0,0; fill r 9 at=m",
         "q = queue gpu0; y = put x hbm0 queue=q; resize x size=2"}) {
     EXPECT_TRUE(verdict_of("h = host s32[4] data=1,2,3,4; x = put h hbm0;" + request).mistake)

@@ -246,6 +246,8 @@ class Jax(Adapter):
         stays = space == x.space == self.homes[self.owners[x.space]]
         if self.tracing:
             return line if stays else None
+        # What is made of an array that is committed to no device goes to the default one.
+        stays = stays and self.peek(f"getattr({x}, 'committed', True)")
         return (line if stays else f"jax.device_put({line}, {space})") + WAIT
 
     def slice_via_dynamic_slice(self, x: Array, window: Window, space: str) -> str | None:

@@ -55,7 +55,8 @@ class Mlx(Adapter):
         return f"mx.zeros({dims}, mx.{NAMES[type]})"
 
     def put_via_asarray(self, x: Array, mode: str, convert: str | None) -> str:
-        return f"mx.asarray({f'{x}, mx.{NAMES[convert]}' if convert else operand(x)}, copy={COPY[mode]})"
+        arguments = f"{x}, mx.{NAMES[convert]}" if convert else operand(x)
+        return f"mx.asarray({arguments}, copy={COPY[mode]})"
 
     def put_via_array(self, x: Array, mode: str) -> str | None:
         return f"mx.array({operand(x)})" if mode == ("copy" if x.host else "may-alias") else None

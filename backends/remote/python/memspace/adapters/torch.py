@@ -302,8 +302,10 @@ class PyTorch(Adapter):
     def move_via_data(self, x: Array, space: str, twin: bool) -> str:
         return f"{alone(x, twin)}{x}.data = {x}.to({device_of(space)}, copy=True)"
 
-    def resize(self, x: Array, dims: tuple[int, ...], twin: bool) -> str:
-        if x.mode == "copy" and (x.made_by == "import" or x.crossed):
+    def resize(self, x: Array, dims: tuple[int, ...], twin: bool) -> str | None:
+        if strided.release_of("torch") < (2, 1) and self.peek(f"{x}.is_shared()"):
+            return None  # it refuses, as it is documented to
+        if (x.made_by, x.mode) == ("import", "copy") or (x.crossed and x.mode in ("", "copy")):
             # It shares nothing, yet its storage may be a producer's.
             return f"{x} = {x}.clone().resize_({dims})"
         return f"{alone(x, twin)}{x}.resize_({dims})"
@@ -336,7 +338,8 @@ class PyTorch(Adapter):
         return f"{x}.{part}"
 
     def lazy(self, x: Array, lazy: str) -> str | None:
-        if x.type in SHELLS:
+        # No public call gives a negated view of integers.
+        if x.type[0] in "su":
             return None
         return f"{x}.conj()" if lazy == "conj" else f"torch._neg_view({x})"
 
