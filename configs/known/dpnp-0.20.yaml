@@ -39,3 +39,10 @@ known:
   - cause: layout.honest import mode=copy
     message: elements differ
     reason: from_dlpack with copy=True does not wait for pending writes to its source
+  - cause: copy.convert from=host
+    message: elements differ
+    reason: Assignment from a big-endian NumPy array does not swap its bytes
+  - cause: layout.honest slice
+    via: index
+    message: "expected *], got *]"
+    reason: A mask selects as many elements as its bytes add up to

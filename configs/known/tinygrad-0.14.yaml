@@ -16,3 +16,7 @@ known:
   - cause: error.survives compute
     message: signal 11
     reason: A from_blob tensor off a 16-byte boundary crashes the process
+  - cause: copy.convert put
+    type: pred
+    message: elements differ
+    reason: cast turns a true byte of 255 into the integer 255

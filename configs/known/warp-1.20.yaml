@@ -50,3 +50,7 @@ known:
     reason: A slice with a negative step is silently empty
   - cause: copy.overlap copy
     reason: copy between overlapping views is silently wrong
+  - cause: copy.convert copy
+    via: [assign, copy]
+    message: elements differ
+    reason: An array over big-endian NumPy memory is taken as little-endian

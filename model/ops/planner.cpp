@@ -183,11 +183,14 @@ void Planner::may_overlap() {
       (plan.source() && share_a_byte(reach(plan.source()), reach(plan.target()))) ||
       (plan.positions && share_a_byte(plan.positions, {plan.target().array}));
   needs(Feature::overlap, overlap);
-  // Positions with no elements share no byte with the target, but a library may ask only whose
-  // storage they are in.
+  // What has no elements shares no byte with the target, but indexing may ask only whose storage
+  // it is in.
+  const auto is_empty_within = [&](const Region& region) {
+    return region && region.count() == 0 && region.array->storage == plan.target().array->storage;
+  };
   plan.may_refuse |=
-      overlap || (plan.positions && plan.positions.count() == 0 &&
-                  plan.positions.array->storage == plan.target().array->storage);
+      overlap ||
+      (plan.positions && (is_empty_within(plan.positions) || is_empty_within(plan.source())));
 }
 
 void Planner::moves(const Entry& from, SpaceId space) {

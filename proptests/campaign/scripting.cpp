@@ -31,8 +31,9 @@ ScriptRequest script_request(const Program& program, const CaseFailure& failure,
     const bool may_refuse = plan.objection || plan.may_refuse || support != Support::declared;
     request.lines.push_back({op, op.result ? labels[index_of(*op.result)] : "",
                              may_refuse && in_an_op && step == failure.step});
-    // If a donor was not kept, the backend refuses its name.
-    if (!plan.objection) model.commit(op, plan, step, /*donor_kept=*/true);
+    // An op that is made to fail changes nothing. If a donor was not kept, the backend refuses its
+    // name.
+    if (!plan.objection && op.fail == 0) model.commit(op, plan, step, /*donor_kept=*/true);
   }
   // The crash came as everything was let go.
   if (!in_an_op) request.claim.kind = "ends";

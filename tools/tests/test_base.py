@@ -78,7 +78,9 @@ def test_a_wrong_attribute_or_parameter_is_named_with_its_cure(body, words):
 
 
 def test_a_word_that_only_the_program_can_check_is_an_error_of_the_adapter_too():
-    done = memspace("capabilities", *toy_flags(variant("declared = {'put': ['alais']}")), env=toy_env(""))
+    done = memspace(
+        "capabilities", *toy_flags(variant("declared = {'put': ['alais']}")), env=toy_env("")
+    )
     assert (done.returncode, "alais" in done.stderr) == (2, True), done.stderr
     assert "install Python" not in done.stderr
 

@@ -86,6 +86,10 @@ class Dpnp(LikeNumPy):
     def operand(self, x: Array, beside: Array) -> str | None:
         return x.name if x.host or not beside.host else f"dpnp.asnumpy({x})"
 
+    def take_via_index(self, x: Array, at: Array, axis: int) -> str | None:
+        # The result is documented to go to the kind of USM that both operands coerce to.
+        return super().take_via_index(x, at, axis) if at.host or at.space == x.space else None
+
     def copy_via_assign(
         self, x: Array, y: Array, source_window: Part, target_window: Part, convert: bool | None
     ) -> str | None:

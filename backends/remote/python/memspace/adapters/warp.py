@@ -98,7 +98,9 @@ class Warp(Adapter):
         return f"{x[window]}.fill_({widened if x.type == 'bf16' else value})"
 
     def copy_via_array_cast(self, x: Array, y: Array, convert: bool | None) -> str | None:
-        return f"wp.utils.array_cast({part(x)}, {part(y)})" if convert else None
+        # Its kernel does not compile for bf16, and the error that Warp keeps holds later operands.
+        fits = convert and "bf16" not in (x.type, y.type)
+        return f"wp.utils.array_cast({part(x)}, {part(y)})" if fits else None
 
     def take(self, x: Array, at: Array, axis: int) -> str | None:
         return (taken := self.indexed(x, at, axis)) and f"{taken}.contiguous()"
