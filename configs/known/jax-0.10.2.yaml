@@ -56,4 +56,5 @@ known:
     message: signal 6
     reason: A donated update of an array in host memory aborts the process
   - cause: compile.same end
+    message: elements differ
     reason: A compiled update whose patch is a slice of its base reads its own writes

@@ -36,6 +36,19 @@ static Value plus_one(Value value) {
   return value;
 }
 
+template <typename Number>
+static bool adds_exactly(const Value& value) {
+  Number number{};
+  std::memcpy(&number, value.data(), sizeof number);
+  const Number sum = number + 1;
+  return sum - 1 == number && sum - number == 1;
+}
+
+static bool sum_is_rounded(const Value& value, Type type) {
+  if (type == Type::f32) return !adds_exactly<float>(value);
+  return type == Type::f64 && !adds_exactly<double>(value);
+}
+
 static Value computed(const Value& value, Type from, Type to) {
   if (from == Type::f32) return plus_one<float>(value);
   if (from == Type::f64) return plus_one<double>(value);
@@ -49,7 +62,10 @@ static Value computed(const Value& value, Type from, Type to) {
 
 static void compute_values(Contents& contents, const Op&, const Plan& plan, const Entry* made) {
   Elements elements = without_nans(contents.load(plan.source()), *plan.type);
+  const bool grouped = has(plan.features, Feature::grouped);
   for (Element& element : elements) {
+    // A compiler may add in another order, and so round otherwise.
+    if (element && grouped && sum_is_rounded(*element, *plan.type)) element.reset();
     if (element) element = computed(*element, *plan.type, made->shape.type);
   }
   contents.store({made}, elements);

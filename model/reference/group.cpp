@@ -17,6 +17,7 @@ void Group::enclose(const Op& op, Plan& plan) const {
     return;
   }
   add(plan.features, Feature::grouped);
+  plan.inexact.rounds = false;  // a compiler may keep more precision than it was asked for
   Group after = *this;
   after.note_inputs(plan);
   for (std::size_t i = inputs.size(); i < after.inputs.size(); ++i) {

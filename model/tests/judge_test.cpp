@@ -287,6 +287,17 @@ TEST(Judge, WhatIsReadWronglyThroughALazyViewIsNotBlamedOnItsWriter) {
   }
 }
 
+TEST(Judge, ACompilerMayRoundLessOften) {
+  const auto answer = [](const std::string& value, const std::string& op) {
+    const std::string start = "g = host f32[1] data=" + value + "; x = put g hbm0; compiled;";
+    return Strayer(start + op + "; end; read y", {.strays = false}).answer(Rule::compile_same);
+  };
+  for (const char* op : {"y = compute x gpu0", "y = put x hbm0 convert=f16"}) {
+    EXPECT_EQ(answer("0.5", op), "held") << op;
+    EXPECT_EQ(answer("0.1", op), "unobservable") << op;
+  }
+}
+
 TEST(Judge, TheEndOfAGroupMayBeRefusedOnlyIfOneOfItsOpsMay) {
   const auto answer = [](const std::string& inside) {
     return Strayer("x = put h hbm0; compiled;" + inside + "; end => refuse; read x", {})

@@ -42,6 +42,8 @@ static void free_locals(ProgramBuilder& b, std::size_t opened_at) {
 }
 
 static void add_group(ProgramBuilder& b) {
+  // A compiler may copy all the storage of a view, and so use up the machine's memory.
+  if (b.profile.uses(Feature::huge)) return;
   // An input with values, however the backend takes it.
   const Type type = b.dice.pick(b.profile.types);
   const Entry* values = b.coin() ? nullptr : new_host_array(b, type, b.dice.pick(b.profile.shapes));

@@ -202,15 +202,22 @@ class PyTorch(Adapter):
         lines = f"{self.alloc(x.type, x.dims, space, layout)}\n{assign(x, made, None, None, None)}"
         return None if mode == "alias" else f"{made} = {lines}"
 
+    def source(self, x: Array, y: Array, window: Part) -> str:
+        # Two negations cancel in a copy, which is wrong only if it converts to or from a negated
+        # view of integers. No public call makes one.
+        integers = x.type != y.type and any(z.type[0] in "su" for z in (x, y))
+        negated = integers and not (x.host or y.host) and self.is_lazy(x) and self.is_lazy(y)
+        return part(x, window) + (".resolve_neg()" if negated else "")
+
     def copy_via_copy_(
         self, x: Array, y: Array, source_window: Part, target_window: Part, convert: bool | None
     ) -> str:
-        return f"{part(y, target_window)}.copy_({part(x, source_window)})"
+        return f"{part(y, target_window)}.copy_({self.source(x, y, source_window)})"
 
     def copy_via_assign(
         self, x: Array, y: Array, source_window: Part, target_window: Part, convert: bool | None
     ) -> str:
-        return f"{tensor(y)}[{target_window or '...'}] = {part(x, source_window)}"
+        return f"{tensor(y)}[{target_window or '...'}] = {self.source(x, y, source_window)}"
 
     def copy_via_out(
         self, x: Array, y: Array, source_window: Part, target_window: Part
@@ -302,9 +309,10 @@ class PyTorch(Adapter):
     def move_via_data(self, x: Array, space: str, twin: bool) -> str:
         return f"{alone(x, twin)}{x}.data = {x}.to({device_of(space)}, copy=True)"
 
-    def resize(self, x: Array, dims: tuple[int, ...], twin: bool) -> str | None:
+    def resize(self, x: Array, dims: tuple[int, ...], twin: bool) -> str:
         if strided.release_of("torch") < (2, 1) and self.peek(f"{x}.is_shared()"):
-            return None  # it refuses, as it is documented to
+            # It refuses, as it is documented to.
+            return f"{x} = {x}.clone().resize_({dims})"
         if (x.made_by, x.mode) == ("import", "copy") or (x.crossed and x.mode in ("", "copy")):
             # It shares nothing, yet its storage may be a producer's.
             return f"{x} = {x}.clone().resize_({dims})"
@@ -338,8 +346,7 @@ class PyTorch(Adapter):
         return f"{x}.{part}"
 
     def lazy(self, x: Array, lazy: str) -> str | None:
-        # No public call gives a negated view of integers.
-        if x.type[0] in "su":
+        if x.type in SHELLS:
             return None
         return f"{x}.conj()" if lazy == "conj" else f"torch._neg_view({x})"
 
