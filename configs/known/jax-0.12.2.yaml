@@ -46,3 +46,6 @@ known:
   - cause: layout.equivalent
     message: Unsupported layout used for PjRt CPU buffers
     reason: An array that was given a layout in host memory cannot be copied out of it
+  - cause: copy.convert
+    message: Unsupported layout used for PjRt CPU buffers
+    reason: An array that was given a layout in host memory cannot be copied out of it

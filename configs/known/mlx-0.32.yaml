@@ -6,3 +6,7 @@ known:
     via: from_dlpack
     type: f64
     reason: from_dlpack turns MLX's own float64 array into float32
+  - cause: copy.convert put
+    type: pred
+    message: elements differ
+    reason: A conversion keeps a true byte other than 1

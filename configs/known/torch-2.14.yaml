@@ -4,6 +4,11 @@ known:
   - cause: copy.overlap copy
     message: elements differ
     reason: copy_ between overlapping views is silently wrong
+  - cause: error.clean copy
+    via: assign
+    type: [s32, s64]
+    message: elements differ
+    reason: copy_ between overlapping views is silently wrong
   - cause: error.survives
     type: c128
     message: signal 11

@@ -147,6 +147,11 @@ Blame History::for_change(StepIndex step, const reference::Region& wrong) const 
     if (reference::is_lazy(record.features)) return {Aspect::values, step};
     return link_between(*record.target.array, array).value_or(Blame{Aspect::values, step});
   }
+  // What a move or resize gave away shows only once another array has been put there.
+  if (any_in_place_ && step > 0) {
+    const Blame earlier = for_last_write(step - 1, array);
+    if (earlier.aspect == Aspect::lifetime) return earlier;
+  }
   const Entry* touched = record.target ? record.target.array : record.dropped;
   if (touched != nullptr && touched->has_storage() && touched->storage != array.storage) {
     if (const auto link = link_between(*touched, array)) return *link;

@@ -83,7 +83,7 @@ Data draw_data(Dice& dice, Type type, std::int64_t count) {
 }
 
 Data draw_numbers(Dice& dice, Type type, std::int64_t count) {
-  const Data iota{Data::Kind::iota, dice.any_of({0U, 1U, 120U, 250U})};
+  Data iota{Data::Kind::iota, dice.any_of({0U, 1U, 120U, 250U})};
   if (count == 0 || count > most_listed_values) return iota;
   Data data{Data::Kind::values, 0, elements_of(iota, type, count)};
   const Type part = is_complex(type) && dice.coin() ? type_of_part(type) : type;

@@ -249,7 +249,7 @@ Report read_report(const Reader& json) {
   read_findings(json, report);
   for (const Rule rule : every<Rule>(rule_count)) {
     const std::string id{to_string(rule)};
-    if (index_of(rule) >= first_release_rule_count && !json["rules"].has(id.c_str())) {
+    if (index_of(rule) >= first_release_rule_count && !json["rules"].has(id)) {
       report.why_not[id] = "the report is of a release that lacks the rule";
       continue;
     }

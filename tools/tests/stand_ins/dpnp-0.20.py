@@ -5,7 +5,7 @@ from memspace.adapters.dpnp import Dpnp
 
 
 class Careful(Dpnp):
-    undefined = Dpnp.undefined | {"copy": ["true-bytes"], "fill": ["true-bytes"]}
+    undefined = Dpnp.undefined | {"*": ["true-bytes"]}
 
     def from_dlpack(self, descriptor, mode):
         return f"{self.settle()}\n{self.result} = {super().from_dlpack(descriptor, mode)}"

@@ -85,7 +85,9 @@ class Offer:
             origin != Origin.MISTAKE or lacks_library(error, self.spec)
         ):
             missing = (error.name or self.spec).partition(".")[0]
-            package = "numpy" if missing == "numpy" else self.package or missing
+            package = self.package or missing
+            if missing == "numpy" and "numpy" not in package.split():
+                package += " numpy"
             why = (
                 f"{sys.executable} cannot run {self.spec} ({error}); install it with "
                 f"`{sys.executable} -m pip install {package}`, "

@@ -32,6 +32,7 @@ class CuPy(LikeNumPy):
         self.remarks = [f"gpu{i} is {name}" for i, name in enumerate(names)]
         self.undeclared = {"compute": strided.not_computed(self.types), "view": ["retype"]}
         self.undeclared |= strided.lacks_of_numpy_2_0()
+        self.undeclared = joined(self.undeclared, {"*": ["big-endian"]})
         if self.gpus > 1:
             self.undeclared = joined(self.undeclared, {"*": ["positions", "mask"]})
         # Before DLPack 1.0, it takes no `copy`, and always shares.

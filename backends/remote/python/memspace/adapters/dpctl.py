@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memspace.base import Adapter, Array, Unsupported
+from memspace.base import Adapter, Array
 from memspace.base.arrays import dtype_source
 from memspace.base.greeting import ON_HOST
 from memspace.base.host import NUMPY_TYPES, Json
@@ -27,8 +27,6 @@ NO_DEVICE = f"for a CPU one, run `{sys.executable} -m pip install intel-opencl-r
 
 
 def bytes_of(x: Array) -> str:
-    if x.big_endian:
-        raise Unsupported("another byte order, in memory that has no types")
     # Unlike reshape, frombuffer refuses an array that is not dense and row-major.
     return f"np.frombuffer({x}, np.uint8)" if x.host else x.name
 

@@ -31,13 +31,14 @@ class Dpnp(LikeNumPy):
         {"*": ["refuse-readonly"]},
     )
     undeclared = {  # noqa: RUF012
+        "*": ["big-endian"],
         "compute": [*strided.not_computed(strided.NUMPY_NAMES), "from-host", "cross-space"],
         "put": ["layout"],
         "alloc": ["layout", "permuted"],
         "raw": ["empty"],
         # The boundary that memspace points at may lie before the USM allocation.
         "import": ["byte-offset"],
-        "slice": ["layout"],
+        "slice": ["layout", "foreign-positions"],
         "copy": ["into-host"],
     }
     undefined = {"export": ["from-host"]}  # noqa: RUF012

@@ -68,6 +68,7 @@ class Jax(Adapter):
         **dict.fromkeys(("read", "describe"), ON_HOST),
     }
     undeclared = {  # noqa: RUF012
+        "*": ["big-endian"],
         "alloc": ["packed"],
         # Outside a function, a reshape is a copy.
         "view": ["basic", "from-host"],

@@ -27,6 +27,7 @@ class Mlx(Adapter):
         "import": ["may-alias", "alias", "byte-offset", "null-pointer"],
     }
     undeclared = {  # noqa: RUF012
+        "*": ["big-endian"],
         "compute": strided.not_computed(NAMES),
         "alloc": ["permuted"],
         "raw": ["from-buffer"],

@@ -33,6 +33,7 @@ class Tinygrad(Adapter):
         "compute": ["widen"],
     }
     undeclared = {  # noqa: RUF012
+        "*": ["big-endian"],
         "compute": strided.not_computed(NAMES),
         "alloc": ["permuted"],
         # With no memory to realize they stay lazy, and a tensor that others use is not assigned to.

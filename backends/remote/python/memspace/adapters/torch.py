@@ -100,6 +100,7 @@ class PyTorch(Adapter):
         self.remarks += self.remark_on_read_only_memory()
         self.compilations = 0
         self.undeclared = {
+            "*": ["big-endian"],
             "compute": [*strided.not_computed(self.types), *SHELLS],
             # Tensor.view(dtype) asks more of the strides and the offset than the bytes need. No
             # tensor can be made read-only, and no host array lazy.

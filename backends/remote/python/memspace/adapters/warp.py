@@ -31,7 +31,7 @@ class Warp(Adapter):
     # view of another width.
     undeclared = {  # noqa: RUF012
         # Positions are s32, on the device, and a conversion is of a host array or into a buffer.
-        "*": ["positions", "gather"],
+        "*": ["positions", "gather", "big-endian"],
         "view": ["empty", "negative-strides", "reshape", "retype", "broadcast", "readonly"],
         **{op: ["empty"] for op in ("slice", "copy", "fill")},
     }

@@ -68,6 +68,9 @@ class Writer:
         self.host_space: str = next(s["name"] for s in spaces if s["kind"] == "unpinned_host")
         # So that a method which takes a mode need not think of this one.
         self.takes_donations = any("donate" in words for words in adapter.declared.values())
+        # A library may keep such an array as it is, which an adapter has to have thought of.
+        lists = (*adapter.declared.values(), *adapter.undeclared.values())
+        self.takes_big_endian = any("big-endian" in words for words in lists)
         self.defaults = {d["name"]: d.get("default") for d in adapter.topology["devices"]}
 
     def write(self, request: Json, named: dict[int, Any], variable: str) -> Call:
@@ -181,7 +184,10 @@ class Writer:
             raise Unsupported(f"{method} {' '.join(keys)}")
         if on_host and op in ("copy", "fill") and self.is_for_numpy(call, keys):
             return host_lines.write(method, operands[0], operands[-1], keys)
-        if any(x.big_endian and x.type not in host.NUMPY_TYPES for x in call.arrays):
+        swapped = [x for x in call.arrays if x.big_endian]
+        if swapped and not self.takes_big_endian:
+            raise Unsupported("a big-endian array")
+        if any(x.type not in host.NUMPY_TYPES for x in swapped):
             raise Unsupported("a big-endian array of a type that NumPy lacks")
         return self.by_adapter(call, method, keys)
 
