@@ -23,8 +23,9 @@ from memspace.forking import ending_of, fork
 Json = dict[str, Any]
 
 VERSION = 1
-# For the adapters on the first base, which do not say.
+# For when an adapter does not say: it is on the first base, or NumPy is missing.
 PACKAGES = {
+    "jax": "jax",
     "cupy": "cupy-cuda12x",
     "dpctl": "dpctl intel-opencl-rt intel-sycl-rt",
     "torch": "torch numpy",

@@ -49,7 +49,7 @@ def description(adapter: Adapter, x: Array, seen: Json, types: Mapping[Any, str]
 def unlisted_type(dtype: Any) -> str:
     """A result of a type that nobody asked for is a finding, if the type can be named."""
     for type, known in host.NUMPY_TYPES.items():
-        if known.name == str(dtype).rpartition(".")[2]:
+        if known.name in (str(dtype).rpartition(".")[2], getattr(dtype, "name", "")):
             return type
     raise KeyError(f"the library made an array of {dtype!r}, which `types` lacks")
 
