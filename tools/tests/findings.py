@@ -51,8 +51,8 @@ class Finding:
         report = self.run(runtime, "--known", runtime.known) or {}
         assert not report.get("failures"), (self.file, runtime.name, report["failures"])
         if self.kept_script and runtime.backend != "pjrt" and self.kept_script_fails(runtime):
-            cause = next(e["cause"] for e in report["known"] if e["reason"] == self.title)
-            return {"rule": cause.split()[0]}
+            entries = runtime.known.read_text().split("- cause: ")
+            return {"rule": next(entry for entry in entries if self.title in entry).split()[0]}
         return next(
             (f for f in report.get("known_failures", []) if f["reason"] == self.title), None
         )
