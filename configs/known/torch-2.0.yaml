@@ -57,6 +57,3 @@ known:
   - cause: copy.values copy
     via: out
     reason: cat with a window as its out writes nothing
-  - cause: error.survives resize
-    message: signal 11
-    reason: resize_ of a tensor in shared memory crashes the process
