@@ -33,6 +33,10 @@ known:
     reason: A refused export holds its tensor for ever
   - cause: error.clean resize
     reason: A resize that is refused changes the shape all the same
+  - cause: error.survives read
+    via: clone
+    message: signal 11
+    reason: A resize that is refused changes the shape all the same
   - cause: life.held resize
     reason: resize_ frees memory that has been exported
   - cause: life.held move

@@ -174,8 +174,9 @@ bool Judge::check_fresh_layout(const Plan& plan, const Shape& got) {
   if (!plan.result()->layout_open) return true;
   if (!got.layout.strides.empty()) {
     // Where buffers are never written, nothing can tell a copy of a broadcast from a broadcast.
-    const bool may_repeat =
-        plan.source() && plan.sources.size() == 1 && !writes_buffers(machine_.capabilities());
+    const bool may_repeat = plan.source() && plan.sources.size() == 1 &&
+                            plan.source().array->shape.rank() == got.rank() &&
+                            !writes_buffers(machine_.capabilities());
     const Entry array{.shape =
                           may_repeat ? without_broadcast(got, plan.source().array->shape) : got};
     if (reference::self_overlap({&array}) == reference::SelfOverlap::certain) {

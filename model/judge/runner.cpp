@@ -15,6 +15,8 @@ namespace {
 constexpr std::int64_t most_elements_to_watch = 1 << 17;
 // An op may take the usual time limit for each so many elements.
 constexpr double elements_a_time_limit = 100'000;
+// A few elements that lie far apart may each cost a huge page, which the system has to clear.
+constexpr double bytes_a_time_limit = 32 << 20, most_time_limits_for_pages = 8;
 // The first call of a compiler may have to build its own runtime.
 constexpr double time_limits_to_compile = 6;
 
@@ -58,6 +60,11 @@ Outcome Runner::apply(const Op& op, const Plan& plan) {
   if (!plan.objection) {
     const auto elements = static_cast<double>(judging::elements_touched(plan));
     pulse_.allowance = std::max(pulse_.allowance, elements / elements_a_time_limit);
+    if (plan.result() && plan.result()->role == reference::Role::host && elements > 0) {
+      const auto span = static_cast<double>(byte_size(plan.result()->shape));
+      pulse_.allowance = std::max(pulse_.allowance,
+                                  std::min(span / bytes_a_time_limit, most_time_limits_for_pages));
+    }
   }
   if (opens_a_group(op)) pulse_.allowance = std::max(pulse_.allowance, time_limits_to_compile);
   Outcome outcome;

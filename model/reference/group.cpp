@@ -18,6 +18,8 @@ void Group::enclose(const Op& op, Plan& plan) const {
   }
   add(plan.features, Feature::grouped);
   plan.inexact.rounds = false;  // a compiler may keep more precision than it was asked for
+  // It may also turn a write to part of a view into one to all of it, and find that that overlaps.
+  plan.may_refuse |= plan.target() && has(plan.target().array->traits, Feature::zero_strides);
   Group after = *this;
   after.note_inputs(plan);
   for (std::size_t i = inputs.size(); i < after.inputs.size(); ++i) {

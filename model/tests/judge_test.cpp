@@ -273,6 +273,17 @@ TEST(Judge, ACopyOfABroadcastMayRepeatAnElementWhereBuffersAreNeverWritten) {
             "broke layout.honest");
 }
 
+TEST(Judge, AMaskMayLeaveFewerAxesWhereBuffersAreNeverWritten) {
+  Strayer::Options options{.edit = [](const Op& op, Outcome& outcome) {
+    if (op.as<op::Slice>()) outcome.description->shape.layout.strides = {1};
+  }};
+  options.capabilities.set(Feature::into_buffer, Support::undeclared);
+  const char* masked =
+      "g = host s32[0,2] strides=0,0; m = host pred[0,2]; x = slice g hbm0 at=m;"
+      "y = put h hbm0; read y";
+  EXPECT_EQ(Strayer(masked, options).answer(Rule::copy_values), "held");
+}
+
 TEST(Judge, AFaultThatShowsWithoutTheCompilerIsNotBlamedOnIt) {
   EXPECT_EQ(Strayer("x = put h hbm0; compiled; fill x 9 => fill x 8; end; read x", {})
                 .answer(Rule::compile_same),
