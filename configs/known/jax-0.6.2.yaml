@@ -20,3 +20,7 @@ known:
   - cause: compile.same end
     message: elements differ
     reason: A compiled update whose patch is a slice of its base reads its own writes
+  - cause: copy.convert put
+    type: pred
+    message: elements differ
+    reason: asarray converts a true byte other than 1 as if it were a number

@@ -6,9 +6,10 @@
 namespace memspace::generating {
 
 // A group cannot wait for a queue, so work that is left pending keeps ops out of it.
-constexpr double synced_before_group = 0.7, with_locals = 0.8;
+constexpr double synced_before_group = 0.7, with_locals = 0.9, one_result = 0.75;
 // A compiler gives what is returned a buffer of its own, unless that is a view of something else.
-constexpr double returns_a_view = 0.5;
+// The commonest in real code only adds an axis.
+constexpr double returns_a_view = 0.6, with_a_new_axis = 0.5;
 
 static void add_group_moves(ProgramBuilder& b, std::int64_t count) {
   static const std::vector<OpKind> lots = [] {
@@ -35,9 +36,19 @@ static void free_locals(ProgramBuilder& b, std::size_t opened_at) {
   }
   if (locals.empty()) return;
   locals.pop_back();
-  const bool all = b.coin();
+  const bool all = b.chance(one_result);
   for (const Name local : locals) {
     if (all || b.coin()) b.free(local);
+  }
+}
+
+static void add_returned_view(ProgramBuilder& b, const Entry& array) {
+  Dims dims = array.shape.dims;
+  if (dims.size() < 8 && b.chance(Feature::reshape, with_a_new_axis)) {
+    dims.insert(dims.begin() + b.dice.below(dims.size() + 1), 1);
+    view_of(b, array, op::Reshape{dims});
+  } else {
+    any_view_of(b, array);
   }
 }
 
@@ -58,9 +69,9 @@ static void add_group(ProgramBuilder& b) {
   if (!b.machine().order().idle() && b.chance(synced_before_group)) b.sync();
   const std::size_t opened_at = b.size();
   if (!b.add(op_with(op::Compiled{}))) return;
-  add_group_moves(b, b.dice.between(1, 6));
+  add_group_moves(b, b.dice.between(1, b.dice.any_of({2, 6})));
   if (const Entry* last = last_buffer(b); last != nullptr && b.chance(returns_a_view))
-    any_view_of(b, *last);
+    add_returned_view(b, *last);
   if (b.chance(with_locals)) free_locals(b, opened_at);
   b.close_group(op_with(op::End{}));
 }

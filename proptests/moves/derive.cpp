@@ -40,7 +40,7 @@ void invalidate_slice(ProgramBuilder& b, Op& op) {
 std::pair<Window, Window> shifted_boxes(ProgramBuilder& b, const Dims& dims) {
   const std::size_t axis = b.dice.below(dims.size());
   Window first{Dims(dims.size(), 0), dims};
-  const std::int64_t shift = dims[axis] < 2 ? 0 : b.dice.between(1, dims[axis] / 2);
+  const std::int64_t shift = dims[axis] < 3 ? 0 : b.dice.between(1, (dims[axis] - 1) / 2);
   first.size[axis] -= shift;
   Window second = first;
   (b.coin() ? first : second).start[axis] = shift;

@@ -337,7 +337,9 @@ class PyTorch(Adapter):
         self.compilations += 1
         if self.compilations % FUNCTIONS_KEPT == 0:
             self.torch._dynamo.reset()
-        return f'torch.compile({function}, backend="{backend}")({", ".join(map(str, inputs))})'
+        # Otherwise which extents are dynamic depends on the functions of earlier programs.
+        compiled = f'torch.compile({function}, backend="{backend}", dynamic=False)'
+        return f"{compiled}({', '.join(map(str, inputs))})"
 
     def compile_via_inductor(self, function: str, inputs: list[Array]) -> str | None:
         has_compiler = shutil.which(os.environ.get("CXX", "g++"))
