@@ -55,12 +55,15 @@ static void add_returned_view(ProgramBuilder& b, const Entry& array) {
 static void add_group(ProgramBuilder& b) {
   // A compiler may copy all the storage of a view, and so use up the machine's memory.
   if (b.profile.uses(Feature::huge)) return;
-  // An input with values, however the backend takes it.
+  // An input with values, however the backend takes it. Nothing runs on an array that has shown a
+  // failure, so a case with few functions to spare gives each a new one, by the freest request.
   const Type type = b.dice.pick(b.profile.types);
-  const Entry* values = b.coin() ? nullptr : new_host_array(b, type, b.dice.pick(b.profile.shapes));
-  if (values != nullptr) {
+  const auto careful = [&] { return b.profile.fixed_shapes || b.coin(); };
+  if (const Entry* values =
+          careful() ? new_host_array(b, type, b.dice.pick(b.profile.shapes)) : nullptr) {
     const Place place = some_place(b);
-    if (b.coin() || !b.add(put_in(place, *values, Mode::may_alias))) b.add(put_in(place, *values));
+    if (!careful() || !b.add(put_in(place, *values, Mode::may_alias)))
+      b.add(put_in(place, *values));
   }
   if (last_buffer(b) == nullptr) new_buffer(b, type, b.dice.pick(b.profile.shapes));
   if (last_buffer(b) == nullptr) return;
