@@ -163,7 +163,7 @@ void make_a_case_of_functions(Dice& dice, const Topology& topology, const Suppor
     profile.features[index_of(feature)] = range.features[index_of(feature)];
   for (std::size_t i = 0; i < op_kind_count; ++i) {
     if (std::ranges::count(move_at(i).favoured_by, grouped) > 0)
-      profile.weights[i] += 3 * favoured_weight;
+      profile.weights[i] += (profile.fixed_shapes ? 12 : 3) * favoured_weight;
   }
   profile.queued = 0;
   if (!profile.fixed_shapes) return;
