@@ -185,6 +185,9 @@ class Jax(Adapter):
 
     def alloc(self, type: str, dims: tuple[int, ...], space: str, device: str | None) -> str | None:
         self.will_compile(type, dims)
+        # So a script runs on a release whose default memory has another name.
+        if space == self.homes[self.owners[space]]:
+            device = self.owners[space]
         return (
             None
             if self.tracing
