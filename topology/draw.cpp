@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "topology/explain.h"
 #include "topology/graph.h"
 #include "topology/support/every.h"
 #include "topology/support/lists.h"
@@ -58,7 +59,7 @@ Box space_box(const Topology::Graph& graph, std::size_t index) {
   const Space& space = graph.description.spaces[index];
   std::string details = fmt::format("\n{}", to_string(space.kind));
   if (space.capacity && !space.backed_by) details += ", " + format_bytes(*space.capacity);
-  if (space.bandwidth) details += "\n" + format_bandwidth(*space.bandwidth);
+  if (read_rate(space)) details += "\n" + rates_text(space);
   if (space.forwards) details += "\nforwards";
   if (!graph.no_peer_groups[index].empty()) details += "\nunder no_peer";
   const bool shared = space.devices.size() > 1;
@@ -84,8 +85,9 @@ Picture picture_of(const Topology::Graph& graph) {
     if (const auto backing = all.spaces[i].backed_by)
       picture.lines.push_back({i, index_of(*backing), Tie::face_of});
   }
-  for (const std::string& name : all.switches) {
-    picture.boxes.push_back({name, "", R"(shape=hexagon, fillcolor="#eeeeee")"});
+  for (const auto& [name, bandwidth] : all.switches) {
+    picture.boxes.push_back({name, bandwidth ? "\n" + format_bandwidth(*bandwidth) : "",
+                             R"(shape=hexagon, fillcolor="#eeeeee")"});
   }
   for (const Device& device : all.devices) {
     const std::string context = device.context.empty() ? "" : "\ncontext " + device.context;

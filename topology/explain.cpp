@@ -36,8 +36,29 @@ Row space_row(const Topology& topology, const Space& space) {
   if (space.backed_by) capacity = "in " + topology.space(*space.backed_by).name;
   const std::string devices = brief_list(topology.graph().description.names_of(space.devices));
   return {space.name, std::string{to_string(space.kind)} + (space.forwards ? ", forwards" : ""),
-          capacity, space.bandwidth ? format_bandwidth(*space.bandwidth) : "",
-          space.devices.size() > 1 ? devices + " (shared)" : devices};
+          capacity, rates_text(space), space.devices.size() > 1 ? devices + " (shared)" : devices};
+}
+
+Row costs_row(const Space& space) {
+  const auto rate = [](const auto& cap) { return cap ? format_bandwidth(*cap) : ""; };
+  const auto time = [](double seconds) { return seconds > 0 ? format_seconds(seconds) : ""; };
+  return {space.name, time(space.copy_overhead), time(space.row_overhead),
+          rate(space.pageable_upload), rate(space.pageable_download)};
+}
+
+std::string costs_text(const Description& all) {
+  std::vector<Space> costly = all.spaces;
+  std::erase_if(costly, [](const Space& s) {
+    return s.copy_overhead == 0 && s.row_overhead == 0 && !s.pageable_upload &&
+           !s.pageable_download;
+  });
+  std::vector<Switch> limited = all.switches;
+  std::erase_if(limited, [](const Switch& one) { return !one.bandwidth; });
+  return listing({"space", "each copy", "each row", "pageable upload", "pageable download"}, costly,
+                 costs_row) +
+         listing({"switch", "bandwidth"}, limited, [](const Switch& one) {
+           return Row{one.name, speed_text(one.bandwidth)};
+         });
 }
 
 Row link_row(const Description& all, const Link& link) {
@@ -88,16 +109,27 @@ std::string staging_text(const Topology::Graph& graph, const std::vector<Path>& 
 }
 
 std::string bottleneck_text(const Topology::Graph& graph, const Path& path) {
-  const auto use = std::ranges::find(path.uses, path.bottleneck, &Use::resource);
-  const bool is_space = index_of(path.bottleneck) < graph.memory.size();
+  const std::string name = name_of(graph, path.bottleneck);
+  if (path.rate == path.pageable_cap)
+    return fmt::format("pageable space {}, {} for one copy", name, speed_text(path.rate));
+  const double passes = std::ranges::find(path.uses, path.bottleneck, &Use::resource)->passes();
+  const auto node = static_cast<NodeId>(path.bottleneck);
+  const Description& all = graph.description;
   const std::string text =
-      fmt::format("{} {}, {}", is_space ? "space" : "link", name_of(graph, path.bottleneck),
-                  speed_text(bandwidth_of(graph, path.bottleneck)));
-  return use->times == 1 ? text
-                         : fmt::format("{}, which each byte passes {} times", text, use->times);
+      all.is_space(node)
+          ? fmt::format("space {}, {}", name, rates_text(all.spaces[index_of(node)]))
+          : fmt::format("{} {}, {}", is_link(graph, path.bottleneck) ? "link" : "switch", name,
+                        speed_text(bandwidth_of(graph, path.bottleneck)));
+  return passes == 1 ? text : fmt::format("{}, which each byte passes {} times", text, passes);
 }
 
 }  // namespace
+
+std::string rates_text(const Space& space) {
+  const auto read = read_rate(space), write = write_rate(space);
+  if (read == write) return read ? format_bandwidth(*read) : "";
+  return fmt::format("{} read, {} written", speed_text(read), speed_text(write));
+}
 
 std::string table(const std::vector<Row>& rows) {
   std::vector<std::size_t> widths;
@@ -125,6 +157,7 @@ std::string describe(const Topology& topology) {
                  }) +
          listing({"space", "kind", "capacity", "bandwidth", "addressed by"}, all.spaces,
                  [&](const Space& space) { return space_row(topology, space); }) +
+         costs_text(all) +
          listing({"link", "bandwidth", "latency"}, topology.graph().links,
                  [&](const Link& link) { return link_row(all, link); }) +
          listing({"no_peer"}, all.no_peer,

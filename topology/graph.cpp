@@ -77,6 +77,17 @@ void check_space(const Space& space, const Space& memory) {
                                           "give the capacity on '{1}' only",
                                           space.name, memory.name)};
   }
+  if (read_rate(space).has_value() != write_rate(space).has_value()) {
+    throw Invalid{space.name, fmt::format("space '{}' has a rate for one direction only; give it "
+                                          "both read_bandwidth and write_bandwidth",
+                                          space.name)};
+  }
+  if ((space.pageable_upload || space.pageable_download) &&
+      space.kind != SpaceKind::unpinned_host) {
+    throw Invalid{space.name, fmt::format("space '{}' is not pageable; give pageable_upload and "
+                                          "pageable_download to an unpinned_host space",
+                                          space.name)};
+  }
   if (space.devices.empty() && space.kind != SpaceKind::unpinned_host) {
     throw Invalid{space.name, fmt::format("no device addresses space '{}'; list some under its "
                                           "'devices'",

@@ -23,12 +23,29 @@ struct Link {
   double latency = 0;               // seconds
 };
 
+struct Switch {
+  std::string name;
+  std::optional<double> bandwidth;  // bytes a second, of all that passes through; absent: no limit
+};
+
+inline std::optional<double> read_rate(const Space& space) {
+  return space.read_bandwidth ? space.read_bandwidth : space.bandwidth;
+}
+inline std::optional<double> write_rate(const Space& space) {
+  return space.write_bandwidth ? space.write_bandwidth : space.bandwidth;
+}
+// Of bytes that are both written to the space and read from it.
+inline std::optional<double> copy_rate(const Space& space) {
+  const auto read = read_rate(space), write = write_rate(space);
+  return read && write ? std::optional{*read / (1 + *read / *write)} : std::nullopt;
+}
+
 // A topology that has not been checked yet.
 struct Description {
   std::string name;
   std::vector<Device> devices;
   std::vector<Space> spaces;
-  std::vector<std::string> switches;
+  std::vector<Switch> switches;
   std::optional<std::vector<Link>> links;  // absent: each space is linked to the first host space
   std::vector<std::vector<SpaceId>> no_peer;
 
@@ -37,8 +54,9 @@ struct Description {
   std::vector<std::string> names_of(const std::vector<DeviceId>& ids) const;
   std::vector<std::string> names_of(const std::vector<SpaceId>& ids) const;
   bool is_space(NodeId node) const { return index_of(node) < spaces.size(); }
+  const Switch& switch_at(NodeId node) const { return switches[index_of(node) - spaces.size()]; }
   const std::string& name_of(NodeId node) const {
-    return is_space(node) ? spaces[index_of(node)].name : switches[index_of(node) - spaces.size()];
+    return is_space(node) ? spaces[index_of(node)].name : switch_at(node).name;
   }
 };
 

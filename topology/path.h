@@ -8,16 +8,22 @@ namespace memspace::topo {
 // Staged bytes move in chunks of this size, and each stop between two legs holds two of them.
 constexpr std::uint64_t staging_chunk = 4 << 20;
 
-// Bandwidth that transfers share: one direction of a link, the cap on both, or a space's own.
+// Bandwidth that transfers share: one direction of a link, the cap on both, or that of a space or
+// a switch. Those of spaces and switches are numbered as their nodes.
 enum class ResourceId : std::uint32_t {};
 
 std::size_t resource_count(const Topology::Graph& graph);
+bool is_link(const Topology::Graph& graph, ResourceId resource);
+// For a space, that of its reads.
 std::optional<double> bandwidth_of(const Topology::Graph& graph, ResourceId resource);
 std::string name_of(const Topology::Graph& graph, ResourceId resource);
 
 struct Use {
   ResourceId resource{};
-  double times = 1;  // how often each byte passes
+  std::uint32_t accesses = 0;  // of a space: how often each byte is read or written
+  double times = 1;  // the bytes of its bandwidth that each byte takes; more for a slow write
+
+  double passes() const { return accesses > 0 ? accesses : times; }
 };
 
 // A link, crossed in one direction.
@@ -37,8 +43,9 @@ struct Leg {
 struct Path {
   Path(const Topology::Graph& graph, std::vector<Leg> chain);
 
-  // The time before the bytes arrive at the full rate: latency, and filling the pipeline.
-  double lead_time(std::uint64_t bytes) const;
+  // The time before the bytes arrive at the full rate: latency, overheads, and filling the
+  // pipeline. `rows` are the pieces between gaps.
+  double lead_time(std::uint64_t bytes, std::uint64_t rows = 1) const;
   // With nothing else running; absent if a speed on the way is unknown.
   std::optional<double> seconds(std::uint64_t bytes) const;
   // What each stop between two legs holds meanwhile.
@@ -50,10 +57,12 @@ struct Path {
 
   std::vector<Leg> legs;
   std::vector<Use> uses;  // of resources whose bandwidth is known
-  double latency = 0;
-  std::optional<double> rate;  // bytes a second; absent if a speed on the way is unknown
-  ResourceId bottleneck{};     // what sets the rate
-  double fill_per_byte = 0;    // seconds that a byte of the first chunk adds
+  double latency = 0;     // of its links, with the copy_overhead of each leg
+  double row_overhead = 0;
+  std::optional<double> pageable_cap;  // on the rate of each copy
+  std::optional<double> rate;          // bytes a second; absent if a speed on the way is unknown
+  ResourceId bottleneck{};             // what sets the rate
+  double fill_per_byte = 0;            // seconds that a byte of the first chunk adds
 };
 
 // What a path without a rate lacks, such as "the link a -> b has no bandwidth".

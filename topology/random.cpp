@@ -135,7 +135,7 @@ class TopologyDraw {
     const auto spaces = static_cast<std::uint32_t>(all_.spaces.size());
     NodeId hub = node_of(ram);
     if (one_in(2)) {
-      all_.switches.emplace_back("bus");
+      all_.switches.push_back({"bus"});
       hub = NodeId{spaces};
       add_link(node_of(ram), hub, false);
     }

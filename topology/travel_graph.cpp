@@ -57,8 +57,9 @@ class MoveList {
       Vertex to = merged(link.to);
       if (reversed) std::swap(from, to);
       const double width = std::min(link.bandwidth.value_or(0), link.both_ways.value_or(unlimited));
-      exits_[from].push_back({to, {width, Hop{i, false}}});
-      if (!link.one_way) exits_[to].push_back({from, {width, Hop{i, true}}});
+      exits_[from].push_back({to, {std::min(width, width_of(to)), Hop{i, false}}});
+      if (!link.one_way)
+        exits_[to].push_back({from, {std::min(width, width_of(from)), Hop{i, true}}});
     }
   }
 
@@ -67,7 +68,7 @@ class MoveList {
     const auto at_rest = static_cast<Vertex>(space);
     const Vertex memory = merged(node_of(space));
     for (const auto& [to, move] : exits_[memory]) add(at_rest, layer + to, move);
-    add(at_rest, layer + memory, {spaces_[memory].bandwidth.value_or(0) / 2});  // to another face
+    add(at_rest, layer + memory, {copy_rate(spaces_[memory]).value_or(0)});  // to another face
   }
 
   MoveGraph finish() const {
@@ -79,6 +80,11 @@ class MoveList {
   Vertex merged(NodeId node) const {
     return graph_.description.is_space(node) ? static_cast<Vertex>(graph_.memory[index_of(node)])
                                              : static_cast<Vertex>(node);
+  }
+
+  double width_of(Vertex node) const {
+    if (node < spaces_.size()) return unlimited;
+    return graph_.description.switch_at(NodeId{node}).bandwidth.value_or(unlimited);
   }
 
   void add(Vertex from, Vertex to, const Move& move) {
@@ -132,10 +138,13 @@ struct OpenMoves {
   double width(MoveEdge edge) const {
     double least = (*moves)[edge].width;
     if (edge.src == source || edge.src >= graph->memory.size()) return least;
+    const Space& stop = graph->description.spaces[edge.src];
+    least = std::min({least, stop.pageable_upload.value_or(unlimited),
+                      stop.pageable_download.value_or(unlimited)});
     // Staged bytes are written and read.
     for (std::optional id = SpaceId{edge.src}; id;) {
       const Space& space = graph->description.space(*id);
-      least = std::min(least, space.bandwidth.value_or(unlimited) / 2);
+      least = std::min(least, copy_rate(space).value_or(unlimited));
       id = space.backed_by;
     }
     return least;

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "model/simulate/simulate.h"
-#include "topology/sharing.h"
 
 namespace memspace::simulate {
 namespace {
@@ -60,11 +59,11 @@ class MemoryMeter {
 
 class Simulation {
  public:
-  Simulation(const Schedule& schedule, bool sample_memory)
+  Simulation(const Schedule& schedule, bool sampled)
       : schedule_{schedule},
         blocks_{schedule.blocks},
-        memory_{schedule.topology, timeline_, sample_memory},
-        links_{schedule.topology.graph()},
+        memory_{schedule.topology, timeline_, sampled},
+        links_{schedule.topology.graph(), sampled ? &timeline_.rates : nullptr},
         lanes_(schedule.lanes.size()),
         done_(schedule.tasks.size()) {
     timeline_.spans.resize(schedule.tasks.size());
@@ -80,19 +79,28 @@ class Simulation {
     timeline_.seconds = now_;
     for (std::uint32_t i = 0; i < topo::resource_count(schedule_.topology.graph()); ++i) {
       timeline_.carried.push_back(links_.carried(topo::ResourceId{i}));
+      timeline_.busy_seconds.push_back(links_.busy_seconds(topo::ResourceId{i}));
     }
+    timeline_.approximate = links_.approximate();
     return std::move(timeline_);
   }
 
  private:
   struct LaneState {
-    std::size_t next = 0;      // among its tasks; also how many are done
-    std::size_t transfer = 0;  // among that task's
+    std::size_t next = 0;                // among its tasks; also how many are done
+    std::size_t started = 0, ended = 0;  // of that task's transfers
   };
-  using Alarm = std::pair<double, std::size_t>;  // a time and a lane
+  // A lane in the high half, and one of its current task's transfers in the low half.
+  using Tag = std::size_t;
+  static constexpr int lane_shift = 32;
+  using Alarm = std::pair<double, Tag>;
 
   TaskId current(std::size_t lane) const { return schedule_.lanes[lane].tasks[lanes_[lane].next]; }
   const Task& task_of(std::size_t lane) const { return schedule_.tasks[index_of(current(lane))]; }
+
+  const Transfer& transfer_of(Tag tag) const {
+    return task_of(tag >> lane_shift).transfers[static_cast<std::uint32_t>(tag)];
+  }
 
   // The task, if there is one, whose end the lane must wait for.
   std::optional<TaskId> awaited_by(const Task& task) const {
@@ -114,39 +122,48 @@ class Simulation {
       memory_.charge(block.space, block.bytes, current(lane), now_);
     }
     if (task.busy_seconds > 0) {
-      alarms_.emplace(now_ + task.busy_seconds, lane);
+      alarms_.emplace(now_ + task.busy_seconds, lane << lane_shift);
     } else {
-      begin_transfer(lane);
+      continue_task(lane);
     }
   }
 
-  // Starts the task's next transfer, or ends the task if it has no more.
-  void begin_transfer(std::size_t lane) {
+  // Starts the transfers whose turn it is, or ends the task if it has no more.
+  void continue_task(std::size_t lane) {
     const Task& task = task_of(lane);
-    if (lanes_[lane].transfer == task.transfers.size()) return finish_task(lane);
-    const auto [path, bytes] = task.transfers[lanes_[lane].transfer];
-    for (std::size_t leg = 1; leg < path->legs.size(); ++leg) {
-      memory_.charge(path->legs[leg].from, topo::Path::staging_bytes(bytes), current(lane), now_);
-    }
-    if (!path->rate && !timeline_.unknown_speed) timeline_.unknown_speed = {current(lane), path};
-    alarms_.emplace(now_ + path->lead_time(bytes), lane);
+    LaneState& state = lanes_[lane];
+    if (state.ended == task.transfers.size()) return finish_task(lane);
+    const std::size_t until = task.at_once ? task.transfers.size() : state.ended + 1;
+    while (state.started < until) begin_transfer(lane << lane_shift | state.started++);
   }
 
-  void end_transfer(std::size_t lane) {
-    const auto [path, bytes] = task_of(lane).transfers[lanes_[lane].transfer++];
+  void begin_transfer(Tag tag) {
+    const TaskId task = current(tag >> lane_shift);
+    const auto [path, bytes, rows] = transfer_of(tag);
+    for (std::size_t leg = 1; leg < path->legs.size(); ++leg) {
+      memory_.charge(path->legs[leg].from, topo::Path::staging_bytes(bytes), task, now_);
+    }
+    if (!path->rate && !timeline_.unknown_speed) timeline_.unknown_speed = {task, path};
+    if (rows > 1 && path->row_overhead == 0 && !timeline_.free_rows) timeline_.free_rows = task;
+    alarms_.emplace(now_ + path->lead_time(bytes, rows), tag);
+  }
+
+  void end_transfer(Tag tag) {
+    const auto [path, bytes, rows] = transfer_of(tag);
     for (std::size_t leg = 1; leg < path->legs.size(); ++leg) {
       memory_.credit(path->legs[leg].from, topo::Path::staging_bytes(bytes), now_);
     }
-    begin_transfer(lane);
+    ++lanes_[tag >> lane_shift].ended;
+    continue_task(tag >> lane_shift);
   }
 
   // A busy time or a transfer's lead time is over.
-  void on_alarm(std::size_t lane) {
-    const Task& task = task_of(lane);
-    if (task.transfers.empty()) return finish_task(lane);
-    const auto [path, bytes] = task.transfers[lanes_[lane].transfer];
-    if (!path->rate) return end_transfer(lane);
-    links_.start(now_, *path, static_cast<double>(bytes), lane);
+  void on_alarm(Tag tag) {
+    const std::size_t lane = tag >> lane_shift;
+    if (lanes_[lane].started == 0) return continue_task(lane);
+    const Transfer& transfer = transfer_of(tag);
+    if (!transfer.path->rate) return end_transfer(tag);
+    links_.start(now_, *transfer.path, static_cast<double>(transfer.bytes), tag);
   }
 
   void finish_task(std::size_t lane) {
@@ -171,12 +188,12 @@ class Simulation {
     if (arrival == now_) {
       arrived_.clear();
       links_.finish_next(arrived_);
-      for (const std::size_t lane : arrived_) end_transfer(lane);
+      for (const Tag tag : arrived_) end_transfer(tag);
     }
     while (!alarms_.empty() && alarms_.top().first <= now_ * (1 + topo::same_moment)) {
-      const std::size_t lane = alarms_.top().second;
+      const Tag tag = alarms_.top().second;
       alarms_.pop();
-      on_alarm(lane);
+      on_alarm(tag);
     }
     return true;
   }
@@ -192,13 +209,11 @@ class Simulation {
   std::set<std::size_t> ready_;
   std::multimap<TaskId, std::size_t> waiting_;
   std::priority_queue<Alarm, std::vector<Alarm>, std::greater<>> alarms_;
-  std::vector<std::size_t> arrived_;
+  std::vector<Tag> arrived_;
 };
 
 }  // namespace
 
-Timeline run(const Schedule& schedule, bool sample_memory) {
-  return Simulation{schedule, sample_memory}.run();
-}
+Timeline run(const Schedule& schedule, bool sampled) { return Simulation{schedule, sampled}.run(); }
 
 }  // namespace memspace::simulate

@@ -8,6 +8,7 @@
 #include "model/reference/traits.h"
 #include "model/simulate/races.h"
 #include "model/simulate/simulate.h"
+#include "model/simulate/traffic.h"
 #include "model/text/text.h"
 #include "topology/routes.h"
 #include "topology/support/every.h"
@@ -35,14 +36,6 @@ Capabilities simulated_capabilities(const Topology& topology) {
     if (earlier.size() < most_faces) earlier.push_back(id);
   }
   return capabilities;
-}
-
-std::uint64_t bytes_in(const reference::Region& region) {
-  const auto count = static_cast<std::uint64_t>(region.count());
-  const auto bits = static_cast<std::uint64_t>(element_bits(region.array->shape));
-  std::uint64_t bytes = 0;
-  if (__builtin_mul_overflow(count / 8, bits, &bytes)) return UINT64_MAX;  // a huge broadcast
-  return bytes + (count % 8 * bits + 7) / 8;
 }
 
 class Lowering {
@@ -170,29 +163,28 @@ class Lowering {
     ++schedule_.blocks[index_of(block)].holders;
   }
 
-  void transfer(Task& task, SpaceId from, SpaceId to, std::uint64_t bytes) const {
-    if (bytes > 0)
-      task.transfers.push_back(
-          {&schedule_.topology.graph().router->fastest(from, to, bytes), bytes});
+  void transfer(Task& task, SpaceId from, SpaceId to, Traffic traffic) const {
+    if (traffic.bytes == 0) return;
+    const topo::Path& path = schedule_.topology.graph().router->fastest(from, to, traffic.bytes);
+    task.transfers.push_back({&path, traffic.bytes, traffic.rows});
   }
 
   void add_transfers(Task& task, const Plan& plan, Sharing sharing) const {
-    const auto move = [&](const reference::Region& region, SpaceId to) {
-      transfer(task, region.array->space, to, bytes_in(region));
-    };
+    const reference::Region& source = plan.source();
+    const SpaceId host = schedule_.topology.host_space();
     if (plan.action == reference::Action::fill) {
-      // It writes and does not read, which is half the traffic of a copy within the space.
       const SpaceId space = plan.target().array->space;
-      transfer(task, space, space, (bytes_in(plan.target()) + 1) / 2);
+      transfer(task, space, space, traffic_of_fill(plan.target(), schedule_.topology));
     } else if (plan.target()) {
-      move(plan.source(), plan.target().array->space);
-    } else if (plan.result()) {
-      for (const reference::Region& source : plan.sources) {
-        if (sharing == Sharing::fresh || &source != &plan.source())
-          move(source, plan.result()->space);
+      transfer(task, source.array->space, plan.target().array->space,
+               traffic_of_copy(source, plan.target()));
+    } else if (const reference::Result* result = plan.result()) {
+      for (const reference::Region& each : plan.sources) {
+        if (sharing == Sharing::fresh || &each != &source)
+          transfer(task, each.array->space, result->space, traffic_of_copy(each, result->shape));
       }
-    } else if (plan.reads && plan.source().array->space != schedule_.topology.host_space()) {
-      move(plan.source(), schedule_.topology.host_space());
+    } else if (plan.reads && source.array->space != host) {
+      transfer(task, source.array->space, host, traffic_of_read(source));
     }
   }
 

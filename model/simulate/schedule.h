@@ -26,6 +26,7 @@ struct Block {
 struct Transfer {
   const topo::Path* path = nullptr;
   std::uint64_t bytes = 0;
+  std::uint64_t rows = 1;  // pieces with gaps between them
 };
 
 struct Task {
@@ -34,8 +35,9 @@ struct Task {
   std::uint32_t issued_after = 0;  // how many tasks the caller has finished before it can start
   std::optional<TaskId> waits_for;
   std::optional<BlockId> makes;
+  bool at_once = false;  // its transfers all start together
   double busy_seconds = 0;
-  boost::container::small_vector<Transfer, 1> transfers;  // one after the other
+  boost::container::small_vector<Transfer, 1> transfers;  // one after the other, unless at_once
   boost::container::small_vector<BlockId, 2> holds;
   std::size_t text_end = 0;  // in Schedule::texts
 };

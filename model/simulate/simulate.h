@@ -3,6 +3,7 @@
 
 #include "model/simulate/schedule.h"
 #include "model/text/expand.h"
+#include "topology/sharing.h"
 
 namespace memspace::simulate {
 
@@ -30,19 +31,23 @@ struct Timeline {
   // order in this timeline can be trusted.
   std::optional<std::pair<TaskId, const topo::Path*>> unknown_speed;
   std::optional<Overflow> overflow;  // the first; the rest runs as if the memory were there
+  bool approximate = false;          // see topo::sharing_tolerance
+  std::optional<TaskId> free_rows;  // the first whose rows cost nothing, for lack of a row_overhead
 
   std::vector<std::uint64_t> peak_bytes;         // by space, with staging
   std::vector<std::uint64_t> peak_memory_bytes;  // by backing space, with all its faces
   std::vector<double> carried;                   // bytes, by topo::ResourceId
+  std::vector<double> busy_seconds;  // likewise: how long those bytes would keep it fully busy
   std::vector<double> lane_ends;
-  std::vector<Span> spans;            // by task
-  std::vector<MemorySample> samples;  // at each change, if asked for
+  std::vector<Span> spans;              // by task
+  std::vector<MemorySample> samples;    // at each change, if asked for
+  std::vector<topo::RateSample> rates;  // likewise
 };
 
 // Reads a program's text. Throws InputError if an op is invalid or races with another.
 Schedule read_schedule(std::string_view text, const std::string& origin, const Topology& topology,
                        const Parameters& parameters = {});
 
-Timeline run(const Schedule& schedule, bool sample_memory = false);
+Timeline run(const Schedule& schedule, bool sampled = false);
 
 }  // namespace memspace::simulate

@@ -144,8 +144,8 @@ class SimulationReport {
       const double bytes = timeline_.carried[i];
       const topo::ResourceId id{i};
       if (bytes > 0)
-        loads.push_back({topo::name_of(graph, id), bytes,
-                         bytes / topo::bandwidth_of(graph, id).value() / timeline_.seconds});
+        loads.push_back(
+            {topo::name_of(graph, id), bytes, timeline_.busy_seconds[i] / timeline_.seconds});
     }
     std::ranges::stable_sort(loads, std::greater{}, &Load::share);
     loads.resize(std::min(loads.size(), most));

@@ -28,7 +28,13 @@ TopoJson space_json(const topo::Description& all, const Space& space) {
           {"backed_by",
            space.backed_by ? TopoJson(all.spaces[index_of(*space.backed_by)].name) : TopoJson()},
           {"forwards", space.forwards},
-          {"color", space.color}};
+          {"color", space.color},
+          {"read_bandwidth", or_null(space.read_bandwidth)},
+          {"write_bandwidth", or_null(space.write_bandwidth)},
+          {"pageable_upload", or_null(space.pageable_upload)},
+          {"pageable_download", or_null(space.pageable_download)},
+          {"copy_overhead", space.copy_overhead},
+          {"row_overhead", space.row_overhead}};
 }
 
 TopoJson link_json(const topo::Description& all, const topo::Link& link) {
@@ -58,7 +64,8 @@ TopoJson topology_json(const Topology& topology) {
          {"context", device.context.empty() ? TopoJson() : TopoJson(device.context)}});
   }
   for (const Space& space : all.spaces) json["spaces"].push_back(space_json(all, space));
-  for (const std::string& name : all.switches) json["switches"].emplace_back()["name"] = name;
+  for (const auto& [name, bandwidth] : all.switches)
+    json["switches"].push_back({{"name", name}, {"bandwidth", or_null(bandwidth)}});
   for (const topo::Link& link : topology.graph().links)
     json["links"].push_back(link_json(all, link));
   for (const auto& group : all.no_peer) json["no_peer"].push_back(all.names_of(group));

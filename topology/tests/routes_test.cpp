@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "topology/random.h"
-#include "topology/sharing.h"
 #include "topology/support/files.h"
+#include "topology/tests/flows.h"
 
 namespace memspace::topo {
 namespace {
@@ -60,23 +60,6 @@ TEST(Route, CrossesATorusByTheFewestHops) {
       "t.yaml");
   EXPECT_EQ(route_of(torus, "hbm0", "hbm2184", 0).seconds, 24);  // (8, 8, 8)
   EXPECT_EQ(route_of(torus, "hbm0", "hbm4095", 0).seconds, 3);
-}
-
-// When each transfer ends, if all start at once.
-std::vector<double> finishing_times(const Topology& topology,
-                                    const std::vector<std::pair<const Path*, double>>& transfers) {
-  LinkSharing sharing{topology.graph()};
-  std::vector<double> times;
-  for (const auto& [path, bytes] : transfers) {
-    sharing.start(0, *path, bytes, times.size());
-    times.push_back(-1);
-  }
-  while (const auto now = sharing.next_finish()) {
-    std::vector<std::size_t> ended;
-    sharing.finish_next(ended);
-    for (const std::size_t tag : ended) times[tag] = *now;
-  }
-  return times;
 }
 
 TEST(Sharing, DirectionsAreIndependentUnlessBothWaysCapsThem) {
@@ -196,7 +179,7 @@ RC_GTEST_PROP(RouteLaw, NoChainOfLinksIsFaster, ()) {
   };
   Description all =
       pair_joined_by("{between: [m0, m1], bandwidth: 1 MB/s, latency: 1 ms}").graph().description;
-  all.switches = {"a", "b", "c", "d"};
+  all.switches = {{"a"}, {"b"}, {"c"}, {"d"}};
   for (int i = 0; i < 12; ++i) {
     const std::uint32_t from = below(6);
     all.links->push_back({.from = NodeId{from},

@@ -38,11 +38,14 @@ class TopologyReader {
     top_.need("spaces");
     const auto devices = declare("devices", "a device", Sort::device,
                                  {"name", "count", "kind", "default", "context"});
-    const auto spaces = declare("spaces", "a space", Sort::space,
-                                {"name", "count", "kind", "devices", "capacity", "bandwidth",
-                                 "alignment", "backed_by", "forwards", "color"});
-    for (const Entry& entry : declare("switches", "a switch", Sort::node, {"name", "count"})) {
-      result_.switches.push_back(entry.name());
+    const auto spaces =
+        declare("spaces", "a space", Sort::space,
+                {"name", "count", "kind", "devices", "capacity", "bandwidth", "alignment",
+                 "backed_by", "forwards", "color", "read_bandwidth", "write_bandwidth",
+                 "pageable_upload", "pageable_download", "copy_overhead", "row_overhead"});
+    for (const Entry& entry :
+         declare("switches", "a switch", Sort::node, {"name", "count", "bandwidth"})) {
+      result_.switches.push_back({entry.name(), entry.quantity("bandwidth", parse_bandwidth)});
     }
     first_addressed_.resize(devices.size());
     for (const Entry& entry : spaces) read_space(entry);
@@ -96,7 +99,13 @@ class TopologyReader {
                 .capacity = entry.quantity("capacity", parse_bytes),
                 .bandwidth = entry.quantity("bandwidth", parse_bandwidth),
                 .alignment = entry.quantity("alignment", parse_bytes).value_or(1),
-                .forwards = entry.flag("forwards")};
+                .forwards = entry.flag("forwards"),
+                .read_bandwidth = entry.quantity("read_bandwidth", parse_bandwidth),
+                .write_bandwidth = entry.quantity("write_bandwidth", parse_bandwidth),
+                .pageable_upload = entry.quantity("pageable_upload", parse_bandwidth),
+                .pageable_download = entry.quantity("pageable_download", parse_bandwidth),
+                .copy_overhead = entry.quantity("copy_overhead", parse_seconds).value_or(0),
+                .row_overhead = entry.quantity("row_overhead", parse_seconds).value_or(0)};
     if (const Yaml* devices = entry.find("devices")) {
       for (const std::uint32_t id : entry.ids(*devices, names_, Sort::device)) {
         space.devices.push_back(DeviceId{id});

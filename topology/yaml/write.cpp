@@ -9,6 +9,14 @@ namespace memspace {
 namespace topo {
 namespace {
 
+std::string rate_field(const char* key, const std::optional<double>& rate) {
+  return rate ? fmt::format(", {}: {}", key, exact_bandwidth(*rate)) : "";
+}
+
+std::string time_field(const char* key, double seconds) {
+  return seconds != 0 ? fmt::format(", {}: {}", key, exact_seconds(seconds)) : "";
+}
+
 std::string device_line(const Description& all, const Device& device) {
   return fmt::format("  - {{name: {}, kind: {}, default: {}{}}}\n", yaml_scalar(device.name),
                      yaml_scalar(device.kind), yaml_scalar(all.space(device.default_space).name),
@@ -23,7 +31,13 @@ std::string space_line(const Description& all, const Space& space) {
   } else if (space.capacity) {
     line += ", capacity: " + exact_bytes(*space.capacity);
   }
-  if (space.bandwidth) line += ", bandwidth: " + exact_bandwidth(*space.bandwidth);
+  line += rate_field("bandwidth", space.bandwidth) +
+          rate_field("read_bandwidth", space.read_bandwidth) +
+          rate_field("write_bandwidth", space.write_bandwidth) +
+          rate_field("pageable_upload", space.pageable_upload) +
+          rate_field("pageable_download", space.pageable_download) +
+          time_field("copy_overhead", space.copy_overhead) +
+          time_field("row_overhead", space.row_overhead);
   if (space.alignment != 1) line += ", alignment: " + exact_bytes(space.alignment);
   if (space.forwards) line += ", forwards: true";
   if (space.color != default_color(space.kind)) line += fmt::format(", color: {}", space.color);
@@ -35,10 +49,8 @@ std::string link_line(const Description& all, const Link& link) {
   const std::string to = yaml_scalar(all.name_of(link.to));
   std::string line = link.one_way ? fmt::format("  - {{from: {}, to: {}", from, to)
                                   : fmt::format("  - {{between: [{}, {}]", from, to);
-  if (link.bandwidth) line += ", bandwidth: " + exact_bandwidth(*link.bandwidth);
-  if (link.both_ways) line += ", both_ways: " + exact_bandwidth(*link.both_ways);
-  if (link.latency != 0) line += ", latency: " + exact_seconds(link.latency);
-  return line + "}\n";
+  return line + rate_field("bandwidth", link.bandwidth) + rate_field("both_ways", link.both_ways) +
+         time_field("latency", link.latency) + "}\n";
 }
 
 }  // namespace
@@ -51,8 +63,9 @@ std::string Topology::yaml() const {
   text += "spaces:\n";
   for (const Space& space : all.spaces) text += topo::space_line(all, space);
   if (!all.switches.empty()) text += "switches:\n";
-  for (const std::string& name : all.switches)
-    text += "  - {name: " + topo::yaml_scalar(name) + "}\n";
+  for (const auto& [name, bandwidth] : all.switches)
+    text +=
+        "  - {name: " + topo::yaml_scalar(name) + topo::rate_field("bandwidth", bandwidth) + "}\n";
   if (all.links) {
     text += all.links->empty() ? "links: []\n" : "links:\n";
     for (const topo::Link& link : *all.links) text += topo::link_line(all, link);

@@ -46,6 +46,14 @@ struct Space {
   std::optional<SpaceId> backed_by;
   bool forwards = false;
   std::int64_t color = 0;  // its number in XLA's S(n)
+  // Bytes a second, in place of `bandwidth` for that direction. Reads and writes share the space's
+  // time, so both at once are slower than either alone.
+  std::optional<double> read_bandwidth{}, write_bandwidth{};
+  // For unpinned_host: the most bytes a second of one copy out of it, or into it, whose other end
+  // is of another kind.
+  std::optional<double> pageable_upload{}, pageable_download{};
+  // Seconds that a copy from or to it takes besides; and for each further row, if it has gaps.
+  double copy_overhead = 0, row_overhead = 0;
 };
 
 // The way from one space to another.
@@ -56,12 +64,13 @@ struct Route {
   std::optional<double> seconds;  // absent if a speed on the way is unknown
 };
 
-// A valid topology: every space reaches every other. Immutable, and cheap to copy.
+// A valid topology. Immutable, and cheap to copy.
 class Topology {
  public:
   // Reads the YAML format. `origin` names the text in errors. Throws InputError.
   static Topology parse(std::string_view yaml, const std::string& origin);
-  // Reads a file, or the shipped topology of that name. Throws InputError.
+  // Reads a file, or the shipped topology of that name. An ending such as `:nodes=4,link=25GB/s`
+  // replaces the defaults of its params. Throws InputError.
   static Topology load(const std::string& file_or_name);
 
   const std::string& name() const;
@@ -80,7 +89,7 @@ class Topology {
   // Where a caller's arrays live unless they say: the first unpinned_host space, else the first
   // pinned_host one, else the first that a CPU addresses, else the first of all.
   SpaceId host_space() const;
-  // The fastest route for that many bytes.
+  // The fastest route for that many bytes. Throws InputError if there is none.
   Route route(SpaceId from, SpaceId to, std::uint64_t bytes) const;
 
   // Text that parse() reads back as the same topology.
