@@ -9,7 +9,8 @@ devices:
   - {name: gpu0..7, kind: gpu, default: hbm$i}
 spaces:
   # A socket's memory forwards because it stands for the socket's bus too. Bandwidth assumed.
-  - {name: ram0..1, kind: unpinned_host, capacity: 1 TB, bandwidth: 307 GB/s, forwards: true, devices: [cpu]}
+  # So are the pageable rates, measured on an RTX 4090: https://github.com/NVlabs/cuda-oxide/pull/976
+  - {name: ram0..1, kind: unpinned_host, capacity: 1 TB, bandwidth: 307 GB/s, pageable_upload: 18.4 GB/s, pageable_download: 12.3 GB/s, forwards: true, devices: [cpu]}
   - {name: pinned0..1, kind: pinned_host, backed_by: ram$i, devices: [cpu, gpu*]}
   - {name: hbm0..7, kind: device, capacity: 80 GB, bandwidth: 3350 GB/s, devices: [gpu$i]}
 switches:

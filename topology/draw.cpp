@@ -112,6 +112,7 @@ std::vector<std::size_t> number_alike(const std::vector<Key>& keys) {
 // Boxes are alike if they read the same but for a number, and so do their neighbours, and theirs.
 std::vector<std::size_t> group_alike(const Picture& picture) {
   constexpr int rounds = 4;
+  if (picture.boxes.size() <= most_drawn_singly) return every<std::size_t>(picture.boxes.size());
   std::vector<std::string> texts;
   for (const Box& box : picture.boxes) {
     texts.push_back(box.name.substr(0, box.name.find_last_not_of("0123456789") + 1) + box.details +
@@ -191,10 +192,15 @@ std::string line_statement(const Line& line, std::size_t count, std::size_t from
 
 }  // namespace
 
+std::vector<std::size_t> alike_nodes(const Topology& topology) {
+  std::vector<std::size_t> groups = group_alike(picture_of(topology.graph()));
+  groups.resize(topology.graph().description.node_count());
+  return groups;
+}
+
 std::string draw_dot(const Topology& topology, bool expand) {
   const Picture picture = picture_of(topology.graph());
-  auto groups = every<std::size_t>(picture.boxes.size());
-  if (!expand && groups.size() > most_drawn_singly) groups = group_alike(picture);
+  const auto groups = expand ? every<std::size_t>(picture.boxes.size()) : group_alike(picture);
 
   std::map<std::size_t, std::vector<std::string>> members;
   std::map<std::size_t, std::size_t> first;

@@ -71,20 +71,27 @@ Row link_row(const Description& all, const Link& link) {
 std::string bandwidth_table(const Topology& topology) {
   const auto count = static_cast<std::uint32_t>(std::min(topology.spaces().size(), most_columns));
   std::vector<Row> rows{{""}};
+  bool gaps = false;
   for (std::uint32_t from = 0; from < count; ++from) {
     rows.front().push_back(topology.spaces()[from].name);
     Row row{topology.spaces()[from].name};
     for (std::uint32_t to = 0; to < count; ++to) {
-      const Path& path = topology.graph().router->fastest(SpaceId{from}, SpaceId{to}, 1 << 30);
+      Router& router = *topology.graph().router;
+      if (router.candidates(SpaceId{from}, SpaceId{to}).empty()) {
+        row.emplace_back("-");
+        gaps = true;
+        continue;
+      }
+      const Path& path = router.fastest(SpaceId{from}, SpaceId{to}, 1 << 30);
       row.push_back((path.rate ? fmt::format("{:.4g}", *path.rate / 1e9) : "?") +
                     (path.legs.size() > 1 ? "*" : ""));
     }
     rows.push_back(std::move(row));
   }
   return fmt::format(
-      "\nGB/s of a lone copy from row to column{} (* staged, ? unknown)\n{}",
+      "\nGB/s of a lone copy from row to column{} (* staged, ? unknown{})\n{}",
       count < topology.spaces().size() ? fmt::format(", for the first {} spaces", count) : "",
-      table(rows));
+      gaps ? ", - no route" : "", table(rows));
 }
 
 std::string path_text(const Topology::Graph& graph, const Path& path) {
@@ -120,7 +127,10 @@ std::string bottleneck_text(const Topology::Graph& graph, const Path& path) {
           ? fmt::format("space {}, {}", name, rates_text(all.spaces[index_of(node)]))
           : fmt::format("{} {}, {}", is_link(graph, path.bottleneck) ? "link" : "switch", name,
                         speed_text(bandwidth_of(graph, path.bottleneck)));
-  return passes == 1 ? text : fmt::format("{}, which each byte passes {} times", text, passes);
+  if (passes < 1 - 1e-9)
+    return fmt::format("{}, which carries {:.3g}% of the bytes", text, 100 * passes);
+  return passes < 1 + 1e-9 ? text
+                           : fmt::format("{}, which each byte passes {:.3g} times", text, passes);
 }
 
 }  // namespace
@@ -172,6 +182,8 @@ std::string explain_route(const Topology& topology, SpaceId from, SpaceId to, st
   std::vector<Row> rows{
       {"route", path_text(graph, path)},
       {"staged", path.legs.size() > 1 ? staging_text(graph, candidates, path) : "no"}};
+  if (path.routes > 1)
+    rows.push_back({"striped", fmt::format("over {} equal routes", path.routes)});
   if (!path.rate) {
     rows.push_back({"time", "unknown: " + unknown_speed_of(graph, path)});
     rows.push_back({"chosen", "for its few links, as no route has a known speed"});

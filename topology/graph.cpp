@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "topology/routes.h"
@@ -121,23 +122,6 @@ std::vector<std::vector<std::uint32_t>> contexts_by_space(const Description& des
   return contexts;
 }
 
-void check_reach(const Topology::Graph& graph) {
-  const auto gap = graph.router->find_gap();
-  if (!gap) return;
-  const auto [from, to] = *gap;
-  const auto name = [&](SpaceId id) { return graph.description.space(id).name; };
-  const char* cure =
-      "add a link: bytes pass only through switches, host spaces and spaces with "
-      "'forwards: true'";
-  if (!graph.share_a_context(from, to)) {
-    cure = "no context knows both, so link each to an unpinned_host space";
-  } else if (!graph.may_join(from, to)) {
-    cure = "they are under no_peer, so link each to a host space";
-  }
-  throw Invalid{name(from == graph.host ? to : from),
-                fmt::format("space '{}' cannot reach space '{}'; {}", name(from), name(to), cure)};
-}
-
 }  // namespace
 
 std::vector<std::string> Description::names_of(const std::vector<DeviceId>& ids) const {
@@ -157,9 +141,20 @@ Topology make_topology(Description description) {
   for (auto& group : description.no_peer) sort_distinct(group);
   for (std::uint32_t i = 0; i < description.devices.size(); ++i)
     check_default(description, DeviceId{i});
-  auto graph = std::make_shared<const Topology::Graph>(std::move(description));
-  check_reach(*graph);
-  return Topology{std::move(graph)};
+  return Topology{std::make_shared<const Topology::Graph>(std::move(description))};
+}
+
+void require_all_routes(const Topology& topology) {
+  if (const auto gap = topology.graph().router->find_gap()) {
+    throw Invalid{"",
+                  fmt::format("cases copy between any two spaces, but in {} {}", topology.name(),
+                              why_no_route(topology.graph(), gap->first, gap->second))};
+  }
+}
+
+std::string_view to_string(Striping striping) {
+  constexpr std::array<std::string_view, 3> names{"switches", "all", "none"};
+  return names[index_of(striping)];
 }
 
 }  // namespace topo

@@ -4,6 +4,7 @@
 #include <memspace/error.h>
 #include <memspace/topology.h>
 
+#include <map>
 #include <unordered_map>
 
 namespace memspace {
@@ -40,6 +41,24 @@ inline std::optional<double> copy_rate(const Space& space) {
   return read && write ? std::optional{*read / (1 + *read / *write)} : std::nullopt;
 }
 
+// Which of several equal routes one copy is split over. Copies spread over the others.
+enum class Striping : std::uint8_t {
+  switches,  // parallel links, and routes through different switches
+  all,       // routes through different forwarding spaces too
+  none,
+};
+std::string_view to_string(Striping striping);
+
+// By name, in lower case.
+using ParameterValues = std::map<std::string, std::string>;
+
+// A file with params, kept so that it can be read again with other values.
+struct Parameterized {
+  std::string yaml, origin;
+  std::vector<std::string> names;  // that it declares
+  ParameterValues given;           // in place of their defaults
+};
+
 // A topology that has not been checked yet.
 struct Description {
   std::string name;
@@ -48,6 +67,8 @@ struct Description {
   std::vector<Switch> switches;
   std::optional<std::vector<Link>> links;  // absent: each space is linked to the first host space
   std::vector<std::vector<SpaceId>> no_peer;
+  Striping striping = Striping::switches;
+  std::shared_ptr<const Parameterized> source;  // null without params
 
   const Space& space(SpaceId id) const { return spaces[index_of(id)]; }
   std::size_t node_count() const { return spaces.size() + switches.size(); }
@@ -70,6 +91,13 @@ class Invalid : public InputError {
 
 // Throws Invalid. Names must be distinct already, and ids in range.
 Topology make_topology(Description description);
+
+// For what may copy between any two spaces. Throws Invalid if some pair has no route.
+void require_all_routes(const Topology& topology);
+
+bool has_parameter(const Topology& topology, std::string_view name);
+// The topology with some of its params replaced. Throws InputError.
+Topology with_parameters(const Topology& topology, const ParameterValues& values);
 
 constexpr std::int64_t default_color(SpaceKind kind) { return is_host(kind) ? 5 : 0; }
 

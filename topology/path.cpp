@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <span>
 
 #include "topology/support/lists.h"
 
@@ -50,7 +49,7 @@ void add_up(Loads& loads) {
   loads.resize(kept);
 }
 
-Loads loads_of(const Topology::Graph& graph, const Leg& leg) {
+Loads loads_of(const Topology::Graph& graph, const Leg& leg, const Stripes& stripes) {
   Loads loads;
   const auto access = [&](std::optional<SpaceId> id, auto rate_of) {
     for (; id; id = graph.description.space(*id).backed_by) {
@@ -61,14 +60,18 @@ Loads loads_of(const Topology::Graph& graph, const Leg& leg) {
   };
   access(leg.from, read_rate);
   access(leg.to, write_rate);
-  const auto pass = [&](ResourceId resource) {
-    if (bandwidth_of(graph, resource)) loads.push_back({resource});
+  const auto cross = [&](const Hop& hop, double share) {
+    const Link& link = graph.links[hop.link];
+    if (link.bandwidth) loads.push_back({direction_of(graph, hop), 0, share});
+    if (link.both_ways)
+      loads.push_back({link_resource(graph, hop.link, LinkPart::both_ways), 0, share});
+    const NodeId next = end_of(graph, hop);
+    if (!graph.description.is_space(next) && graph.description.switch_at(next).bandwidth)
+      loads.push_back({static_cast<ResourceId>(next), 0, share});
   };
-  for (const Hop& hop : leg.hops) {
-    pass(direction_of(graph, hop));
-    pass(link_resource(graph, hop.link, LinkPart::both_ways));
-    if (const NodeId next = end_of(graph, hop); !graph.description.is_space(next))
-      pass(static_cast<ResourceId>(next));
+  for (const auto& [hop, share] : stripes.shares) cross(hop, share);
+  if (stripes.shares.empty()) {
+    for (const Hop& hop : leg.hops) cross(hop, 1);
   }
   add_up(loads);
   return loads;
@@ -122,29 +125,40 @@ std::optional<double> bandwidth_of(const Topology::Graph& graph, ResourceId reso
   return part == LinkPart::both_ways ? link.both_ways : link.bandwidth;
 }
 
-std::string name_of(const Topology::Graph& graph, ResourceId resource) {
-  const Description& description = graph.description;
-  if (!is_link(graph, resource)) return description.name_of(static_cast<NodeId>(resource));
+std::pair<NodeId, NodeId> ends_of(const Topology::Graph& graph, ResourceId resource) {
+  if (!is_link(graph, resource))
+    return {static_cast<NodeId>(resource), static_cast<NodeId>(resource)};
   const auto [link, part] = link_part(graph, resource);
-  const std::string& from = description.name_of(link.from);
-  const std::string& to = description.name_of(link.to);
-  if (part == LinkPart::backwards) return to + " -> " + from;
-  return from + (part == LinkPart::forwards ? " -> " : " <-> ") + to;
+  return part == LinkPart::backwards ? std::pair{link.to, link.from}
+                                     : std::pair{link.from, link.to};
 }
 
-Path::Path(const Topology::Graph& graph, std::vector<Leg> chain) : legs{std::move(chain)} {
+std::string name_of(const Topology::Graph& graph, ResourceId resource) {
+  const auto [from, to] = ends_of(graph, resource);
+  const std::string& first = graph.description.name_of(from);
+  if (!is_link(graph, resource)) return first;
+  const bool both_ways = link_part(graph, resource).second == LinkPart::both_ways;
+  return first + (both_ways ? " <-> " : " -> ") + graph.description.name_of(to);
+}
+
+Path::Path(const Topology::Graph& graph, std::vector<Leg> chain, std::span<const Stripes> stripes)
+    : legs{std::move(chain)} {
   Loads loads;
   Limit cap = no_limit;
   bool known = true;
   double through_each_leg = 0;  // seconds a byte, one leg after the other
-  for (const Leg& leg : legs) {
+  const Stripes unsplit;
+  for (std::size_t i = 0; i < legs.size(); ++i) {
+    const Leg& leg = legs[i];
+    const Stripes& split = stripes.empty() ? unsplit : stripes[i];
+    routes = std::max(routes, split.routes);
     known = known && !first_unknown(graph, leg);
     const Space& from = graph.description.space(leg.from);
     const Space& to = graph.description.space(leg.to);
     latency += std::max(from.copy_overhead, to.copy_overhead);
     row_overhead = std::max({row_overhead, from.row_overhead, to.row_overhead});
     for (const Hop& hop : leg.hops) latency += graph.links[hop.link].latency;
-    const Loads alone = loads_of(graph, leg);
+    const Loads alone = loads_of(graph, leg, split);
     const Limit pageable = pageable_limit(graph, leg);
     cap = std::min(cap, pageable);
     through_each_leg += 1 / narrowest(graph, alone, pageable).first;

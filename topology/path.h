@@ -1,6 +1,8 @@
 // A route in full: the links it crosses, the bandwidth it uses and the time it takes.
 #pragma once
 
+#include <span>
+
 #include "topology/graph.h"
 
 namespace memspace::topo {
@@ -16,6 +18,8 @@ std::size_t resource_count(const Topology::Graph& graph);
 bool is_link(const Topology::Graph& graph, ResourceId resource);
 // For a space, that of its reads.
 std::optional<double> bandwidth_of(const Topology::Graph& graph, ResourceId resource);
+// Of a link, in the direction of travel; of a space or a switch, its node twice.
+std::pair<NodeId, NodeId> ends_of(const Topology::Graph& graph, ResourceId resource);
 std::string name_of(const Topology::Graph& graph, ResourceId resource);
 
 struct Use {
@@ -40,8 +44,16 @@ struct Leg {
   bool operator==(const Leg&) const = default;
 };
 
+// How a leg's bytes are split over equal routes, of which its `hops` are one.
+struct Stripes {
+  std::vector<std::pair<Hop, double>>
+      shares;  // the fraction that crosses each link; none if unsplit
+  double routes = 1;
+};
+
 struct Path {
-  Path(const Topology::Graph& graph, std::vector<Leg> chain);
+  // `stripes` is empty, or has an entry for each leg.
+  Path(const Topology::Graph& graph, std::vector<Leg> chain, std::span<const Stripes> stripes = {});
 
   // The time before the bytes arrive at the full rate: latency, overheads, and filling the
   // pipeline. `rows` are the pieces between gaps.
@@ -58,6 +70,7 @@ struct Path {
   std::vector<Leg> legs;
   std::vector<Use> uses;  // of resources whose bandwidth is known
   double latency = 0;     // of its links, with the copy_overhead of each leg
+  double routes = 1;      // that it is striped over, on the leg with the most
   double row_overhead = 0;
   std::optional<double> pageable_cap;  // on the rate of each copy
   std::optional<double> rate;          // bytes a second; absent if a speed on the way is unknown

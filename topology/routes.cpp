@@ -1,5 +1,7 @@
 #include "topology/routes.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "topology/travel_graph.h"
@@ -14,8 +16,8 @@ void add_pareto_front(const Topology::Graph& graph, TravelGraph& travel, SpaceId
   double wider_than = 0;
   while (auto found = travel.least_latency(from, to, {wider_than, staging})) {
     wider_than = found->width;
-    if (std::ranges::count(paths, found->legs, &Path::legs) == 0)
-      paths.emplace_back(graph, std::move(found->legs));
+    if (!staging || found->legs.size() > 1)
+      paths.emplace_back(graph, std::move(found->legs), found->stripes);
   }
 }
 
@@ -26,6 +28,19 @@ std::optional<SpaceId> first_missed(const std::vector<bool>& reached) {
 }
 
 }  // namespace
+
+std::string why_no_route(const Topology::Graph& graph, SpaceId from, SpaceId to) {
+  const char* cure =
+      "add a link: bytes pass only through switches, host spaces and spaces with "
+      "'forwards: true'";
+  if (!graph.share_a_context(from, to)) {
+    cure = "no context knows both, so link each to an unpinned_host space";
+  } else if (!graph.may_join(from, to)) {
+    cure = "they are under no_peer, so link each to a host space";
+  }
+  return fmt::format("space '{}' cannot reach space '{}'; {}", graph.description.space(from).name,
+                     graph.description.space(to).name, cure);
+}
 
 Router::Router(const Topology::Graph& graph) : graph_{graph} {
   using Numbers = std::vector<std::uint32_t>;
@@ -83,7 +98,9 @@ TravelGraph& Router::travel_from(SpaceId from) {
 }
 
 bool Router::has_leg(SpaceId from, SpaceId to) {
-  if (candidates(from, to).front().legs.size() == 1) return true;
+  const std::vector<Path>& paths = candidates(from, to);
+  if (paths.empty()) return false;
+  if (paths.front().legs.size() == 1) return true;
   // A leg of unknown speed is no candidate beside a staged path whose speed is known.
   const std::lock_guard lock{mutex_};
   return travel_from(from).least_latency(from, to, {std::nullopt, false}).has_value();
@@ -117,6 +134,7 @@ const std::vector<Path>& Router::candidates(SpaceId from, SpaceId to) {
 
 const Path& Router::fastest(SpaceId from, SpaceId to, std::uint64_t bytes) {
   const std::vector<Path>& paths = candidates(from, to);
+  if (paths.empty()) throw InputError{why_no_route(graph_, from, to)};
   return *std::ranges::min_element(paths, {},
                                    [&](const Path& path) { return path.seconds(bytes); });
 }

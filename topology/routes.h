@@ -11,6 +11,9 @@ namespace memspace::topo {
 
 class TravelGraph;
 
+// "space 'a' cannot reach space 'b'", with the cause and the cure.
+std::string why_no_route(const Topology::Graph& graph, SpaceId from, SpaceId to);
+
 class Router {
  public:
   explicit Router(const Topology::Graph& graph);
@@ -18,10 +21,11 @@ class Router {
 
   // Two spaces of which the first cannot reach the second, if there are any.
   std::optional<std::pair<SpaceId, SpaceId>> find_gap() const;
-  // The paths that are worth taking for some size, those without staging first. Never empty in a
-  // valid topology. References last as long as the router.
+  // The paths that are worth taking for some size, those without staging first; none if there is no
+  // route. References last as long as the router.
   const std::vector<Path>& candidates(SpaceId from, SpaceId to);
   // The first of the fastest candidates. A path of unknown speed is taken only for lack of another.
+  // Throws InputError if there is none.
   const Path& fastest(SpaceId from, SpaceId to, std::uint64_t bytes);
   // Whether bytes can go there without staging, be that the fastest way or not.
   bool has_leg(SpaceId from, SpaceId to);

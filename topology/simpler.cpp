@@ -100,7 +100,9 @@ class Simplifier {
     Description changed = start_;
     change(changed);
     try {
-      found_.push_back(make_topology(std::move(changed)));
+      Topology simpler = make_topology(std::move(changed));
+      require_all_routes(simpler);
+      found_.push_back(std::move(simpler));
     } catch (const Invalid&) {
       return;  // this step is not open; the others may be
     }

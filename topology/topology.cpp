@@ -10,6 +10,25 @@
 #include "topology/yaml/tree.h"
 
 namespace memspace {
+namespace {
+
+// From nodes=4,link=25GB/s.
+topo::ParameterValues parameter_values(std::string_view list) {
+  topo::ParameterValues values;
+  while (!list.empty()) {
+    const std::string_view setting = list.substr(0, list.find(','));
+    list.remove_prefix(std::min(list.size(), setting.size() + 1));
+    const std::size_t equals = setting.find('=');
+    if (equals == std::string_view::npos || equals + 1 == setting.size()) {
+      throw InputError{fmt::format(
+          "'{}' sets no param of the topology; write TOPOLOGY:NAME=VALUE,NAME=VALUE", setting)};
+    }
+    values[std::string{setting.substr(0, equals)}] = setting.substr(equals + 1);
+  }
+  return values;
+}
+
+}  // namespace
 
 std::string_view to_string(SpaceKind kind) {
   constexpr std::array<std::string_view, 4> names{"device", "pinned_host", "unpinned_host",
@@ -21,6 +40,13 @@ Topology Topology::load(const std::string& file_or_name) {
   namespace fs = std::filesystem;
   fs::path file = file_or_name;
   std::error_code ignored;
+  const std::size_t colon = file_or_name.rfind(':', file_or_name.rfind('='));
+  if (colon != std::string::npos && file_or_name.find('=', colon) != std::string::npos &&
+      !fs::exists(file, ignored)) {
+    return topo::with_parameters(
+        load(file_or_name.substr(0, colon)),
+        parameter_values(std::string_view{file_or_name}.substr(colon + 1)));
+  }
   if (!file.has_parent_path() && (!fs::exists(file, ignored) || fs::is_directory(file, ignored))) {
     const std::string name =
         lower_case((file.extension() == ".yaml" ? file.stem() : file).string());

@@ -1,42 +1,18 @@
 #include "topology/travel_graph.h"
 
 #include <boost/graph/breadth_first_search.hpp>
-#include <boost/graph/compressed_sparse_row_graph.hpp>
-#include <boost/graph/dijkstra_shortest_paths_no_color_map.hpp>
 #include <boost/graph/filtered_graph.hpp>
-#include <boost/property_map/function_property_map.hpp>
 
 #include <algorithm>
-#include <limits>
 #include <map>
+
+#include "topology/search_tree.h"
 
 namespace memspace::topo {
 namespace {
 
-constexpr double unlimited = std::numeric_limits<double>::infinity();
 constexpr std::size_t max_moves = 8'000'000;
-
-struct Move {
-  double width = unlimited;  // 0 if unknown
-  std::optional<Hop> hop;
-};
-
-using Vertex = std::uint32_t;  // the spaces, then the nodes once for each sort of beginning
-using MoveGraph = boost::compressed_sparse_row_graph<boost::directedS, boost::no_property, Move,
-                                                     boost::no_property, Vertex, std::uint32_t>;
-using MoveEdge = MoveGraph::edge_descriptor;
-
-struct Cost {
-  double latency = 0;
-  std::uint32_t legs = 0;
-  std::uint32_t links = 0;
-  std::uint32_t pageable_stops = 0;
-  auto operator<=>(const Cost&) const = default;
-  Cost operator+(const Cost& more) const {
-    return {latency + more.latency, legs + more.legs, links + more.links,
-            pageable_stops + more.pageable_stops};
-  }
-};
+constexpr std::size_t most_bytes_of_trees = 128 << 20;
 
 // Lists the moves. The faces of one memory are one node, since they share its links.
 class MoveList {
@@ -128,72 +104,13 @@ class MoveList {
   std::vector<Move> moves_;
 };
 
-// The moves that one search may make.
-struct OpenMoves {
-  const Topology::Graph* graph = nullptr;
-  const MoveGraph* moves = nullptr;
-  Vertex source = 0;
-  TravelGraph::Limits limits;
-
-  double width(MoveEdge edge) const {
-    double least = (*moves)[edge].width;
-    if (edge.src == source || edge.src >= graph->memory.size()) return least;
-    const Space& stop = graph->description.spaces[edge.src];
-    least = std::min({least, stop.pageable_upload.value_or(unlimited),
-                      stop.pageable_download.value_or(unlimited)});
-    // Staged bytes are written and read.
-    for (std::optional id = SpaceId{edge.src}; id;) {
-      const Space& space = graph->description.space(*id);
-      least = std::min(least, copy_rate(space).value_or(unlimited));
-      id = space.backed_by;
-    }
-    return least;
-  }
-
-  bool operator()(MoveEdge edge) const {
-    const auto& spaces = graph->description.spaces;
-    const bool stages = edge.src != source && edge.src < spaces.size();
-    if (stages && !(limits.staging && is_host(spaces[edge.src].kind))) return false;
-    return !limits.wider_than || width(edge) > *limits.wider_than;
-  }
-};
-
-struct Arrived {};
-
-// Throwing is how Boost.Graph ends a search early.
-struct Tracker : boost::default_dijkstra_visitor {
-  Vertex goal;
-  std::vector<MoveEdge>* came_by;
-
-  template <typename G>
-  void examine_vertex(Vertex vertex, const G&) const {
-    if (vertex == goal) throw Arrived{};
-  }
-  template <typename G>
-  void edge_relaxed(MoveEdge edge, const G& moves) const {
-    (*came_by)[target(edge, moves)] = edge;
-  }
-};
-
-TravelGraph::Walk retrace(const OpenMoves& open, const std::vector<MoveEdge>& came_by,
-                          Vertex goal) {
-  TravelGraph::Walk walk{.width = unlimited};
-  for (Vertex at = goal; at != open.source; at = came_by[at].src) {
-    if (at < open.graph->memory.size()) walk.legs.push_back({.to = SpaceId{at}});
-    Leg& leg = walk.legs.back();
-    leg.from = SpaceId{came_by[at].src};  // right once the leg's first move is reached
-    if (const auto& hop = (*open.moves)[came_by[at]].hop) leg.hops.push_back(*hop);
-    walk.width = std::min(walk.width, open.width(came_by[at]));
-  }
-  std::reverse(walk.legs.begin(), walk.legs.end());
-  for (Leg& leg : walk.legs) std::reverse(leg.hops.begin(), leg.hops.end());
-  return walk;
-}
-
 }  // namespace
 
 struct TravelGraph::Moves {
   MoveGraph graph;
+  std::map<std::tuple<SpaceId, std::optional<double>, bool>, SearchTree>
+      trees;  // by source and limits
+  std::size_t bytes_of_trees = 0;
 };
 
 TravelGraph::TravelGraph(const Topology::Graph& graph, const std::vector<SpaceId>& like,
@@ -223,30 +140,25 @@ std::vector<bool> TravelGraph::reach(SpaceId from) const {
 }
 
 std::optional<TravelGraph::Walk> TravelGraph::least_latency(SpaceId from, SpaceId to,
-                                                            Limits limits) const {
-  const MoveGraph& moves = moves_->graph;
-  const OpenMoves open{&graph_, &moves, static_cast<Vertex>(from), limits};
-  const auto cost_of = [&](MoveEdge edge) {
-    const auto& hop = moves[edge].hop;
-    const auto& spaces = graph_.description.spaces;
-    const bool departs = edge.src < spaces.size();
-    return Cost{hop ? graph_.links[hop->link].latency : 0, departs, hop.has_value(),
-                departs && spaces[edge.src].kind == SpaceKind::unpinned_host};
-  };
-  constexpr Cost never{.latency = unlimited};
-  std::vector<Cost> costs(num_vertices(moves), never);
-  std::vector<MoveEdge> came_by(costs.size());
-  costs[open.source] = {};
-  try {
-    boost::dijkstra_shortest_paths_no_color_map_no_init(
-        boost::make_filtered_graph(moves, open), open.source, boost::dummy_property_map{},
-        costs.data(), boost::make_function_property_map<MoveEdge>(cost_of),
-        boost::typed_identity_property_map<Vertex>{}, std::less<>{}, std::plus<>{}, never, Cost{},
-        Tracker{{}, static_cast<Vertex>(to), &came_by});
-  } catch (const Arrived&) {
-    return retrace(open, came_by, static_cast<Vertex>(to));
+                                                            Limits limits) {
+  auto& [moves, trees, bytes] = *moves_;
+  const auto goal = static_cast<Vertex>(to);
+  const std::tuple key{from, limits.wider_than, limits.staging};
+  auto found = trees.find(key);
+  if (found == trees.end() || !(found->second.reaches(goal) || found->second.complete())) {
+    // Each search from a space goes much further than the last, so that there are only a few.
+    const std::size_t least = found == trees.end() ? 0 : 8 * found->second.settled();
+    if (found != trees.end()) bytes -= found->second.bytes();
+    if (bytes > most_bytes_of_trees) {
+      trees.clear();
+      bytes = 0;
+    }
+    const OpenMoves open{&graph_, &moves, static_cast<Vertex>(from), limits};
+    found = trees.insert_or_assign(key, SearchTree{open, goal, least}).first;
+    bytes += found->second.bytes();
   }
-  return std::nullopt;
+  if (!found->second.reaches(goal)) return std::nullopt;
+  return found->second.walk_to(goal);
 }
 
 }  // namespace memspace::topo

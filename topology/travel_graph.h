@@ -25,10 +25,11 @@ class TravelGraph {
   };
   struct Walk {
     std::vector<Leg> legs;
-    double width = 0;  // the least bandwidth on the way
+    std::vector<Stripes> stripes;  // by leg, or none
+    double width = 0;              // the least bandwidth on the way
   };
   // Ties go to fewer legs, then to fewer links, then to staging in pinned memory.
-  std::optional<Walk> least_latency(SpaceId from, SpaceId to, Limits limits) const;
+  std::optional<Walk> least_latency(SpaceId from, SpaceId to, Limits limits);
 
  private:
   struct Moves;

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
 #include "model/reference/ledger.h"
 #include "model/reference/region.h"
+#include "model/reference/region_index.h"
 
 namespace memspace::reference {
 
@@ -37,17 +41,25 @@ struct Reliance {
   StepIndex late = 0, at = 0;
 };
 
-// An op costs time only for the pending ops on its own storages that it is not ordered after.
+// An op costs time only for the pending ops near its own bytes, however many queues there are.
 class Order {
  public:
-  // For each queue, how many of its ops come before.
-  using Clock = boost::container::small_vector<std::uint32_t, 4>;
+  // So many ops of a queue come before.
+  struct Count {
+    std::uint32_t queue = 0, ops = 0;
+  };
+  // A vector clock, of a point in one queue. Points with no wait between them share `others`.
+  struct Clock {
+    Count own;
+    std::shared_ptr<const std::vector<Count>> others;  // in order of queue; may be null
+
+    std::uint32_t ops_of(std::uint32_t queue) const;
+  };
 
   // One access of a queued op.
   struct Pending {
     Access access;
     StepIndex step = 0;
-    std::size_t queue = 0;
     Clock clock;  // just after the op
     // Positions in the log, or -1: the entry before it in its chain, and the last one before that
     // touches other elements.
@@ -76,37 +88,54 @@ class Order {
   // Oldest first.
   std::vector<const Pending*> pending() const;
   std::vector<const Pending*> pending_users(StorageId storage) const;
+  // The first million or so; they serve to trace failures, in far shorter programs.
   const std::vector<Reliance>& reliances() const { return reliances_; }
+  // The work done so far that can grow faster than the program: entries of clocks made, and
+  // accesses found in an index.
+  std::uint64_t effort() const { return effort_; }
 
  private:
-  struct Timeline {
-    std::size_t queue = 0;
-    Clock clock;
-  };
   // The accesses of one kind that one queue has made to one storage, linked from the last.
   struct Chain {
-    std::size_t queue = 0;
     Access::Kind kind{};
+    std::uint32_t queue = 0;
     std::int32_t last = -1;
+    auto key() const { return std::pair{kind, queue}; }
   };
-  using Chains = boost::container::small_vector<Chain, 2>;
+  using Chains = boost::container::small_vector<Chain, 2>;  // in order of key
   using Found = boost::container::small_vector<const Pending*, 8>;
 
-  const Chains& chains_of(StorageId storage) const;
+  bool tracing() const;
+  bool is_done(const Pending& entry) const;
+  bool precedes(const Pending& entry, const Clock& clock) const;
+  std::span<const Chain> chains_of(StorageId storage) const;
+  std::span<const Chain> chains_of(StorageId storage, Access::Kind kind) const;
   // The pending accesses that `clock` is not ordered after and that conflict with `access`.
   Found conflicts(const Clock& clock, const Access& access) const;
-  // The pending accesses that `later` is ordered after, and `earlier` is not.
-  Found between(const Clock& earlier, const Clock& later) const;
+  // Each adds those of one kind. The first gives up, and adds none, if there are many to look at.
+  bool find_in_chains(const Clock& clock, const Region& region, Access::Kind kind,
+                      Found& found) const;
+  void find_in_index(const Clock& clock, const Region& region, Access::Kind kind,
+                     Found& found) const;
+  // The positions in the log of a queue's accesses after one number of its ops, up to another.
+  std::span<const std::int32_t> between(std::uint32_t after, Count until) const;
+  void join(Clock& clock, const Clock& other) const;
   void advance(Clock& clock, const Clock& other, Reliance::Kind kind, StepIndex step);
-  void append(const Access& access, const Timeline& timeline, StepIndex step);
+  void rely_on_earlier(const Access& access, const Clock* clock, StepIndex step);
+  void append(const Access& access, const Clock& clock, StepIndex step);
 
-  std::unordered_map<Name, Timeline> timelines_;  // of queues and events
-  std::vector<Pending> log_;                      // since nothing was last pending
+  std::unordered_map<Name, Clock> clocks_;  // of queues and events
+  std::vector<Pending> log_;                // since nothing was last pending
   std::vector<std::vector<std::int32_t>> log_by_queue_;
+  std::vector<std::uint32_t> queues_in_log_;
   std::vector<Chains> chains_;  // by storage
-  Clock done_;                  // what the caller has waited for
+  // Made when first needed. Of accesses that follow each other alike in a chain, the last is
+  // listed.
+  mutable std::map<std::pair<StorageId, Access::Kind>, RegionIndex> indexes_;
+  std::vector<std::uint32_t> done_;  // by queue, the ops that the caller has waited for
   std::size_t pending_count_ = 0;
   std::vector<Reliance> reliances_;
+  mutable std::uint64_t effort_ = 0;
 };
 
 }  // namespace memspace::reference

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <vector>
 
+#include "model/reference/footprint.h"
+
 namespace memspace::reference {
 namespace {
 
@@ -14,6 +16,21 @@ std::vector<std::int64_t> sorted_first_bytes(const Region& region) {
   region.for_each([&](Position position) { bytes.push_back(position.byte); });
   std::sort(bytes.begin(), bytes.end());
   return bytes;
+}
+
+// Whether elements share a byte only if they have the same index.
+bool have_one_grid(const Entry& a, const Entry& b) {
+  return a.shape.layout.strides.empty() && element_bits(a.shape) >= 8 &&
+         (&a == &b || (a.offset == b.offset && a.shape == b.shape));
+}
+
+bool windows_meet(const Window& a, const Window& b) {
+  for (std::size_t axis = 0; axis < a.start.size(); ++axis) {
+    if (std::max(a.start[axis], b.start[axis]) >=
+        std::min(a.start[axis] + a.size[axis], b.start[axis] + b.size[axis]))
+      return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -39,21 +56,13 @@ std::int64_t first_byte(const Entry& array) {
 
 bool share_a_byte(const Region& a, const Region& b) {
   if (a.array->storage != b.array->storage || a.count() == 0 || b.count() == 0) return false;
+  if (!a.picks && !b.picks && have_one_grid(*a.array, *b.array))
+    return !a.window || !b.window || windows_meet(*a.window, *b.window);
   const std::int64_t a_first = first_byte(*a.array);
   const std::int64_t b_first = first_byte(*b.array);
   if (a_first + byte_size(a.array->shape) <= b_first) return false;
   if (b_first + byte_size(b.array->shape) <= a_first) return false;
-  if (std::max(a.count(), b.count()) > most_elements_to_visit) return true;
-
-  const std::vector<std::int64_t> a_bytes = sorted_first_bytes(a);
-  const int a_width = byte_width(a.array->shape.type);
-  const int b_width = byte_width(b.array->shape.type);
-  bool shared = false;
-  b.for_each([&](Position position) {
-    const auto next = std::upper_bound(a_bytes.begin(), a_bytes.end(), position.byte - a_width);
-    shared = shared || (next != a_bytes.end() && *next < position.byte + b_width);
-  });
-  return shared;
+  return meet(footprint_of(a), footprint_of(b));
 }
 
 SelfOverlap self_overlap(const Region& region) {

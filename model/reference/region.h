@@ -57,7 +57,7 @@ struct Region {
   Dims picked(Dims index) const;
 };
 
-// Exact for regions of up to a million elements; for larger ones, whether their spans meet.
+// Decided by arithmetic, at any size. Where footprint.h or lattice.h gives up, the answer is yes.
 bool share_a_byte(const Region& a, const Region& b);
 
 enum class SelfOverlap : std::uint8_t {

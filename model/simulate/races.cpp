@@ -7,8 +7,7 @@ namespace memspace::simulate {
 
 bool RaceCheck::check(const Step& step) {
   if (!machine_) return false;
-  comparisons_ += machine_->order().pending_count() + machine_->ledger().live_count() / 8;
-  if (comparisons_ > most_comparisons || lines_.size() == most_steps) {
+  if (machine_->order().effort() > most_effort || lines_.size() == most_steps) {
     machine_.reset();
     return false;
   }

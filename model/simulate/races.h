@@ -6,7 +6,7 @@
 
 namespace memspace::simulate {
 
-// The model compares each op with all that are pending, and remembers every name.
+// The model remembers every name and every clock, so the limits are those of memory.
 class RaceCheck {
  public:
   RaceCheck(const Topology& topology, const Capabilities& capabilities)
@@ -16,12 +16,11 @@ class RaceCheck {
   bool check(const Step& step);
 
  private:
-  static constexpr std::uint64_t most_comparisons = 50'000'000;
-  static constexpr std::size_t most_steps = 100'000;
+  static constexpr std::uint64_t most_effort = 40'000'000;
+  static constexpr std::size_t most_steps = 500'000;
 
   std::optional<reference::Machine> machine_;
   std::vector<int> lines_;
-  std::uint64_t comparisons_ = 0;
 };
 
 // The simulation's choice where the rules leave one: share if it may, else take over a donation.

@@ -250,8 +250,14 @@ class Lowering {
 
 Schedule read_schedule(std::string_view text, const std::string& origin, const Topology& topology,
                        const Parameters& parameters) {
-  Lowering lowering{topology};
-  for_each_step(text, origin, topology, parameters,
+  Parameters of_program, of_topology;
+  for (const auto& [name, value] : parameters) {
+    if (topo::has_parameter(topology, name)) of_topology[name] = value;
+    if (!of_topology.contains(name) || program_has_parameter(text, name)) of_program[name] = value;
+  }
+  const Topology machine = topo::with_parameters(topology, of_topology);
+  Lowering lowering{machine};
+  for_each_step(text, origin, machine, of_program,
                 [&](const Step& step, std::string_view line, const Program& program) {
                   lowering.add(step, line, program);
                 });

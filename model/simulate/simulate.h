@@ -44,7 +44,8 @@ struct Timeline {
   std::vector<topo::RateSample> rates;  // likewise
 };
 
-// Reads a program's text. Throws InputError if an op is invalid or races with another.
+// Reads a program's text. Throws InputError if an op is invalid or races with another. A
+// parameter goes to the program, the topology or both, as they declare it.
 Schedule read_schedule(std::string_view text, const std::string& origin, const Topology& topology,
                        const Parameters& parameters = {});
 

@@ -5,6 +5,7 @@
 
 #include "model/text/text.h"
 #include "model/text/variables.h"
+#include "topology/routes.h"
 #include "topology/tests/refusal.h"
 
 namespace memspace::simulate {
@@ -90,6 +91,22 @@ TEST(Simulation, AWrongProgramIsRefusedAtItsLine) {
   EXPECT_THAT(error("y = put x ram queue=q"),
               StartsWith("t.prog:6: the op races with the one on line 5"));
   EXPECT_THAT(error("free a\nfree a"), AllOf(StartsWith("t.prog:7:"), HasSubstr("freed")));
+}
+
+TEST(Simulation, ATasksTransfersMayRunAtOnceAcrossAPod) {
+  constexpr std::uint64_t bytes = 1'000'000;
+  Schedule schedule{Topology::load("dgx-h100-pod:nodes=4,group=2")};
+  const auto gpus = std::span{schedule.topology.devices()}.subspan(4);
+  Task& task = schedule.tasks.emplace_back(Task{.at_once = true});
+  schedule.lanes[0].tasks.push_back(TaskId{0});
+  for (const Device& from : gpus) {
+    for (const Device& to : gpus)
+      task.transfers.push_back(
+          {&schedule.topology.graph().router->fastest(from.default_space, to.default_space, bytes),
+           bytes});
+  }
+  // Each network card carries a part for each of the 24 GPUs of other nodes.
+  EXPECT_NEAR(run(schedule).seconds, 24.0 * bytes / 50e9, 4e-6);
 }
 
 TEST(SimulationLimit, Names) {

@@ -216,6 +216,12 @@ class Expander {
 
 }  // namespace
 
+bool declares_parameter(std::string_view line, std::string_view name) {
+  const auto directive = directive_of(without_blanks(line));
+  return directive && directive->kind == Directive::Kind::param &&
+         split_word(directive->rest).first == name;
+}
+
 void expand(const std::vector<std::string_view>& lines, const std::string& origin,
             const Parameters& parameters, std::uint64_t most_repeated,
             const std::function<void(std::string_view, int)>& visit) {

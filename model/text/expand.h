@@ -21,6 +21,8 @@ namespace text {
 inline constexpr std::size_t max_block_depth = 16;
 inline constexpr std::size_t max_repeated_line_length = 4096;
 
+bool declares_parameter(std::string_view line, std::string_view name);
+
 // Calls `visit` with each line that results and the number of the line that it came from. Adds the
 // place to what `visit` throws. Before the first call, refuses a text whose repeats go through more
 // than `most_repeated` lines.

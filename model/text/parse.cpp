@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <memspace/error.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "model/text/parse_step.h"
@@ -101,8 +102,12 @@ std::optional<Topology> topology_of_program(std::string_view source, const std::
     }
     if (name.empty()) continue;
     const fs::path beside = fs::path{origin}.parent_path() / name;
+    const fs::path without_params =
+        fs::path{origin}.parent_path() / name.substr(0, name.rfind(':'));
+    const bool is_beside =
+        fs::is_regular_file(beside, ignored) || fs::is_regular_file(without_params, ignored);
     try {
-      named = Topology::load(fs::is_regular_file(beside, ignored) ? beside.string() : name);
+      named = Topology::load(is_beside ? beside.string() : name);
     } catch (const InputError& error) {
       throw InputError{origin, number, error.what()};
     }
@@ -113,6 +118,12 @@ std::optional<Topology> topology_of_program(std::string_view source, const std::
     return Topology::load(twin.string());
   }
   return named;
+}
+
+bool program_has_parameter(std::string_view source, std::string_view name) {
+  return std::ranges::any_of(text::lines_of(source), [&](std::string_view line) {
+    return text::declares_parameter(line, name);
+  });
 }
 
 Program parse_program(std::string_view source, const std::string& origin, const Topology& topology,

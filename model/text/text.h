@@ -21,6 +21,8 @@ inline constexpr std::uint64_t max_streamed_lines = 4'000'000;
 // The topology that a program's text names or holds, or that is saved beside the file `origin`.
 std::optional<Topology> topology_of_program(std::string_view text, const std::string& origin);
 
+bool program_has_parameter(std::string_view text, std::string_view name);
+
 // Throws InputError, with `origin` and the line.
 Program parse_program(std::string_view text, const std::string& origin, const Topology& topology,
                       const Parameters& parameters = {});

@@ -8,6 +8,7 @@
 
 #include "proptests/campaign/job.h"
 #include "proptests/campaign/saving.h"
+#include "topology/graph.h"
 #include "topology/support/files.h"
 
 namespace memspace {
@@ -86,6 +87,7 @@ std::string digest_of(std::string_view text) {
 
 void use_topology(Campaign& campaign, const std::string& file_or_name) {
   campaign.topology = Topology::load(file_or_name);
+  topo::require_all_routes(*campaign.topology);
   campaign.topology_flag = " --topology " + shell_word(file_or_name);
   const std::vector<std::string> shipped = shipped_topologies();
   if (std::ranges::count(shipped, file_or_name) > 0) campaign.shipped_topology_name = file_or_name;

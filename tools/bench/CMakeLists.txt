@@ -5,7 +5,10 @@ if(NOT PROJECT_IS_TOP_LEVEL OR NOT benchmark_FOUND)
 endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-# It is built only by name.
+# These two are built only by name.
+add_executable(memspace-all-to-all-bench EXCLUDE_FROM_ALL all_to_all.cpp)
+memspace_options(memspace-all-to-all-bench)
+target_link_libraries(memspace-all-to-all-bench PRIVATE memspace_model)
 add_executable(memspace-layout-bench EXCLUDE_FROM_ALL layouts.cpp)
 memspace_options(memspace-layout-bench)
 target_link_libraries(memspace-layout-bench PRIVATE memspace_model benchmark::benchmark)

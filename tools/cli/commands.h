@@ -12,6 +12,7 @@ Command merge_command();
 Command faults_command();
 std::vector<Command> listing_commands();
 Command simulate_command();
+Command sweep_command();
 std::vector<Command> topo_show_commands();
 Command topo_import_command();
 Command topo_probe_command();
@@ -26,7 +27,7 @@ inline std::vector<Command> all_commands() {
   return joined<Command>(
       {{check_command(), diff_command(), run_command(), merge_command(), faults_command()},
        listing_commands(),
-       {simulate_command()},
+       {simulate_command(), sweep_command()},
        topo_show_commands(),
        {topo_import_command(), topo_probe_command(), topo_draw_command()},
        layout_commands(),

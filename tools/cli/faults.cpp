@@ -52,7 +52,7 @@ Exit list_faults(const FaultsArguments& arguments) {
 
 Campaign hunting_campaign(const FaultsArguments& arguments) {
   Campaign campaign{{{arguments.backend, backend_factory(arguments.backend)}}};
-  if (arguments.topology != "random") campaign.topology = Topology::load(arguments.topology);
+  if (arguments.topology != "random") use_topology(campaign, arguments.topology);
   campaign.seconds = parse_seconds(arguments.time);
   // In virtual time no op is slow, so the fault that hangs need not be waited for long.
   if (!find_backend(arguments.backend, {}).real_device) campaign.op_timeout = 0.5;

@@ -69,6 +69,7 @@ TopoJson topology_json(const Topology& topology) {
   for (const topo::Link& link : topology.graph().links)
     json["links"].push_back(link_json(all, link));
   for (const auto& group : all.no_peer) json["no_peer"].push_back(all.names_of(group));
+  if (all.striping != topo::Striping::switches) json["stripe"] = to_string(all.striping);
   return json;
 }
 
@@ -77,6 +78,7 @@ TopoJson route_json(const Topology::Graph& graph, const topo::Path& path, std::u
   return {{"path", path.nodes(graph)},
           {"staged", !staged_in.empty()},
           {"staged_in", staged_in},
+          {"striped_over", path.routes},
           {"bytes", bytes},
           {"seconds", or_null(path.seconds(bytes))},
           {"bandwidth", or_null(path.rate)},

@@ -9,6 +9,7 @@
 #include "topology/random.h"
 #include "topology/support/files.h"
 #include "topology/tests/flows.h"
+#include "topology/tests/refusal.h"
 
 namespace memspace::topo {
 namespace {
@@ -24,11 +25,11 @@ std::vector<std::string> stops_of(const char* name, const char* from, const char
   return topology.graph().description.names_of(route_of(topology, from, to, 1 << 30).stops);
 }
 
-Topology pair_joined_by(const std::string& links) {
+Topology pair_joined_by(const std::string& links, const std::string& rest = "") {
   return Topology::parse(
       "devices: [{name: gpu, kind: gpu}]\nswitches: [{name: far}]\n"
       "spaces: [{name: m0..1, kind: device, devices: gpu}]\nlinks: [" +
-          links + "]",
+          links + "]\n" + rest,
       "t.yaml");
 }
 
@@ -60,6 +61,74 @@ TEST(Route, CrossesATorusByTheFewestHops) {
       "t.yaml");
   EXPECT_EQ(route_of(torus, "hbm0", "hbm2184", 0).seconds, 24);  // (8, 8, 8)
   EXPECT_EQ(route_of(torus, "hbm0", "hbm4095", 0).seconds, 3);
+}
+
+TEST(Route, IsAnErrorOnlyForThePairThatHasNone) {
+  const Topology topology = pair_joined_by("{from: m0, to: m1, bandwidth: 1 B/s}");
+  EXPECT_EQ(route_of(topology, "m0", "m1", 8).seconds, 8);
+  EXPECT_THAT(input_error_of([&] { route_of(topology, "m1", "m0", 8); }),
+              testing::StartsWith("space 'm1' cannot reach space 'm0'"));
+  EXPECT_THROW(require_all_routes(topology), Invalid);
+}
+
+TEST(Striping, SplitsACopyOverParallelLinksByTheirBandwidth) {
+  const std::string links =
+      "{between: [m0, m1], bandwidth: 1 B/s}, {between: [m0, m1], bandwidth: 3 B/s}";
+  EXPECT_EQ(route_of(pair_joined_by(links), "m0", "m1", 12).seconds, 3);
+  EXPECT_EQ(route_of(pair_joined_by(links, "stripe: none"), "m0", "m1", 12).seconds, 4);
+}
+
+TEST(Striping, CrossesDifferentForwardingSpacesOnlyIfAsked) {
+  const std::string square = Topology::load("tpu-v4-host").yaml();
+  const auto rate = [](const std::string& yaml) {
+    return Topology::parse(yaml, "t").graph().router->fastest(SpaceId{2}, SpaceId{5}, 1 << 30).rate;
+  };
+  EXPECT_EQ(rate(square), 45e9);
+  EXPECT_EQ(rate(square + "stripe: all"), 90e9);
+}
+
+TEST(Striping, AppliesToEachLegOfAStagedCopy) {
+  const Topology topology = Topology::parse(
+      "devices: [{name: gpu, kind: gpu}]\nno_peer: [m0, m1]\n"
+      "spaces: [{name: m0..1, kind: device, devices: gpu}, {name: ram0..1, kind: unpinned_host}]\n"
+      "links: [{between: [m*, ram*], count: 2, bandwidth: 1 B/s}]",
+      "t.yaml");
+  const Path& path = topology.graph().router->fastest(SpaceId{0}, SpaceId{1}, 1 << 30);
+  EXPECT_EQ(path.rate, 2);  // through one of the two hosts
+  EXPECT_EQ(path.uses.size(), 4);
+}
+
+TEST(Striping, WithoutItCopiesTakeTurnsAtEqualRoutes) {
+  const Topology topology = Topology::parse(
+      "devices: [{name: gpu, kind: gpu}]\nstripe: none\nswitches: [{name: s}]\n"
+      "spaces: [{name: m0..4, kind: device, devices: gpu}]\n"
+      "links: [{between: [m0..3, s], bandwidth: 9 B/s}, {between: [s, m4], count: 4, bandwidth: 1 "
+      "B/s}]",
+      "t.yaml");
+  Flows flows;
+  for (std::uint32_t i = 0; i < 4; ++i)
+    flows.emplace_back(&topology.graph().router->fastest(SpaceId{i}, SpaceId{4}, 8), 8);
+  EXPECT_THAT(finishing_times(topology, flows), testing::Each(8));
+}
+
+TEST(Sharing, WithLittleEffortStaysNearTheExactTimes) {
+  const Topology pod = Topology::load("dgx-h100-pod:nodes=3");
+  Flows flows;
+  for (const Device& from : std::span{pod.devices()}.subspan(3)) {
+    for (const Device& to : std::span{pod.devices()}.subspan(3)) {
+      flows.emplace_back(
+          &pod.graph().router->fastest(from.default_space, to.default_space, 1 << 30),
+          1e6 * static_cast<double>(1 + flows.size() * 7919 % 1000));
+    }
+  }
+  LinkSharing exact{pod.graph()};
+  LinkSharing rough{pod.graph()};
+  rough.set_effort({0, 0});
+  const std::vector<double> expected = finishing_times(exact, flows);
+  const std::vector<double> times = finishing_times(rough, flows);
+  EXPECT_TRUE(rough.approximate() && !exact.approximate());
+  for (std::size_t i = 0; i < times.size(); ++i)
+    EXPECT_NEAR(times[i] / expected[i], 1, 2 * sharing_tolerance);
 }
 
 TEST(Sharing, DirectionsAreIndependentUnlessBothWaysCapsThem) {
@@ -99,7 +168,6 @@ RC_GTEST_PROP(RandomTopology, DependsOnItsSeedAlone, (std::uint64_t seed)) {
   RC_ASSERT(random_topology(seed).yaml() == random_topology(seed).yaml());
 }
 
-// The reader checks validity, so this also says that random topologies are valid.
 RC_GTEST_PROP(RandomTopology, ReadsBackWithTheSameSpacesAndRoutes, ()) {
   const Topology topology = any_topology();
   const Topology again = Topology::parse(topology.yaml(), "again");
@@ -192,7 +260,9 @@ RC_GTEST_PROP(RouteLaw, NoChainOfLinksIsFaster, ()) {
   const std::uint64_t bytes = any_size();
   const double least =
       least_seconds(topology.graph(), NodeId{0}, 1, 0, 0, static_cast<double>(bytes));
-  RC_ASSERT(std::abs(*route_of(topology, "m0", "m1", bytes).seconds / least - 1) < 1e-9);
+  RC_ASSERT(*route_of(topology, "m0", "m1", bytes).seconds < least * (1 + 1e-9));
+  all.striping = Striping::none;
+  RC_ASSERT(std::abs(*route_of(make_topology(all), "m0", "m1", bytes).seconds / least - 1) < 1e-9);
 }
 
 RC_GTEST_PROP(SharingLaw, NothingCarriesMoreThanItCanAndNothingWaitsInVain, ()) {

@@ -60,6 +60,26 @@ TEST(TopologyFile, AFaceSharesTheCapacityOfItsMemory) {
   EXPECT_EQ(topology.space(pinned).capacity, 480'000'000'000);
 }
 
+TEST(TopologyFile, ParamsReachCountsRangesAndQuantities) {
+  const Topology topology = Topology::parse(
+      "params: {n: 2, last: $(n-1), Size: 8 GB}\ndevices: [{name: gpu0..$last, kind: gpu}]\n"
+      "spaces: [{name: m$i_x, count: $n, kind: device, capacity: $size, devices: gpu$i}]",
+      "t.yaml");
+  EXPECT_EQ(topology.spaces().back().name, "m1_x");
+  const Topology other =
+      with_parameters(with_parameters(topology, {{"N", "5"}}), {{"size", "1kB"}});
+  EXPECT_EQ(other.devices().back().name, "gpu4");
+  EXPECT_EQ(other.spaces().back().capacity, 1000);
+}
+
+TEST(TopologyFile, ParamsFollowItsName) {
+  EXPECT_EQ(Topology::load("dgx-h100-pod:nodes=2,nic=25GB/s").devices().size(), 18);
+  EXPECT_THAT(input_error_of([] { Topology::load("dgx-h100-pod:node=2"); }),
+              testing::HasSubstr("did you mean 'nodes'?"));
+  EXPECT_THAT(input_error_of([] { Topology::load("dgx-h100-pod:nodes=2,nic"); }),
+              testing::HasSubstr("'nic' sets no param"));
+}
+
 TEST(TopologyFile, OrdinaryVariantsMeanTheSame) {
   const std::string plain =
       Topology::parse(
@@ -90,7 +110,11 @@ TEST(TopologyFile, AMistakeGetsItsLineAndItsCause) {
       {"  - {name: a, kind: device}", "no device addresses"},
       {"  - {name: a, kind: device, backed_by: a, devices: cpu}", "circle"},
       {"  - {name: a, kind: device, alignment: 3 B, devices: cpu}", "power of two"},
-      {"  - {name: a, kind: device, devices: cpu}\nlinks: []", "cannot reach"},
+      {"stripe: nome", "did you mean 'none'?"},
+      {"params: [a]", "not a map"},
+      {"params: {i: 1}", "cannot name a param"},
+      {"params: {nodes: 1, n: $node}", "did you mean 'nodes'?"},
+      {"params: {a: x, b: $(a+1)}", "give it a whole number"},
       {"\t- {name: a, kind: device}", "tab"},
       {"  - &a {name: a, kind: *a}", "its own anchor"},
       {"links: [{between: [cpu, ram]}]", "is a device"},

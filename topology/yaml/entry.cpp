@@ -7,8 +7,8 @@
 namespace memspace::topo {
 
 Entry::Entry(const Yaml& map, const std::string& origin, std::string_view what,
-             const std::vector<std::string>& keys)
-    : map_{&map}, origin_{&origin}, what_{what} {
+             const std::vector<std::string>& keys, const ParameterValues* parameters)
+    : map_{&map}, origin_{&origin}, what_{what}, parameters_{parameters} {
   if (map.kind != Yaml::Kind::map) {
     fail("this is not {}; write keys and values, such as '{}: ...'", what, keys.front());
   }
@@ -31,8 +31,9 @@ Entry::Entry(const Yaml& map, const std::string& origin, std::string_view what,
 
 std::vector<Entry> Entry::repeats() const {
   std::optional<NameRange> range;
-  if (const Yaml* name = find("name")) {
-    const std::string& written = raw_text(*name);
+  if (const Yaml* name = find("name");
+      name != nullptr && raw_text(*name).find("..") != std::string::npos) {
+    const std::string written = text(*name);
     range = at(*name, [&] { return NameRange::parse(written); });
   }
   if (const Yaml* count = find("count")) {
@@ -57,6 +58,8 @@ const Yaml& Entry::need(std::string_view key) const {
 std::string Entry::name() const {
   const std::string written = text(need("name"));
   const auto range = NameRange::parse(written);
+  if (range && !index_)
+    fail("a param gives the range '{}'; write the '..' in the name itself", written);
   return range ? range->at(index_.value()) : written;
 }
 
@@ -73,7 +76,14 @@ const std::string& Entry::raw_text(const Yaml& value) const {
 
 std::string Entry::text(const Yaml& value) const {
   const std::string& written = raw_text(value);
-  return at(value, [&] { return with_index(written, index_); });
+  static const ParameterValues none;
+  std::string result = at(value, [&] {
+    return with_index(written, index_, parameters_ != nullptr ? *parameters_ : none);
+  });
+  if (result.size() > max_value_length)
+    fail(value, "a value is over {} characters long with its params; shorten them",
+         max_value_length);
+  return result;
 }
 
 std::int64_t Entry::number(const Yaml& value, std::int64_t least, std::int64_t most) const {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <memspace/error.h>
 
+#include "topology/graph.h"
 #include "topology/support/words.h"
 #include "topology/yaml/names.h"
 #include "topology/yaml/tree.h"
@@ -17,7 +18,7 @@ class Entry {
  public:
   // Refuses anything but a map with some of these keys. `what` is such as "a device".
   Entry(const Yaml& map, const std::string& origin, std::string_view what,
-        const std::vector<std::string>& keys);
+        const std::vector<std::string>& keys, const ParameterValues* parameters = nullptr);
 
   // The entry once for each value of i that its count, or the range that is its name, gives.
   std::vector<Entry> repeats() const;
@@ -27,7 +28,7 @@ class Entry {
   const Yaml& need(std::string_view key) const;
   std::string name() const;
 
-  std::string text(const Yaml& value) const;  // with i replaced
+  std::string text(const Yaml& value) const;  // with i and params replaced
   std::int64_t number(const Yaml& value, std::int64_t least, std::int64_t most) const;
   bool flag(std::string_view key) const;
   // The ids that a name, range or pattern stands for, or a list of those.
@@ -38,8 +39,9 @@ class Entry {
   template <typename T>
   std::optional<T> quantity(std::string_view key, T (*parse)(std::string_view)) const {
     const Yaml* value = find(key);
-    if (value == nullptr || lower_case(raw_text(*value)) == "unknown") return std::nullopt;
+    if (value == nullptr) return std::nullopt;
     const std::string written = text(*value);
+    if (lower_case(written) == "unknown") return std::nullopt;
     const T parsed = at(*value, [&] { return parse(written); });
     warn_if_it_may_be_bits(written, *origin_ + ":" + std::to_string(value->line));
     return parsed;
@@ -71,6 +73,7 @@ class Entry {
   const Yaml* map_;
   const std::string* origin_;
   std::string_view what_;
+  const ParameterValues* parameters_;
   std::optional<std::int64_t> index_;
 };
 

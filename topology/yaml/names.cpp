@@ -43,10 +43,25 @@ void check_spelling(const std::string& name) {
 
 }  // namespace
 
-std::string with_index(const std::string& text, std::optional<std::int64_t> index) {
+std::size_t word_length(std::string_view text) {
+  const auto ends = [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; };
+  return static_cast<std::size_t>(std::ranges::find_if(text, ends) - text.begin());
+}
+
+std::string with_index(const std::string& text, std::optional<std::int64_t> index,
+                       const std::map<std::string, std::string>& parameters) {
   const Variables variables = [&](std::string_view name) {
+    if (const auto found = parameters.find(lower_case(name)); found != parameters.end()) {
+      if (const auto number = parse_number<std::int64_t>(found->second)) return *number;
+      throw InputError{
+          fmt::format("'{}' does arithmetic on {}, which is '{}'; give it a whole number", text,
+                      name, found->second)};
+    }
     if (lower_case(name) != "i") {
-      throw InputError{fmt::format("'{}' uses '{}'; the only variable is i", text, name)};
+      std::vector<std::string> known{"i"};
+      for (const auto& parameter : parameters) known.push_back(parameter.first);
+      throw InputError{fmt::format("'{}' uses '{}', which is neither i nor under 'params'; {}",
+                                   text, name, suggest(name, known))};
     }
     if (!index)
       throw InputError{
@@ -59,9 +74,20 @@ std::string with_index(const std::string& text, std::optional<std::int64_t> inde
       result += text[at];
       continue;
     }
-    const std::size_t last = text[at + 1] == '(' ? closing_parenthesis(text, at + 1) : at + 1;
-    result += std::to_string(evaluate(std::string_view{text}.substr(at + 1, last - at), variables));
-    at = last;
+    const std::string_view rest = std::string_view{text}.substr(at + 1);
+    std::string_view word = rest.substr(0, word_length(rest));
+    if (const auto found = parameters.find(lower_case(word)); found != parameters.end()) {
+      result += found->second;
+    } else {
+      if (rest[0] == '(') {
+        word = rest.substr(0, closing_parenthesis(text, at + 1) - at);
+      } else if (std::isalpha(static_cast<unsigned char>(rest[0])) == 0 || rest[0] == 'i' ||
+                 rest[0] == 'I') {
+        word = rest.substr(0, 1);  // so that gpu$i_hbm is gpu0_hbm
+      }
+      result += std::to_string(evaluate(word, variables));
+    }
+    at += word.size();
   }
   return result;
 }

@@ -14,8 +14,11 @@ constexpr std::size_t max_names = 200'000;  // devices, spaces and switches toge
 constexpr std::size_t max_name_length = 128;
 constexpr std::size_t max_mentions = 4'000'000;  // of names, with ranges and patterns expanded
 
-// Replaces $i, and $(EXPRESSION) of i. Without an index, either is an error.
-std::string with_index(const std::string& text, std::optional<std::int64_t> index);
+// Replaces $i, $PARAM, and $(EXPRESSION) of those. Without an index, i is an error.
+std::string with_index(const std::string& text, std::optional<std::int64_t> index,
+                       const std::map<std::string, std::string>& parameters = {});
+// The length of the letters, digits and underscores that the text starts with.
+std::size_t word_length(std::string_view text);
 
 // gpu0..7 or gpu0..gpu7, both ends included.
 struct NameRange {

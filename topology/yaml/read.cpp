@@ -25,15 +25,22 @@ SpaceKind read_space_kind(const Entry& entry) {
 
 class TopologyReader {
  public:
-  TopologyReader(const Yaml& root, const std::string& origin)
-      : origin_{origin},
+  TopologyReader(const Yaml& root, std::string_view yaml, const std::string& origin,
+                 const ParameterValues& given)
+      : yaml_{yaml},
+        origin_{origin},
+        given_{given},
         top_{root,
              origin,
              "a topology",
-             {"devices", "spaces", "switches", "links", "no_peer", "name", "version"}} {}
+             {"devices", "spaces", "switches", "links", "no_peer", "name", "version", "params",
+              "stripe"},
+             &parameters_} {}
 
   Topology read() {
     read_header();
+    read_parameters();
+    read_striping();
     top_.need("devices");
     top_.need("spaces");
     const auto devices = declare("devices", "a device", Sort::device,
@@ -71,6 +78,38 @@ class TopologyReader {
     result_.name = name != nullptr ? name->text : std::filesystem::path{origin_}.stem().string();
   }
 
+  void read_parameters() {
+    const Yaml* declared = top_.find("params");
+    if (declared == nullptr) return;
+    if (declared->kind != Yaml::Kind::map)
+      top_.fail(*declared, "'params' is not a map; write names and defaults, such as {{nodes: 4}}");
+    Parameterized source{std::string{yaml_}, origin_, {}, given_};
+    for (const auto& [name, value] : declared->fields) {
+      if (name.empty() || name == "i" || name[0] <= '9' || word_length(name) != name.size()) {
+        top_.fail(*value,
+                  "'{:.80}' cannot name a param; use letters, digits and underscores, start with a "
+                  "letter, and avoid i",
+                  name);
+      }
+      std::string text = given_.contains(name) ? given_.at(name) : top_.text(*value);
+      parameters_.emplace(name, std::move(text));
+      source.names.push_back(name);
+    }
+    result_.source = std::make_shared<const Parameterized>(std::move(source));
+  }
+
+  void read_striping() {
+    const Yaml* value = top_.find("stripe");
+    if (value == nullptr) return;
+    const std::string word = lower_case(top_.text(*value));
+    std::vector<std::string> known;
+    for (const Striping striping : {Striping::switches, Striping::all, Striping::none}) {
+      result_.striping = striping;
+      if (word == known.emplace_back(to_string(striping))) return;
+    }
+    top_.fail(*value, "'stripe' cannot be '{}'; {}", word, suggest(word, known));
+  }
+
   const std::vector<Yaml::Ptr>& section(std::string_view key) const {
     static const Yaml absent;
     const Yaml& list = top_.find(key) != nullptr ? *top_.find(key) : absent;
@@ -84,7 +123,7 @@ class TopologyReader {
                              const std::vector<std::string>& keys) {
     std::vector<Entry> entries;
     for (const Yaml::Ptr& item : section(key)) {
-      for (const Entry& entry : Entry{*item, origin_, what, keys}.repeats()) {
+      for (const Entry& entry : Entry{*item, origin_, what, keys, &parameters_}.repeats()) {
         const std::string name = entry.name();
         entry.at(*item, [&] { names_.declare(name, sort, entry.line()); });
         entries.push_back(entry);
@@ -142,7 +181,7 @@ class TopologyReader {
                                         "bandwidth", "both_ways", "latency"};
     auto& links = result_.links.emplace();
     for (const Yaml::Ptr& item : section("links")) {
-      for (const Entry& entry : Entry{*item, origin_, "a link", keys}.repeats()) {
+      for (const Entry& entry : Entry{*item, origin_, "a link", keys, &parameters_}.repeats()) {
         add_links(entry, names_, links);
       }
     }
@@ -167,21 +206,50 @@ class TopologyReader {
     }
   }
 
+  std::string_view yaml_;
   const std::string& origin_;
+  const ParameterValues& given_;
+  ParameterValues parameters_;
   Entry top_;
   Names names_;
   Description result_;
   std::vector<std::optional<SpaceId>> first_addressed_;  // by device
 };
 
+Topology read_topology(std::string_view yaml, const std::string& origin,
+                       const ParameterValues& given) {
+  const Yaml::Ptr root = parse_yaml(yaml, origin);
+  if (root->kind == Yaml::Kind::nothing)
+    throw InputError{origin, 1, "the topology is empty; list its 'devices' and 'spaces'"};
+  return TopologyReader{*root, yaml, origin, given}.read();
+}
+
 }  // namespace
+
+bool has_parameter(const Topology& topology, std::string_view name) {
+  const auto& source = topology.graph().description.source;
+  return source && std::ranges::count(source->names, lower_case(name)) > 0;
+}
+
+Topology with_parameters(const Topology& topology, const ParameterValues& values) {
+  if (values.empty()) return topology;
+  const auto& source = topology.graph().description.source;
+  ParameterValues given = source ? source->given : ParameterValues{};
+  for (const auto& [name, value] : values) {
+    if (!has_parameter(topology, name)) {
+      throw InputError{
+          fmt::format("{} has no param '{}'; {}", topology.name(), name,
+                      source ? suggest(name, source->names) : "declare it under 'params'")};
+    }
+    given[lower_case(name)] = value;
+  }
+  return read_topology(source->yaml, source->origin, given);
+}
+
 }  // namespace topo
 
 Topology Topology::parse(std::string_view yaml, const std::string& origin) {
-  const topo::Yaml::Ptr root = topo::parse_yaml(yaml, origin);
-  if (root->kind == topo::Yaml::Kind::nothing)
-    throw InputError{origin, 1, "the topology is empty; list its 'devices' and 'spaces'"};
-  return topo::TopologyReader{*root, origin}.read();
+  return topo::read_topology(yaml, origin, {});
 }
 
 }  // namespace memspace

@@ -73,6 +73,8 @@ std::string Topology::yaml() const {
   if (!all.no_peer.empty()) text += "no_peer:\n";
   for (const auto& group : all.no_peer)
     text += "  - " + topo::yaml_list(all.names_of(group)) + "\n";
+  if (all.striping != topo::Striping::switches)
+    text += fmt::format("stripe: {}\n", to_string(all.striping));
   return text;
 }
 
