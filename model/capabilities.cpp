@@ -8,10 +8,10 @@
 namespace memspace {
 namespace {
 
-static_assert(index_of(Feature::detaches) + 1 == feature_count);
+static_assert(index_of(Feature::other_kinds) + 1 == feature_count);
 
 // From level 0. A level that has been released never changes, so a new word needs a new row.
-constexpr std::array vocabularies{Vocabulary{}, Vocabulary{22, 58, 32}, Vocabulary{26, 81, 32}};
+constexpr std::array vocabularies{Vocabulary{}, Vocabulary{22, 58, 32}, Vocabulary{28, 85, 32}};
 static_assert(vocabularies.back() == Vocabulary{op_kind_count, feature_count, type_count});
 
 // clang-format off
@@ -28,7 +28,8 @@ constexpr std::array<std::string_view, feature_count> feature_names{
     "convert", "true-bytes", "big-endian", "byte-strides", "readonly", "positions", "mask",
     "gather", "negative-positions", "repeated-positions", "position-types", "foreign-positions",
     "lazy-conj", "lazy-neg", "complex-part", "other-holders", "grouped", "aliased-inputs",
-    "refuse-readonly", "refuse-position", "convert-wraps", "convert-rounds", "detaches"};
+    "refuse-readonly", "refuse-position", "convert-wraps", "convert-rounds", "detaches",
+    "sharded", "uneven-shards", "other-devices", "other-kinds"};
 // clang-format on
 static_assert(!feature_names.back().empty());
 
@@ -69,6 +70,8 @@ Capabilities::Capabilities(int level) : level_{std::min(level, latest_level())} 
     ops_[i].undefined.set() <<= i < known.ops ? known.features : 0;
     ops_[i].undefined_types.set() <<= i < known.ops ? known.types : 0;
   }
+  // A backend that never looked at Op::sharding would seem to accept it.
+  set(Feature::sharded, Support::undefined);
 }
 
 Capabilities Capabilities::core(Type type, int level) {
@@ -84,6 +87,7 @@ Capabilities Capabilities::core(Type type, int level) {
 
 Capabilities Capabilities::all(int level) {
   Capabilities all{level};
+  all.set(Feature::sharded, Support::declared);
   for (PerOp& op : all.ops_) {
     op.declared = ~op.undefined;
     op.declared_types = ~op.undefined_types;

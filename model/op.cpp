@@ -1,5 +1,7 @@
 #include <memspace/op.h>
 
+#include <cmath>
+
 namespace memspace {
 
 SpaceId space_of(const Place& place, const Topology& topology) {
@@ -7,6 +9,21 @@ SpaceId space_of(const Place& place, const Topology& topology) {
     return topology.device(*device).default_space;
   }
   return std::get<SpaceId>(place);
+}
+
+std::optional<SpaceId> space_of(DeviceId device, SpaceKind kind, const Topology& topology) {
+  const SpaceId home = topology.device(device).default_space;
+  if (kind == SpaceKind::device || kind == topology.space(home).kind) return home;
+  const auto distance = [&](SpaceId space) {
+    return topology.route(home, space, 1 << 20).seconds.value_or(HUGE_VAL);
+  };
+  std::optional<SpaceId> nearest;
+  for (std::size_t i = 0; i < topology.spaces().size(); ++i) {
+    const auto space = static_cast<SpaceId>(i);
+    if (topology.space(space).kind != kind || !topology.addresses(device, space)) continue;
+    if (!nearest || distance(space) < distance(*nearest)) nearest = space;
+  }
+  return nearest;
 }
 
 std::string_view to_string(Mode mode) {

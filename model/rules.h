@@ -47,6 +47,7 @@ enum class Rule : std::uint8_t {
   copy_convert,
   access_readonly,
   compile_same,
+  shard_values,
   expect,  // not a rule of the specification: a program's own `expect` line
 };
 inline constexpr std::size_t rule_count = static_cast<std::size_t>(Rule::expect);

@@ -47,6 +47,7 @@ std::optional<Description> assumed_description(
       spec.in_place || (spec.makes && *spec.makes <= reference::Role::descriptor);
   if (spec.action != show_description && !makes_storage) return std::nullopt;
   Description made;
+  if (const auto* assemble = op.as<op::Assemble>()) return Description{assemble->shape};
   if (!spec.operands.empty()) {
     const auto found = arrays.find(*std::get<Name*>(spec.operands.front().in(const_cast<Op&>(op))));
     if (found != arrays.end()) made = {found->second.shape, found->second.space};

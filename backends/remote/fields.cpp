@@ -225,6 +225,23 @@ void Fields::move(Json& json, Layout& value) {
   fields.finish();
 }
 
+void Fields::move(Json& json, SpaceKind& value) {
+  move_enum(json, value, index_of(SpaceKind::managed) + 1);
+}
+
+// The spaces follow from the rest, and spare a backend the search.
+void Fields::move(Json& json, Sharding& value) {
+  Fields fields{json, direction_, topology_};
+  std::vector<SpaceId> spaces;
+  for (const DeviceId device : value.devices)
+    spaces.push_back(space_of(device, value.kind, *topology_).value_or(SpaceId{}));
+  fields.required("tiles", value.tiles);
+  fields.required("devices", value.devices);
+  fields.required("kind", value.kind);
+  fields.optional("spaces", spaces);
+  fields.finish();
+}
+
 void Fields::move(Json& json, Window& value) {
   Fields fields{json, direction_, topology_};
   fields.required("start", value.start);

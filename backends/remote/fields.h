@@ -75,6 +75,8 @@ class Fields {
   void move(Json& json, Bytes& value);
   void move(Json& json, Layout& value);
   void move(Json& json, Window& value);
+  void move(Json& json, SpaceKind& value);
+  void move(Json& json, Sharding& value);
 
   template <typename T>
   void move(Json& json, std::optional<T>& value) {

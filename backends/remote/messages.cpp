@@ -41,6 +41,11 @@ class RequestFields : Fields {
     if (reading()) op = spec.blank;
     queued_ = op.queue.has_value();
     if (spec.makes) required("result", op.result);
+    std::optional<Sharding> sharding;
+    if (op.sharding) sharding = *op.sharding;
+    if (spec.shards >= OpSpec::Shards::optional) optional("sharding", sharding);
+    sharded_ = sharding.has_value();
+    if (sharded_ && reading()) op.sharding = std::make_shared<Sharding>(std::move(*sharding));
     for_each_field(op, [&](const Field& field, auto value) {
       key_ = field.wire_key;
       meaning_ = field.kind;
@@ -82,6 +87,7 @@ class RequestFields : Fields {
 
   // A device comes with its default space, for the backends that know only spaces.
   void carry(std::optional<Place>* place) {
+    if (sharded_) return;
     std::optional<SpaceId> space;
     std::optional<DeviceId> device;
     if (*place) space = space_of(**place, topology_);
@@ -91,7 +97,12 @@ class RequestFields : Fields {
     if (space) *place = *space;
     if (device) *place = *device;
   }
+  void carry(DeviceId* device) {
+    if (!sharded_) required(key_, *device);
+  }
+
   void carry(Place* place) {
+    if (sharded_) return;
     std::optional<Place> given;
     if (!reading()) given = *place;
     carry(&given);
@@ -152,7 +163,7 @@ class RequestFields : Fields {
   }
 
   const Topology& topology_;
-  bool queued_ = false, has_positions_ = false;
+  bool queued_ = false, has_positions_ = false, sharded_ = false;
   const char* key_ = "";  // of the field in hand
   Field::Kind meaning_{};
 };
@@ -186,13 +197,36 @@ void description_fields(Fields& fields, Description& description) {
   fields.optional("address", description.address);
 }
 
-void outcome_fields(Fields& fields, Outcome& outcome) {
+// A shard is described if it has extents. It then has a space too, and by default the array's type.
+void shards_field(Fields& fields, Outcome& outcome, const Topology& topology) {
+  std::vector<Json> list(outcome.shards.size());
+  if (fields.reading()) fields.optional("shards", list);
+  outcome.shards.resize(list.size());
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    ShardReport& shard = outcome.shards[i];
+    Fields own{list[i], fields.reading() ? Fields::Direction::read : Fields::Direction::write,
+               &topology};
+    own.required("device", shard.device);
+    own.optional("start", shard.start);
+    if (own.has("dims") && outcome.description) {
+      shard.description = {.shape = {outcome.description->shape.type}};
+      own.required("space", shard.description->space);
+    }
+    if (shard.description) description_fields(own, *shard.description);
+    own.optional("data", shard.bytes);
+    own.finish();
+  }
+  if (!fields.reading()) fields.optional("shards", list);
+}
+
+void outcome_fields(Fields& fields, Outcome& outcome, const Topology& topology) {
   status_field(fields, "refused", Status::refused, outcome);
   status_field(fields, "out_of_memory", Status::out_of_memory, outcome);
   status_field(fields, "broken", Status::broken, outcome);
   if (!outcome.ok()) outcome.description.reset();
   if (outcome.description) description_fields(fields, *outcome.description);
   fields.optional("data", outcome.bytes);
+  shards_field(fields, outcome, topology);
   fields.optional("usage", outcome.usage);
   fields.optional("released", outcome.released);
   fields.optional("source_kept", outcome.source_kept);
@@ -223,7 +257,7 @@ Request read_request(std::string_view line, const Topology& topology) {
 std::string write_outcome(Outcome outcome, const Topology& topology) {
   Json json;
   Fields fields{json, Fields::Direction::write, &topology};
-  outcome_fields(fields, outcome);
+  outcome_fields(fields, outcome, topology);
   return one_line(json);
 }
 
@@ -233,7 +267,7 @@ Outcome read_outcome(std::string_view line, const Topology& topology,
   Fields fields{json, Fields::Direction::read, &topology};
   stop_on_adapter_error(fields);
   Outcome outcome{.description = assumed};
-  outcome_fields(fields, outcome);
+  outcome_fields(fields, outcome, topology);
   if (!outcome.usage.empty() && outcome.usage.size() != topology.spaces().size()) {
     throw InputError{fmt::format("\"usage\" must have one number for each of the {} spaces",
                                  topology.spaces().size())};

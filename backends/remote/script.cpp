@@ -18,6 +18,8 @@ Json claim_json(Claim claim) {
   fields.optional("index", claim.index);
   fields.optional("offset", claim.offset);
   fields.optional("data", claim.data);
+  fields.optional("device", claim.device);
+  fields.optional("other_device", claim.other_device);
   return json;
 }
 

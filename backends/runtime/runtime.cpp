@@ -81,6 +81,9 @@ class Runtime final : public Backend {
       require(!makes_a_result(op.kind()) || (op.result && !state_.names.contains(*op.result)),
               "the op needs a new name for its result");
       state_.result = name_bound_by(op).value_or(Name{});
+      require(!op.sharding || spec_of(op.kind()).shards >= OpSpec::Shards::optional,
+              "the op takes no sharding");
+      state_.sharding = op.sharding.get();
       state_.job.start(op.queue ? state_.find<Queue*>(*op.queue, "a queue") : state_.group,
                        op.fail);
       visit_op(op, [&](const auto& body) { dispatch(state_, body, outcome); });

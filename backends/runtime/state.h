@@ -4,6 +4,8 @@
 
 #include <memspace/driver.h>
 
+#include <algorithm>
+#include <map>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -34,6 +36,22 @@ struct Choices {
 Array sharing(const Array& source, Shape shape, SpaceId space);
 
 void check_conversion(Type from, Type to);
+void check_computation(Type type, std::optional<Type> widen);
+
+// An array in pieces. One that is not sharded has one piece, and no sharding.
+struct Sharded {
+  struct Piece {
+    DeviceId device{};
+    Dims start;
+    Array array;
+  };
+
+  Type type{};
+  Dims dims;
+  std::vector<Piece> pieces;
+  std::size_t replicas = 1;  // so many neighbouring pieces hold one tile
+  bool has_sharding = false;
+};
 
 struct State {
   // In this order, so that whatever holds memory goes before the heap and the driver.
@@ -43,10 +61,12 @@ struct State {
   Heap heap{topology, *driver};
   Queues queues{*driver};
   Job job{topology, *driver, heap, queues};
-  std::unordered_map<Name, std::variant<Array, Descriptor, Queue*, Event>> names;
+  std::unordered_map<Name, std::variant<Array, Descriptor, Queue*, Event, Sharded>> names;
+  std::map<std::pair<SpaceId, SpaceId>, double> distances;  // that have been asked for
   Choices choices;
-  Name result{};           // of the op in hand
-  Queue* group = nullptr;  // that holds the work of the open compiled group
+  Name result{};                       // of the op in hand
+  const Sharding* sharding = nullptr;  // likewise
+  Queue* group = nullptr;              // that holds the work of the open compiled group
 
   // Null if the name is of another kind.
   template <typename T>
@@ -62,6 +82,12 @@ struct State {
     return *bound;
   }
   Array& array(Name name) { return find<Array>(name, "an array"); }
+  // Whether the op in hand, which has these operands, is one for shards.h.
+  bool is_sharded(std::initializer_list<Name> operands) {
+    return sharding != nullptr || std::ranges::any_of(operands, [&](Name name) {
+             return find_as<Sharded>(name) != nullptr;
+           });
+  }
   Array& writable_array(Name name);
   Queue& own_queue() const;
   SpaceId space_at(const Place& place) const;

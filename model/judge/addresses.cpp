@@ -48,7 +48,7 @@ bool Judge::may_overlap_live_storage(const Plan& plan, SpaceId space, std::uint6
       const reference::Storage& storage = ledger().storage(id);
       const bool gone = storage.users == 0 || quarantined_.contains(id);
       const bool held = lifetimes_known_ || !storage.last_drop ||
-                        (plan.source() && plan.source().array->storage == id);
+                        (plan.source() && lies_in(*plan.source().array, id));
       if (!gone && held && first < *storage.address + storage.bytes &&
           (storage.lent || comparable(space, storage.space))) {
         return true;
@@ -64,9 +64,12 @@ bool Judge::check_fresh_address(const Plan& plan, const Description& got) {
   const std::uint64_t size = byte_size(got.shape);
   if (!got.address || size == 0) return true;
   const std::uint64_t first = *got.address + lowest_offset(got.shape) * byte_width(got.shape.type);
-  static const std::vector<const Entry*> none;
-  const bool may_overlap = may_overlap_live_storage(plan, got.space, first, size);
-  for (const Entry* other : may_overlap ? ledger().live() : none) {
+  boost::container::small_vector<const Entry*, 32> others;
+  if (may_overlap_live_storage(plan, got.space, first, size)) {
+    others.assign(ledger().live().begin(), ledger().live().end());
+    others.insert(others.end(), ledger().live_shards().begin(), ledger().live_shards().end());
+  }
+  for (const Entry* other : others) {
     if (!other->uses_storage() || (plan.in_place && other == plan.dropped)) continue;
     const reference::Storage& storage = ledger().storage(other->storage);
     if (!storage.address || first >= *storage.address + storage.bytes ||
@@ -74,7 +77,7 @@ bool Judge::check_fresh_address(const Plan& plan, const Description& got) {
         quarantined_.contains(other->storage)) {
       continue;
     }
-    const bool own_source = plan.source() && plan.source().array->storage == other->storage;
+    const bool own_source = plan.source() && lies_in(*plan.source().array, other->storage);
     // A name that was only assumed to share this storage may not be holding it.
     if (!own_source && !lifetimes_known_ && storage.last_drop) continue;
     const Blame sharing{Aspect::sharing, step_};
@@ -86,10 +89,10 @@ bool Judge::check_fresh_address(const Plan& plan, const Description& got) {
     }
     Claim apart = claim_of_result("distinct");
     apart.other = label(other->name);
+    if (other->shard_on) apart.other_device = topology().device(*other->shard_on).name;
     fail(own_source ? sharing : history_.for_early_release(other->storage).value_or(neighbour),
          fmt::format("expected new storage, got an address at byte {} of {}'s",
-                     static_cast<std::int64_t>(first - *storage.address), label(other->name))) =
-        apart;
+                     static_cast<std::int64_t>(first - *storage.address), title(*other))) = apart;
     quarantine(other->storage);
     return false;
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/layout/sharding.h"
 #include "model/values.h"
 
 namespace memspace::judging {
@@ -57,6 +58,11 @@ std::string what_was_shown(const Step& step, const Plan& plan, const Outcome& ou
     case Action::show_bytes:
       return values_text(Type::u8, outcome.bytes);
     case Action::show_description:
+      if (const Entry& array = *plan.source().array; array.shards) {
+        const Sharding& sharding = *array.shards->sharding;
+        return fmt::format("{} in {} {}", shape_text(array.shape), to_string(sharding.kind),
+                           layout::sharding_text(sharding, array.shape.rank(), topology));
+      }
       return fmt::format("{} in {}", shape_text(plan.source().array->shape),
                          topology.space(plan.source().array->space).name);
     case Action::show_usage:

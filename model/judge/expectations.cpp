@@ -28,8 +28,14 @@ Shortfall unmet_sharing(const Expectation& expected, const Entry& array, const J
   const reference::Ledger& ledger = judge.machine().ledger();
   const Entry* other = ledger.find(expected.other);
   if (other == nullptr) return fmt::format("{} was never made", judge.label(expected.other));
-  if (ledger.storage(array.storage).frozen) return "the backend does not say what it shares";
-  const bool shared = reference::share_a_byte({&array}, {other});
+  bool frozen = false, shared = false;
+  for_each_buffer(array, [&](const Entry& ours) {
+    frozen |= ledger.storage(ours.storage).frozen;
+    for_each_buffer(*other, [&](const Entry& theirs) {
+      shared = shared || reference::share_a_byte({&ours}, {&theirs});
+    });
+  });
+  if (frozen) return "the backend does not say what it shares";
   if (shared == (expected.kind == Kind::shared)) return std::nullopt;
   return fmt::format("{} and {} {}", judge.label(array.name), judge.label(other->name),
                      shared ? "share storage" : "share no byte");
@@ -42,7 +48,6 @@ Shortfall unmet_description(const Expectation& expected, const Entry& array, con
     return fmt::format("expected '{}', got '{}'", topology.space(expected.space).name,
                        topology.space(array.space).name);
   }
-  if (expected.kind != Kind::layout) return unmet_sharing(expected, array, judge);
   // The text of a program does not always tell an array's extents.
   Shape wanted = expected.shape;
   if (wanted.rank() == array.shape.rank()) wanted.dims = array.shape.dims;
@@ -76,7 +81,14 @@ Shortfall unmet(const Step& step, const Outcome& outcome, const Judge& judge) {
     if (index_of(expected.space) >= outcome.usage.size()) return "the backend reports no usage";
     return unmet_count(expected.number, outcome.usage[index_of(expected.space)]);
   }
-  return unmet_description(expected, *judge.machine().ledger().find(name), judge);
+  const Entry& array = *judge.machine().ledger().find(name);
+  if (expected.kind != Kind::space && expected.kind != Kind::layout)
+    return unmet_sharing(expected, array, judge);
+  Shortfall first;
+  for_each_buffer(array, [&](const Entry& buffer) {
+    if (!first) first = unmet_description(expected, buffer, judge);
+  });
+  return first;
 }
 
 }  // namespace memspace::judging

@@ -8,12 +8,14 @@ namespace memspace::judging {
 
 static Cause cause_of(const Op& op, const Plan& plan, const Facts& facts) {
   Cause cause{rule_broken(Aspect::values, facts), op.kind(), plan.mode};
+  if (has(plan.features, Feature::sharded)) cause.span = Cause::Span::sharded;
   const Entry* source = plan.source().array;
   if (source == nullptr) return cause;
   cause.from = source->role == Role::host         ? Cause::From::host
                : source->role == Role::descriptor ? Cause::From::descriptor
                                                   : Cause::From::buffer;
-  if (plan.action == Action::transfer && (plan.target() || plan.result())) {
+  if (cause.span != Cause::Span::sharded && plan.action == Action::transfer &&
+      (plan.target() || plan.result())) {
     const SpaceId to = plan.target() ? plan.target().array->space : plan.result()->space;
     cause.span = to == source->space ? Cause::Span::same_space : Cause::Span::cross_space;
   }
@@ -81,7 +83,7 @@ std::vector<const Entry*> History::lineage(const Entry& array) const {
     const Record& made = records_[last.made_at];
     if (made.source == nullptr || made.action == Action::compute) return line;
     const bool near = made.source->storage == last.storage || made.source->space == last.space ||
-                      made.source->role == Role::host;
+                      made.source->role == Role::host || has(made.features, Feature::sharded);
     if (!near) return line;
     line.push_back(made.source);
   }
@@ -132,7 +134,8 @@ Blame History::for_change(StepIndex step, const reference::Region& wrong) const 
   const Record& record = records_[step];
   const Entry& array = *wrong.array;
   if (record.refused) return {Aspect::cleanup, step};
-  if (record.result == &array) return for_stale_source(step).value_or(Blame{Aspect::values, step});
+  if (record.result != nullptr && record.result->name == array.name && array.made_at == step)
+    return for_stale_source(step).value_or(Blame{Aspect::values, step});
 
   if (record.target && record.target.array->storage == array.storage) {
     if (!share_a_byte(record.target, wrong)) return {Aspect::bounds, step};

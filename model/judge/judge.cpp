@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 namespace memspace::judging {
 namespace {
@@ -21,6 +22,17 @@ std::int64_t elements_touched(const Plan& plan) {
     return std::max(plan.source().count(), byte_size(shape) / byte_width(shape.type));
   }
   if (plan.target()) return plan.target().count();
+  if (plan.reads && has(plan.features, Feature::sharded)) {
+    // Replicas count, and a sum that is over the limit need go no further.
+    std::int64_t count = 0;
+    const auto add = [&](const Dims& dims) {
+      count += std::min(element_count(dims), most_elements_an_op + 1);
+    };
+    for (const reference::Part& part : plan.parts) add(part.window.size);
+    if (!plan.source().window)
+      for_each_buffer(*plan.source().array, [&](const Entry& buffer) { add(buffer.shape.dims); });
+    return count;
+  }
   return plan.reads ? plan.source().count() : 0;
 }
 
@@ -47,6 +59,11 @@ const std::string& Judge::label(Name name) const {
   return labels_.at(index_of(name));
 }
 
+std::string Judge::title(const Entry& array) const {
+  if (!array.shard_on) return label(array.name);
+  return fmt::format("{}@{}", label(array.name), topology().device(*array.shard_on).name);
+}
+
 Plan Judge::plan(const Op& op) const {
   Plan plan = machine_.plan(op, &contents_);
   if (!plan.objection && elements_touched(plan) > most_elements_an_op) {
@@ -61,7 +78,11 @@ bool Judge::admits(const Op& op, const Plan& plan) const {
   if (!quarantined_.empty()) {
     for_each_operand(op, [&](Name name) {
       const Entry& entry = *ledger().find(name);
-      sound = sound && !(entry.has_storage() && quarantined_.contains(entry.storage));
+      if (!entry.has_storage()) return;
+      sound = sound && !quarantined_.contains(entry.storage);
+      for_each_buffer(entry, [&](const Entry& buffer) {
+        sound = sound && !quarantined_.contains(buffer.storage);
+      });
     });
   }
   return sound && machine_.support(op, plan) != Support::undefined;
@@ -88,10 +109,15 @@ std::optional<Op> Judge::without_idle_options(const Op& op, const Plan& plan) co
   return plainer;
 }
 
+void Judge::quarantine(const Entry& array) {
+  quarantine(array.storage);
+  for_each_buffer(array, [&](const Entry& buffer) { quarantine(buffer.storage); });
+}
+
 void Judge::quarantine_operands(const Op& op) {
   for_each_operand(op, [&](Name name) {
     const Entry& entry = *ledger().find(name);
-    if (entry.has_storage()) quarantine(entry.storage);
+    if (entry.has_storage()) quarantine(entry);
   });
 }
 
@@ -106,14 +132,27 @@ Claim& Judge::fail(Blame blame, std::string message, Evidence evidence,
 
 bool Judge::may_run_out(const Plan& plan) {
   if (!plan.result() || !plan.result()->may_be_fresh) return false;
-  const SpaceId space = plan.result()->space;
-  const std::uint64_t capacity = topology().space(space).capacity.value_or(UINT64_MAX);
-  const std::uint64_t headroom =
-      machine_.capabilities().headroom(space).value_or(std::min(usual_headroom, capacity / 2));
+  if (!plan.parts.empty()) {
+    std::map<SpaceId, std::uint64_t> asked;  // by memory
+    for (const reference::Part& part : plan.parts) {
+      std::uint64_t& bytes = asked[topology().memory_of(part.space)];
+      if (__builtin_add_overflow(bytes, byte_size(part.shape), &bytes)) return true;
+    }
+    return std::ranges::any_of(plan.parts, [&](const reference::Part& part) {
+      return may_run_out(part.space, asked[topology().memory_of(part.space)]);
+    });
+  }
   std::uint64_t asked = byte_size(plan.result()->shape);
   if (plan.result()->layout_open && !is_plain(plan.source().array->shape)) {
     asked = std::max<std::uint64_t>(asked, byte_size(plan.source().array->shape));
   }
+  return may_run_out(plan.result()->space, asked);
+}
+
+bool Judge::may_run_out(SpaceId space, std::uint64_t asked) {
+  const std::uint64_t capacity = topology().space(space).capacity.value_or(UINT64_MAX);
+  const std::uint64_t headroom =
+      machine_.capabilities().headroom(space).value_or(std::min(usual_headroom, capacity / 2));
   // Until a usage settles them, freed blocks may linger.
   for (; holds_summed_ < ledger().ended().size(); ++holds_summed_) {
     lingering_ += ledger().hold(ledger().ended()[holds_summed_]).charge;
@@ -162,7 +201,7 @@ void Judge::abandon_group(const Op& end, const Plan& plan) {
   for (StepIndex step = machine_.group()->opened_at; step < step_; ++step) {
     const History::Record& record = history_[step];
     for (const Entry* array : {record.result, record.target.array, record.dropped}) {
-      if (array != nullptr) quarantine(array->storage);
+      if (array != nullptr) quarantine(*array);
     }
   }
   lifetimes_known_ = false;
@@ -182,7 +221,8 @@ void Judge::judge_acceptance(const Op& op, const Plan& plan, const Outcome& outc
     counter_.count(held);
   }
   std::optional<reference::Choice> choice{std::in_place};
-  if (plan.result()) choice = judge_result(plan, outcome);
+  if (plan.result())
+    choice = plan.parts.empty() ? judge_result(plan, outcome) : judge_parts(op, plan, outcome);
   if (!choice) return;
 
   if (plan.in_place && !plan.detaches) lifetimes_known_ = false;
@@ -193,15 +233,20 @@ void Judge::judge_acceptance(const Op& op, const Plan& plan, const Outcome& outc
   if (plan.target()) record.target = plan.target();
   counter_.done(step_, plan, !plan.reads && elements_touched(plan) > 0);
 
-  if (plan.result() && choice->sharing == reference::Sharing::fresh && failures_.empty() &&
-      machine_.exceeds_capacity(plan.result()->space, 0) &&
-      ledger().least_usage() == ledger().usage()) {
-    fail({Aspect::capacity, step_},
-         fmt::format("'{}' now holds {} bytes, and its capacity is {}", record.to->name,
-                     machine_.in_use(plan.result()->space), *record.to->capacity));
+  if (plan.result() && choice->sharing == reference::Sharing::fresh) {
+    for_each_buffer(*record.result, [&](const Entry& buffer) {
+      if (!failures_.empty() || !machine_.exceeds_capacity(buffer.space, 0) ||
+          ledger().least_usage() != ledger().usage()) {
+        return;
+      }
+      const Space& space = topology().space(buffer.space);
+      fail({Aspect::capacity, step_},
+           fmt::format("'{}' now holds {} bytes, and its capacity is {}", space.name,
+                       machine_.in_use(buffer.space), *space.capacity));
+    });
   }
   if (plan.action == Action::show_values || plan.action == Action::show_bytes) {
-    judge_bytes(plan, outcome.bytes, false);
+    judge_read(plan, outcome, false);
   }
   if (plan.action == Action::show_description) judge_describe(*plan.source().array, outcome);
 }
@@ -237,7 +282,7 @@ void Judge::judge_probe(StepIndex step, const Op& op, const Plan& plan, const Ou
   const std::size_t failures_before = failures_.size();
   if (outcome.ok()) {
     machine_.commit(op, plan, {}, step);
-    if (plan.source()) judge_bytes(plan, outcome.bytes, true);
+    if (plan.source()) judge_read(plan, outcome, true);
   } else if (!plan.source()) {
     fail({Aspect::acceptance, step},
          fmt::format("the {} that memspace sent after this op was refused: {}",

@@ -46,6 +46,7 @@ class Judge {
   bool is_defined(Name array) const;
   int times_released(Name name) const;
   const std::string& label(Name name) const;
+  std::string title(const Entry& array) const;  // its label, and which shard it is
 
  private:
   const reference::Ledger& ledger() const { return machine_.ledger(); }
@@ -58,6 +59,7 @@ class Judge {
   Claim claim_of_layout(const Shape& expected) const;
   // What has shown a failure would only echo it, so no later op on it is sent or judged.
   void quarantine(reference::StorageId storage) { quarantined_.insert(storage); }
+  void quarantine(const Entry& array);
   void quarantine_operands(const Op& op);
 
   // judge.cpp: was it right to accept or refuse?
@@ -66,15 +68,33 @@ class Judge {
   void abandon_group(const Op& end, const Plan& plan);
   bool may_refuse(const Op& op, const Plan& plan);
   bool may_run_out(const Plan& plan);
+  bool may_run_out(SpaceId space, std::uint64_t asked);
 
   // placement.cpp: is the result where and how it should be?
   std::optional<reference::Choice> judge_result(const Plan& plan, const Outcome& outcome);
   // The plan with the space that an import really chose, if it had a choice and took another.
   std::optional<Plan> replan_import(const Plan& plan, const Outcome& outcome) const;
+  bool check_consumption(const Plan& plan, const Outcome& outcome);
+  bool check_shape(const Shape& got, const Shape& shape, StepIndex made);
   bool check_description(const Description& got, const Shape& shape, SpaceId space, StepIndex made);
   std::optional<reference::Sharing> judge_sharing(const Plan& plan, const Outcome& outcome);
   bool check_fresh_layout(const Plan& plan, const Shape& got);
   void judge_describe(const Entry& array, const Outcome& outcome);
+
+  // shards.cpp: the same questions, shard by shard.
+  std::optional<reference::Choice> judge_parts(const Op& op, const Plan& plan,
+                                               const Outcome& outcome);
+  bool judge_part(const Op& op, const Plan& plan, const Description* got,
+                  reference::Choice& choice);
+  reference::Way way_taken(const std::vector<reference::Way>& ways, const Description* got);
+  void judge_described_shards(const Entry& array, const Outcome& outcome);
+  void judge_shard_values(const Plan& plan, const Outcome& outcome, bool probe);
+  // The reports in the order of the devices, each null if there are none. Nothing if it fails.
+  std::optional<std::vector<const ShardReport*>> reports_for(const std::vector<DeviceId>& devices,
+                                                             const Outcome& outcome,
+                                                             StepIndex made);
+  bool check_start(const ShardReport* report, const Window& window, StepIndex made);
+  void place_failures_on(DeviceId device, std::size_t from);
 
   // addresses.cpp: is new storage really new?
   bool may_overlap_live_storage(const Plan& plan, SpaceId space, std::uint64_t first,
@@ -83,7 +103,9 @@ class Judge {
   bool comparable(SpaceId a, SpaceId b) const;
 
   // observations.cpp: are the values, the usage and the releases right?
-  void judge_bytes(const Plan& plan, const Bytes& bytes, bool probe);
+  void judge_read(const Plan& plan, const Outcome& outcome, bool probe);
+  // `own_fault`: the array has been seen to be right.
+  void judge_bytes(const Plan& plan, const Bytes& bytes, bool probe, bool own_fault = false);
   void judge_usage(const Op& op, const Outcome& outcome, bool probe);
   void judge_releases(const Outcome& outcome);
 

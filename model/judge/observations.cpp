@@ -40,7 +40,12 @@ std::string subscript(const Dims& index) {
 
 }  // namespace
 
-void Judge::judge_bytes(const Plan& plan, const Bytes& bytes, bool probe) {
+void Judge::judge_read(const Plan& plan, const Outcome& outcome, bool probe) {
+  if (plan.source().array->shards) return judge_shard_values(plan, outcome, probe);
+  judge_bytes(plan, outcome.bytes, probe);
+}
+
+void Judge::judge_bytes(const Plan& plan, const Bytes& bytes, bool probe, bool own_fault) {
   const Entry& array = *plan.source().array;
   const bool read = plan.action == Action::show_values;
   const bool row_major = read && plan.read_order.empty();
@@ -89,17 +94,20 @@ void Judge::judge_bytes(const Plan& plan, const Bytes& bytes, bool probe) {
 
   const Dims index = index_at(first_wrong, shape.dims);
   Blame blame = own;
-  if (probe && read) {
+  if (own_fault) {
+    // A read that was slipped in is no step to blame. The program's own will show the same.
+    if (probe) return;
+  } else if (probe && read) {
     blame = history_.for_change(step_, {&array, Window{index, Dims(index.size(), 1)}});
   } else if (row_major) {
     blame = history_.for_last_write(step_, array);
     if (blame.aspect == Aspect::values) blame = history_.for_lazy_view(array).value_or(blame);
   }
   fail(blame,
-       fmt::format("{}{}: expected {}, got {} ({} of {} elements differ)", label(array.name),
+       fmt::format("{}{}: expected {}, got {} ({} of {} elements differ)", title(array),
                    subscript(index), format_value(shape.type, *expected[first_wrong]),
                    format_value(shape.type, first_got), wrong, compared),
-       Evidence::values, array.name) =
+       own_fault ? Evidence::direct : Evidence::values, array.name) =
       claim_of_values(label(array.name), shape, expected, first_wrong);
 }
 

@@ -95,6 +95,17 @@ std::optional<Plan> Judge::replan_import(const Plan& plan, const Outcome& outcom
   return moved;
 }
 
+bool Judge::check_shape(const Shape& got, const Shape& shape, StepIndex made) {
+  if (got.type == shape.type && got.dims == shape.dims) return true;
+  Claim shaped = claim_of_result("shape");
+  shaped.type = to_string(shape.type);
+  shaped.dims = shape.dims;
+  fail({Aspect::shape, made},
+       fmt::format("expected {}, got {}", to_string(Shape{shape.type, shape.dims}),
+                   to_string(Shape{got.type, got.dims}))) = shaped;
+  return false;
+}
+
 bool Judge::check_description(const Description& got, const Shape& shape, SpaceId space,
                               StepIndex made) {
   const Space& asked = topology().space(space);
@@ -112,13 +123,8 @@ bool Judge::check_description(const Description& got, const Shape& shape, SpaceI
          fmt::format("expected the result to belong to every device of '{}' ({}), got {}",
                      asked.name, device_names(asked.devices, topology()),
                      device_names(got.devices, topology())));
-  } else if (got.shape.type != shape.type || got.shape.dims != shape.dims) {
-    Claim shaped = claim_of_result("shape");
-    shaped.type = to_string(shape.type);
-    shaped.dims = shape.dims;
-    fail({Aspect::shape, made},
-         fmt::format("expected {}, got {}", to_string(Shape{shape.type, shape.dims}),
-                     to_string(Shape{got.shape.type, got.shape.dims}))) = shaped;
+  } else if (!check_shape(got.shape, shape, made)) {
+    return false;
   } else if (!well_formed(got.shape)) {
     fail({Aspect::layout, made}, "the reported layout does not fit the shape");
   } else if (got.shape.layout.color.value_or(asked.color) != asked.color) {
@@ -161,10 +167,10 @@ std::optional<Sharing> Judge::judge_sharing(const Plan& plan, const Outcome& out
   const auto size = static_cast<std::uint64_t>(ledger().storage(source->storage).bytes);
   Claim shared = claim_of_result("shares");
   shared.other = label(source->name);
+  if (source->shard_on) shared.other_device = topology().device(*source->shard_on).name;
   shared.offset = result.offset;
   fail({Aspect::sharing, step_},
-       fmt::format("expected the result at byte {} of {}, got it {}", result.offset,
-                   label(source->name),
+       fmt::format("expected the result at byte {} of {}, got it {}", result.offset, title(*source),
                    address - *base < size ? fmt::format("at byte {}", distance)
                                           : "in storage of its own")) = shared;
   return std::nullopt;
@@ -196,18 +202,23 @@ bool Judge::check_fresh_layout(const Plan& plan, const Shape& got) {
   return true;
 }
 
+bool Judge::check_consumption(const Plan& plan, const Outcome& outcome) {
+  if (!outcome.source_kept ||
+      (has(plan.features, Feature::donate) &&
+       !machine_.capabilities().declares(history_[step_].cause.op, Feature::consume))) {
+    return true;
+  }
+  fail({Aspect::consumption, step_},
+       "expected the source to be consumed, but it is still alive") = {
+      "consumed", label(plan.source().array->name)};
+  return false;
+}
+
 std::optional<Choice> Judge::judge_result(const Plan& plan, const Outcome& outcome) {
   const reference::Result& result = *plan.result();
   const auto& got = outcome.description;
   History::Record& record = history_[step_];
-  if (outcome.source_kept &&
-      (!has(plan.features, Feature::donate) ||
-       machine_.capabilities().declares(record.cause.op, Feature::consume))) {
-    fail({Aspect::consumption, step_},
-         "expected the source to be consumed, but it is still alive") = {
-        "consumed", label(plan.source().array->name)};
-    return std::nullopt;
-  }
+  if (!check_consumption(plan, outcome)) return std::nullopt;
   if (got && !check_description(*got, result.shape, result.space, step_)) return std::nullopt;
   // No layout can say where its elements are.
   if (has(result.traits, Feature::byte_strides)) return Choice{&result.shape};
@@ -233,9 +244,12 @@ std::optional<Choice> Judge::judge_result(const Plan& plan, const Outcome& outco
   record.shown[index_of(Detail::layout)] = got->layout_known;
   record.shown[index_of(Detail::address)] = got->address.has_value();
   const Entry* source = plan.source().array;
-  record.sharing_shown = got->address && source != nullptr && has_elements(record) &&
-                         ledger().storage(source->storage).address &&
-                         comparable(source->space, got->space);
+  if (got->address && source != nullptr && has_elements(record)) {
+    for_each_buffer(*source, [&](const Entry& buffer) {
+      record.sharing_shown |=
+          ledger().storage(buffer.storage).address && comparable(buffer.space, got->space);
+    });
+  }
   if (topology().spaces().size() > 1) counter_.matched(Aspect::space, step_);
   if (!got->devices.empty()) counter_.matched(Aspect::devices, step_);
   counter_.matched(Aspect::sharing, step_);
@@ -243,6 +257,7 @@ std::optional<Choice> Judge::judge_result(const Plan& plan, const Outcome& outco
 }
 
 void Judge::judge_describe(const Entry& array, const Outcome& outcome) {
+  if (array.shards) return judge_described_shards(array, outcome);
   const auto& got = outcome.description;
   const std::size_t failures_before = failures_.size();
   if (!got) {

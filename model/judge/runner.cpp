@@ -188,8 +188,8 @@ void Runner::probe_after(StepIndex step, const RunOptions& options) {
   }
   // A buffer that lies about its layout reads back well, and spoils only what is made from it.
   const Entry* made = record.result;
-  if (made != nullptr && made->role == reference::Role::buffer && worth_reading(*made) &&
-      judge_.machine().ledger().storage(made->storage).made_at == step) {
+  if (made != nullptr && made->role == reference::Role::buffer && !made->shards &&
+      worth_reading(*made) && judge_.machine().ledger().storage(made->storage).made_at == step) {
     probe(step, {op::Raw{made->name}});
   }
 }
@@ -209,6 +209,11 @@ Verdict Runner::run(const Program& program, const RunOptions& options) {
     if (verdict.fates[index].kind == Fate::Kind::skipped) continue;
     last_run = index;
     probe_after(index, options);
+  }
+  if (options.coverage != nullptr && std::ranges::any_of(verdict.fates, [](const Fate& fate) {
+        return fate.kind == Fate::Kind::done && fate.cause.span == Cause::Span::sharded;
+      })) {
+    ++options.coverage->sharded_cases;
   }
   // What is left over must not go wrong at the next program's expense.
   if (last_run && !judge_.machine().order().idle()) probe(*last_run, sync_of_everything());

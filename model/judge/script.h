@@ -19,6 +19,7 @@ struct Claim {
   std::optional<Dims> index;
   std::int64_t offset = 0;
   Bytes data;
+  std::string device{}, other_device{};  // whose shard of `array`, or of `other`, is meant
 };
 
 struct ScriptRequest {

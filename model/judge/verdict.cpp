@@ -12,7 +12,7 @@ namespace {
 
 // In the order of the enumerators, from the second.
 constexpr std::array source_words{"from=host", "from=buffer", "from=descriptor"};
-constexpr std::array span_words{"same-space", "cross-space"};
+constexpr std::array span_words{"same-space", "cross-space", "sharded"};
 constexpr std::array phase_words{"reset", "start", "exit"};
 
 template <typename Words, typename Enum>
@@ -52,6 +52,7 @@ Coverage& Coverage::operator+=(const Coverage& other) {
   cases += other.cases;
   ops += other.ops;
   comparisons += other.comparisons;
+  sharded_cases += other.sharded_cases;
   shown |= other.shown;
   omitted |= other.omitted;
   std::transform(rules.begin(), rules.end(), other.rules.begin(), rules.begin(), std::plus{});

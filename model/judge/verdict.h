@@ -20,7 +20,7 @@ using reference::StepIndex;
 // What tells one bug from another: the rule, and the kind of op that broke it.
 struct Cause {
   enum class From : std::uint8_t { nothing, host, buffer, descriptor };
-  enum class Span : std::uint8_t { nowhere, same_space, cross_space };
+  enum class Span : std::uint8_t { nowhere, same_space, cross_space, sharded };
   // When the backend failed. The fields that describe an op mean something only during one.
   enum class Phase : std::uint8_t { op, reset, start, exit };
 
@@ -85,6 +85,7 @@ struct Coverage {
   static constexpr std::size_t space_kinds = 4;
 
   std::uint64_t cases = 0;
+  std::uint64_t sharded_cases = 0;  // in which an op with a sharded array was done
   std::uint64_t ops = 0;
   std::array<std::uint64_t, rule_count> rules{};  // that were seen to hold
   std::uint64_t comparisons =

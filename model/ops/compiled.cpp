@@ -15,6 +15,7 @@ bool can_be_compiled(const Op& op) {
   using enum reference::Action;
   const OpSpec& spec = spec_of(op.kind());
   if (op.queue || op.fail != 0 || spec.in_place || op.kind() == OpKind::import_) return false;
+  if (spec.action == view && spec.shards != OpSpec::Shards::never) return false;
   return spec.action == create || spec.action == transfer || spec.action == fill ||
          spec.action == compute || spec.action == view || spec.action == drop;
 }

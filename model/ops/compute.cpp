@@ -13,16 +13,22 @@ static void plan_compute(Planner& p, const Op& op) {
   if (!p.use_source(source)) return;
   const Type from = p.source().shape.type;
   const Type to = widen.value_or(from);
-  const SpaceId space = p.topology.device(device).default_space;
+  const SpaceId space = p.space_at(device);
+  // With a sharding, each device is brought what it needs.
+  bool addressed = true;
+  for_each_buffer(p.source(), [&, on = device](const Entry& buffer) {
+    addressed = addressed && (op.sharding || p.topology.addresses(on, buffer.space));
+  });
   p.needs(Feature::widen, widen.has_value());
   p.moves(p.source(), space);
   const bool widens = is_integer(from) && is_integer(to) && value_bits(to) > value_bits(from);
   if (p.require(is_integer(from) || from == Type::f32 || from == Type::f64,
                 undefined("compute takes integers, f32 and f64")) &&
       p.require(!widen || widens, undefined("only an integer widens, to a wider one")) &&
-      p.require(
-          p.topology.addresses(device, p.source().space),
-          invalid(Feature::refuse_access, "the device does not address the source's space"))) {
+      p.require(!op.sharding || op.sharding->kind == SpaceKind::device,
+                undefined("compute leaves its shards in the kind of space `device`")) &&
+      p.require(addressed, invalid(Feature::refuse_access,
+                                   "the device does not address the source's space"))) {
     p.makes(to, p.source().shape.dims, space, std::nullopt);
   }
 }
@@ -77,6 +83,7 @@ OpSpec specify(Of<op::Compute>) {
           .action = Action::compute,
           .makes = Role::buffer,
           .queue = OpSpec::Queue::optional,
+          .shards = OpSpec::Shards::optional,
           .fields = {word<&Compute::source>("source", "its source"),
                      word<&Compute::device>("device", "a device"),
                      option<&Compute::widen>("widen", "widen")},

@@ -20,7 +20,8 @@ static bool gives_up_storage(Planner& p, Name name) {
   p.plan.detaches = p.capabilities.declares(p.op.kind(), Feature::detaches);
   return p.require(p.ledger.hold(buffer.hold).reported_as != name && !is_lazy(buffer.traits),
                    undefined("a wrap or a lazy view cannot be moved or resized")) &&
-         p.require(!storage.frozen, undefined("the backend did not say who shares the buffer")) &&
+         p.require(!storage.frozen && (p.plan.detaches || !storage.in_shards),
+                   undefined("the backend did not say who shares the buffer")) &&
          p.require(!has(buffer.traits, Feature::readonly),
                    invalid(Feature::refuse_readonly, "the buffer is read-only"));
 }

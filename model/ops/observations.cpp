@@ -22,6 +22,7 @@ OpSpec specify(Of<op::Read>) {
       .name = "read",
       .action = Action::show_values,
       .core = Feature::from_buffer,
+      .shards = OpSpec::Shards::operands,
       .fields = {word<&op::Read::source>("source", "its source"),
                  option<&op::Read::minor_to_major>("minor_to_major", "layout", Field::Kind::order)},
       .plan = plan_read};
@@ -40,12 +41,14 @@ OpSpec specify(Of<op::Raw>) {
 
 static void plan_describe(Planner& p, const Op& op) {
   p.plan.sources.push_back({p.ledger.find(op.as<op::Describe>()->source)});
+  p.needs(Feature::sharded, p.source().shards != nullptr);
   p.require(p.source().has_storage(), undefined("an operand is no array"));
 }
 
 OpSpec specify(Of<op::Describe>) {
   return {.name = "describe",
           .action = Action::show_description,
+          .shards = OpSpec::Shards::operands,
           .fields = {word<&op::Describe::source>("source", "an array",
                                                  Field::Kind::array_or_descriptor)},
           .plan = plan_describe};

@@ -59,8 +59,10 @@ Plan plan_placement(const Op& op, const Ledger& ledger, const Topology& topology
   for (const Field& field : spec.gated) {
     if (is_set(field, op)) planner.needs(asked_by(field, op, ledger));
   }
+  bool any_shards = op.sharding || spec.shards == OpSpec::Shards::required;
   for_each_operand(op, [&](Name name) {
     const Entry* entry = ledger.find(name);
+    any_shards |= entry != nullptr && entry->shards;
     if (entry == nullptr) {
       plan.objection = {Objection::Kind::unbound,
                         "it uses the result of an op that did not happen"};
@@ -69,9 +71,11 @@ Plan plan_placement(const Op& op, const Ledger& ledger, const Topology& topology
       plan.objection->other_step = entry->died_at;
     }
   });
+  if (any_shards && !planner.sharding_is_sound(spec)) return plan;
   if (has_axis_without_positions(op)) plan.objection = undefined("axis= needs at=");
   if (plan.objection || (op.queue && !planner.expect_role(*op.queue, Role::queue))) return plan;
   if (spec.plan != nullptr) spec.plan(planner, op);
+  if (any_shards) planner.split();
   if (rests_on_a_guess(plan, ledger))
     plan.objection = undefined("the backend did not say whether its operand is a copy");
   return plan;
@@ -300,7 +304,7 @@ void Planner::place_source(SpaceId space, const std::optional<Layout>& layout, M
   if (type && !converts(source().shape.type, *type)) return;
   if (!makes(type.value_or(source().shape.type), source().shape.dims, space, layout)) return;
   if (mode == Mode::donate) donates();
-  if (mode != Mode::may_alias && mode != Mode::alias) return;
+  if (is_sharded() || (mode != Mode::may_alias && mode != Mode::alias)) return;
   result().may_share = result_fits_source();
   // Nothing shows whether an empty one shares.
   if (has(source().traits, Feature::empty) && result().shape.type == source().shape.type)
@@ -317,7 +321,9 @@ void Planner::place_source(SpaceId space, const std::optional<Layout>& layout, M
 bool Planner::makes_from_source(const std::optional<Place>& place,
                                 const std::optional<Layout>& layout, bool relayout) {
   const Shape& from = source().shape;
-  const SpaceId space = place ? space_of(*place, topology) : source().space;
+  if (source().shards && !place && !op.sharding)
+    return object(undefined("what is made of a sharded array needs a place or a sharding"));
+  const SpaceId space = space_at(place.value_or(source().space));
   moves(source(), space);
   needs(Feature::layout, layout.has_value());
   needs(Feature::no_relayout, !relayout);

@@ -60,6 +60,13 @@ class Planner {
                          bool relayout);
   bool donates();
 
+  // In shards.cpp. An op is planned as if its arrays were whole, each in the space of its first
+  // shard, and then split.
+  bool is_sharded() const { return has(plan.features, Feature::sharded); }
+  bool sharding_is_sound(const OpSpec& spec);
+  SpaceId space_at(const Place& place) const;
+  void split();
+
  private:
   bool use_array(Regions& regions, Name name);
   bool result_fits_source();

@@ -9,7 +9,7 @@ static void plan_put(Planner& p, const Op& op) {
   const op::Put& put = *op.as<op::Put>();
   if (!p.use_source(put.source)) return;
   p.reads_host_until(put.host_until);
-  p.place_source(space_of(put.place, p.topology), put.layout, put.mode, put.convert);
+  p.place_source(p.space_at(put.place), put.layout, put.mode, put.convert);
 }
 
 OpSpec specify(Of<op::Put>) {
@@ -19,6 +19,7 @@ OpSpec specify(Of<op::Put>) {
           .makes = Role::buffer,
           .queue = OpSpec::Queue::optional,
           .core = Feature::from_host,
+          .shards = OpSpec::Shards::optional,
           .fields = {word<&Put::source>("source", "its source"),
                      word<&Put::place>("space", "a space or device"),
                      option<&Put::mode>("mode", "mode"),

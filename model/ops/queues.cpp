@@ -63,6 +63,7 @@ OpSpec specify(Of<op::Busy>) {
   return {.name = "busy",
           .action = Action::schedule,
           .queue = OpSpec::Queue::required,
+          .shards = OpSpec::Shards::operands,
           .fields = {word<&op::Busy::seconds>("seconds", "a time, such as 5us"),
                      word<&op::Busy::holds>("holds", "an array")},
           .plan = plan_busy};

@@ -20,6 +20,12 @@ using Of = std::type_identity<Body>;
 
 struct OpSpec {
   enum class Queue : std::uint8_t { never, optional, required };
+  enum class Shards : std::uint8_t {
+    never,
+    operands,  // may be sharded
+    optional,  // and so may its result
+    required,  // its result is sharded, and its operands are not
+  };
 
   std::string_view name;
   reference::Action action{};
@@ -28,6 +34,7 @@ struct OpSpec {
   Queue queue = Queue::never;
   std::optional<Feature> core;  // if every backend does it, what it does it with
   bool in_place = false;        // it binds its first operand's name to new storage
+  Shards shards = Shards::never;
   std::vector<Field> fields;
   // When it is valid, what it touches and what it makes.
   void (*plan)(reference::Planner&, const Op&) = nullptr;
@@ -95,6 +102,13 @@ std::optional<Name> name_bound_by(const Op& op);
 // Calls `visit` on each SpaceId and DeviceId that the op names.
 template <typename Visit>
 void for_each_place(const Op& op, Visit visit) {
+  if (op.sharding) {
+    Sharding sharding = *op.sharding;
+    for (DeviceId& device : sharding.devices) visit(device);
+    if (sharding != *op.sharding)
+      const_cast<Op&>(op).sharding = std::make_shared<Sharding>(std::move(sharding));
+    return;
+  }
   for_each_field(op, Overloaded{[&](const Field&, SpaceId* space) { visit(*space); },
                                 [&](const Field&, DeviceId* device) { visit(*device); },
                                 [&](const Field&, Place* place) { std::visit(visit, *place); },
@@ -103,6 +117,9 @@ void for_each_place(const Op& op, Visit visit) {
                                 },
                                 [](const Field&, auto) {}});
 }
+
+// Makes its result one buffer, in the space of its first shard. In shards.cpp.
+void remove_sharding(Op& op, const Topology& topology);
 
 // What memspace adds to a program in order to see its state. In observations.cpp and queues.cpp.
 Op read_of(Name array);

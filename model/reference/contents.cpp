@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "model/ops/spec.h"
+#include "model/reference/shards.h"
 #include "model/reference/traits.h"
 #include "model/values.h"
+#include "topology/support/lists.h"
 
 namespace memspace::reference {
 namespace {
@@ -49,7 +51,32 @@ void Contents::clear() {
   pages_.clear();
 }
 
+// An element has a value only if all its replicas have that one.
+Elements Contents::load_from_shards(const Region& region) const {
+  Elements elements(region.count());
+  std::vector<bool> seen(elements.size());
+  for (const Shard& shard : region.array->shards->all) {
+    const auto [part, places] = overlap_of(region, shard);
+    const Elements held = load(part);
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      Element& element = elements[places[i]];
+      element = !seen[places[i]] || element == held[i] ? held[i] : std::nullopt;
+      seen[places[i]] = true;
+    }
+  }
+  return elements;
+}
+
+void Contents::store_in_shards(const Region& region, const Elements& elements) {
+  for (const Shard& shard : region.array->shards->all) {
+    if (!shard.is_new) continue;
+    const auto [part, places] = overlap_of(region, shard);
+    store(part, transformed(places, [&](std::int64_t place) { return elements[place]; }));
+  }
+}
+
 Elements Contents::load(const Region& region) const {
+  if (region.array->shards) return load_from_shards(region);
   const int bits = significant_bits(region.array->shape);
   const std::byte mask = low_bits(bits);
   static const Page unwritten;
@@ -78,6 +105,7 @@ Elements Contents::load(const Region& region) const {
 
 void Contents::store(const Region& region, const Elements& elements) {
   const Entry& array = *region.array;
+  if (array.shards) return store_in_shards(region, elements);
   if (is_lazy(array.traits)) return store_bits(region, through_view(elements, array));
   if (array.shape.type != Type::pred || element_bits(array.shape) == 8)
     return store_bits(region, elements);

@@ -40,6 +40,8 @@ class Contents {
   void execute(const Op& op, const Plan& plan, const Entry* result);
 
  private:
+  Elements load_from_shards(const Region& region) const;
+  void store_in_shards(const Region& region, const Elements& elements);
   void store_bits(const Region& region, const Elements& elements);
 
   static constexpr std::int64_t page_size = 128;

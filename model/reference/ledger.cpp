@@ -9,6 +9,8 @@ void Ledger::clear() {
   entries_.clear();
   retired_.clear();
   live_.clear();
+  shards_.clear();
+  live_shards_.clear();
   dropped_ = 0;
   storages_.clear();
   holds_.clear();
@@ -41,12 +43,18 @@ HoldId Ledger::add(const Hold& hold) {
   return static_cast<HoldId>(holds_.size() - 1);
 }
 
+void Ledger::take_up(const Entry& entry) {
+  ++storage(entry.storage).names;
+  ++holds_[index_of(entry.hold)].references;
+  count_user(entry, 1);
+}
+
 // NOLINTNEXTLINE(performance-unnecessary-value-param): it is moved.
 const Entry& Ledger::bind(Entry entry) {
-  if (entry.has_storage()) {
-    ++storage(entry.storage).names;
-    ++holds_[index_of(entry.hold)].references;
-    count_user(entry, 1);
+  if (entry.has_storage()) take_up(entry);
+  if (entry.shard_on) {
+    storage(entry.storage).in_shards = true;
+    return *live_shards_.emplace_back(&shards_.emplace_back(std::move(entry)));
   }
   const Name name = entry.name;
   const Entry& bound = entries_.try_emplace(name, std::move(entry)).first->second;
@@ -54,16 +62,23 @@ const Entry& Ledger::bind(Entry entry) {
   return bound;
 }
 
-void Ledger::drop(Name name, StepIndex step) {
-  Entry& entry = entries_.at(name);
+void Ledger::give_up(Entry& entry, StepIndex step) {
   entry.alive = false;
   entry.died_at = step;
-  ++dropped_;
   if (!entry.has_storage()) return;
   --storage(entry.storage).names;
   storage(entry.storage).last_drop = step;
   count_user(entry, -1);
   let_go(entry.hold, step);
+}
+
+void Ledger::drop(Name name, StepIndex step) {
+  Entry& entry = entries_.at(name);
+  ++dropped_;
+  give_up(entry, step);
+  if (!entry.shards) return;
+  for (const Shard& shard : entry.shards->all) give_up(const_cast<Entry&>(*shard.buffer), step);
+  std::erase_if(live_shards_, [](const Entry* shard) { return !shard->alive; });
 }
 
 void Ledger::count_user(const Entry& entry, int change) {

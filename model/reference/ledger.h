@@ -6,6 +6,7 @@
 #include <memspace/op.h>
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -30,6 +31,7 @@ struct Storage {
   bool frozen = false;
   // One of its names was moved or resized, and the backend does not say where that left the others.
   bool adrift = false;
+  bool in_shards = false;              // it is, or has been, under a sharded array
   std::optional<StepIndex> last_drop;  // of one of its names
 };
 
@@ -48,6 +50,20 @@ struct Hold {
 
 enum class Role : std::uint8_t { host, buffer, descriptor, queue, event };
 
+struct Entry;
+
+struct Shard {
+  DeviceId device{};
+  Window window;  // in the whole array
+  const Entry* buffer = nullptr;
+  bool is_new = false;  // its storage got its values from the op that made the array
+};
+
+struct Shards {
+  std::shared_ptr<const Sharding> sharding;
+  std::vector<Shard> all;  // in the order of its devices
+};
+
 // What a name stands for. Only `alive`, `died_at` and `wraps` change after it is bound.
 struct Entry {
   Name name{};
@@ -64,11 +80,29 @@ struct Entry {
   int wraps = 0;    // of its memory, that have not ended
   Features traits;  // of its shape, alignment and size
 
+  // A sharded array has a storage that holds no contents and costs nothing. Each shard has an entry
+  // of its own, under the array's name.
+  std::shared_ptr<const Shards> shards{};
+  std::optional<DeviceId> shard_on{};
+
   bool is_array() const { return role == Role::host || role == Role::buffer; }
   bool has_storage() const { return is_array() || role == Role::descriptor; }
   // An empty array has no elements to keep, so it may hold its storage or not.
   bool uses_storage() const { return has_storage() && !traits[index_of(Feature::empty)]; }
 };
+
+// Calls `visit` with each shard of a sharded array, or with any other entry itself.
+template <typename Visit>
+void for_each_buffer(const Entry& entry, Visit visit) {
+  if (!entry.shards) return visit(entry);
+  for (const Shard& shard : entry.shards->all) visit(*shard.buffer);
+}
+
+inline bool lies_in(const Entry& array, StorageId storage) {
+  bool found = false;
+  for_each_buffer(array, [&](const Entry& buffer) { found |= buffer.storage == storage; });
+  return found;
+}
 
 class Ledger {
  public:
@@ -78,7 +112,8 @@ class Ledger {
   // Null if never bound. Entries stay, at the same address, until clear().
   const Entry* find(Name name) const;
   const std::vector<const Entry*>& live() const;  // oldest first
-  std::size_t live_count() const { return live_.size() - dropped_; }
+  std::size_t live_count() const { return live_.size() - dropped_ + live_shards_.size(); }
+  const std::vector<const Entry*>& live_shards() const { return live_shards_; }  // not in live()
   const Storage& storage(StorageId id) const { return storages_[index_of(id)]; }
   Storage& storage(StorageId id) { return storages_[index_of(id)]; }
   const std::vector<Storage>& storages() const { return storages_; }
@@ -101,6 +136,8 @@ class Ledger {
 
  private:
   void count_user(const Entry& entry, int change);
+  void take_up(const Entry& entry);
+  void give_up(Entry& entry, StepIndex step);
   void let_go(HoldId id, StepIndex step);
 
   std::unordered_map<Name, Entry> entries_;
@@ -108,6 +145,8 @@ class Ledger {
   // With `dropped_` dead ones, until live() is next called: erasing each would take linear time.
   mutable std::vector<const Entry*> live_;
   mutable std::size_t dropped_ = 0;
+  std::deque<Entry> shards_;
+  std::vector<const Entry*> live_shards_;
   std::vector<Storage> storages_;
   std::vector<Hold> holds_;
   std::vector<HoldId> ended_;

@@ -8,12 +8,18 @@
 namespace memspace::reference {
 namespace {
 
+// An op may read any replica.
+void add_access(Accesses& accesses, const Region& region, Access::Kind kind) {
+  if (!region.array->shards) return accesses.push_back({region, kind});
+  for (const Shard& shard : region.array->shards->all) accesses.push_back({{shard.buffer}, kind});
+}
+
 Accesses accesses_of(const Plan& plan) {
   Accesses accesses;
   for (const Region& source : plan.sources) {
     const bool at_once = plan.reads_at_once && accesses.empty();
     if (plan.reads)
-      accesses.push_back({source, at_once ? Access::Kind::snapshot : Access::Kind::read});
+      add_access(accesses, source, at_once ? Access::Kind::snapshot : Access::Kind::read);
   }
   if (plan.positions) accesses.push_back({plan.positions, Access::Kind::read});
   for (const Region& target : plan.targets) accesses.push_back({target, Access::Kind::write});
@@ -115,13 +121,16 @@ Plan Machine::plan(const Op& op, const Contents* contents) const {
   }
   for (const Result& result : plan.results) {
     add(plan.features, Feature::refuse_capacity,
-        !result.may_share && !result.may_take && result.role != Role::host &&
-            exceeds_capacity(result.space, byte_size(result.shape)));
+        !plan.parts.empty() ? parts_exceed_capacity(plan)
+                            : !result.may_share && !result.may_take && result.role != Role::host &&
+                                  exceeds_capacity(result.space, byte_size(result.shape)));
   }
   if (order_.idle()) return plan;
 
   if (has(plan.features, Feature::donate)) {
-    plan.may_refuse |= !order_.pending_users(plan.source().array->storage).empty();
+    for_each_buffer(*plan.source().array, [&](const Entry& buffer) {
+      plan.may_refuse |= !order_.pending_users(buffer.storage).empty();
+    });
   }
   if (plan.in_place) {
     const auto users = order_.pending_users(plan.dropped->storage);
@@ -176,14 +185,15 @@ bool Machine::within_limits(const Op& op, const Plan& plan) const {
 }
 
 const Entry& Machine::bind_array(const Op& op, const Plan& plan, const Choice& choice,
-                                 StepIndex step) {
+                                 StepIndex step, std::optional<DeviceId> shard_on) {
   const Entry* source = plan.source().array;
   Entry entry{.name = plan.in_place ? source->name : *op.result,
               .role = plan.result()->role,
               .made_at = step,
               .shape = *choice.shape,
               .space = plan.result()->space,
-              .traits = traits_of(*choice.shape) | plan.result()->traits};
+              .traits = traits_of(*choice.shape) | plan.result()->traits,
+              .shard_on = shard_on};
   if (choice.sharing == Sharing::shared) {
     entry.storage = source->storage;
     entry.offset = source->offset + plan.result()->offset;
@@ -262,23 +272,30 @@ const Entry* Machine::commit(const Op& op, const Plan& plan, const Choice& choic
     group_->note_inputs(plan);
     group_->may_refuse |= plan.may_refuse || support(op, plan) != Support::declared;
   }
-  const Entry* bound =
-      plan.result() ? &bind_array(op, plan, choice, step) : commit_ordering(op, plan, step);
+  const Entry* bound = !plan.parts.empty() ? &bind_whole(op, plan, choice, step)
+                       : plan.result()     ? &bind_array(op, plan, choice, step)
+                                           : commit_ordering(op, plan, step);
   if (op.queue || !order_.idle()) {
     if (const auto followed = followed_access(plan)) order_.follow(*op.queue, *followed, step);
     Accesses accesses = accesses_of(plan);
-    if (plan.result() && choice.sharing != Sharing::shared) {
+    if (!plan.parts.empty()) {
+      for_each_buffer(*bound, [&](const Entry& buffer) {
+        const bool written = ledger_.storage(buffer.storage).made_at == step;
+        accesses.push_back({{&buffer}, written ? Access::Kind::write : Access::Kind::hold});
+      });
+    } else if (plan.result() && choice.sharing != Sharing::shared) {
       accesses.push_back({{bound}, Access::Kind::write});
     } else if (plan.result() && op.queue) {
       accesses.push_back({{bound}, Access::Kind::hold});
     }
-    for (const Entry* held : plan.held) accesses.push_back({{held}, Access::Kind::hold});
+    for (const Entry* held : plan.held) add_access(accesses, {held}, Access::Kind::hold);
     if (plan.dropped != nullptr && plan.dropped->has_storage()) {
       const bool donated = has(plan.features, Feature::donate);
-      if (donated || ledger_.storage(plan.dropped->storage).names == 1) {
-        order_.drop(plan.dropped->storage,
-                    donated ? Reliance::Kind::donation : Reliance::Kind::held, step);
-      }
+      for_each_buffer(*plan.dropped, [&](const Entry& buffer) {
+        if (!donated && ledger_.storage(buffer.storage).names > 1) return;
+        order_.drop(buffer.storage, donated ? Reliance::Kind::donation : Reliance::Kind::held,
+                    step);
+      });
     }
     order_.issue(op.queue, accesses, step);
   }

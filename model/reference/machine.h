@@ -10,6 +10,7 @@
 #include "model/reference/ledger.h"
 #include "model/reference/order.h"
 #include "model/reference/plan.h"
+#include "model/reference/shards.h"
 
 namespace memspace::reference {
 
@@ -32,6 +33,14 @@ class Machine {
   // Carries out a plan that has no objection, or only a race. Returns the name that it binds.
   const Entry* commit(const Op& op, const Plan& plan, const Choice& choice, StepIndex step);
 
+  // For a plan with parts, before commit(): makes the next of them, in one of its ways.
+  void bind_part(const Op& op, const Plan& plan, const Way& way, const Shape& shape,
+                 std::optional<std::uint64_t> address, StepIndex step, Choice& choice);
+  // The backend did not say whether it has shared the storage.
+  void freeze(StorageId storage) { ledger_.storage(storage).frozen = true; }
+  // Whether the parts that can be nothing but new exceed the capacity of some space.
+  bool parts_exceed_capacity(const Plan& plan) const;
+
   const Topology& topology() const { return topology_; }
   const Capabilities& capabilities() const { return capabilities_; }
   const Ledger& ledger() const { return ledger_; }
@@ -43,7 +52,9 @@ class Machine {
   const Entry* commit_in_place(const Op& op, const Plan& plan, const Choice& choice,
                                StepIndex step);
   bool is_wrapped(const Entry& owner) const;
-  const Entry& bind_array(const Op& op, const Plan& plan, const Choice& choice, StepIndex step);
+  const Entry& bind_array(const Op& op, const Plan& plan, const Choice& choice, StepIndex step,
+                          std::optional<DeviceId> shard_on = {});
+  const Entry& bind_whole(const Op& op, const Plan& plan, const Choice& choice, StepIndex step);
   const Entry* commit_ordering(const Op& op, const Plan& plan, StepIndex step);
 
   Topology topology_;

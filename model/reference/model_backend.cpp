@@ -44,7 +44,13 @@ class ModelBackend final : public Backend {
     Choice choice = most_sharing(plan);
     const bool allocates = plan.result() && choice.sharing == Sharing::fresh;
     if (op.fail == 1 && (allocates || plan.target())) return Outcome::refusal("failed as asked");
-    if (allocates) {
+    if (!plan.parts.empty()) {
+      if (has(plan.features, Feature::refuse_capacity) ||
+          std::cmp_greater(byte_size(plan.parts.front().shape), slot_bytes / 2)) {
+        return {Status::out_of_memory, "the space is full"};
+      }
+      bind_parts(op, plan, choice);
+    } else if (allocates) {
       const std::uint64_t bytes = byte_size(*choice.shape);
       const bool charged = plan.result()->role != Role::host;
       if (bytes > slot_bytes / 2 ||
@@ -52,7 +58,7 @@ class ModelBackend final : public Backend {
         return {Status::out_of_memory, "the space is full"};
       }
     }
-    if (plan.result()) choice.address = address_for(plan, choice);
+    if (plan.result() && plan.parts.empty()) choice.address = address_for(plan, choice);
 
     const Entry* result = machine_.commit(op, plan, choice, step_++);
     contents_.execute(op, plan, result);
@@ -68,6 +74,8 @@ class ModelBackend final : public Backend {
       const Entry dense{.shape = {shape.type, shape.dims, {plan.read_order}}};
       outcome.bytes = bytes_of(*plan.source().array, dense);
     }
+    const Entry* shown = plan.result() ? result : plan.source().array;
+    if (shown != nullptr && shown->shards) report_shards(*shown, plan.action, outcome);
     for (; reported_ < ledger().ended().size(); ++reported_) {
       const auto name = ledger().hold(ledger().ended()[reported_]).reported_as;
       if (name) outcome.released.push_back(*name);
@@ -88,6 +96,27 @@ class ModelBackend final : public Backend {
     }
     return (ledger().storages().size() + 1) * slot_bytes + plan.result()->skew -
            lowest_offset(*choice.shape) * byte_width(choice.shape->type);
+  }
+
+  void bind_parts(const Op& op, const Plan& plan, Choice& choice) {
+    while (choice.parts.size() < plan.parts.size()) {
+      const Way way = ways_to_make(plan, choice, ledger(), capabilities()).front();
+      const std::uint64_t address = way.source != nullptr
+                                        ? address_of(*way.source) + way.offset
+                                        : (ledger().storages().size() + 1) * slot_bytes;
+      machine_.bind_part(op, plan, way, way.shape, address, step_, choice);
+    }
+  }
+
+  void report_shards(const Entry& array, Action action, Outcome& outcome) const {
+    for (const auto& [device, window, buffer, is_new] : array.shards->all) {
+      ShardReport& report = outcome.shards.emplace_back(ShardReport{device});
+      if (action == Action::show_values) {
+        report.bytes = bytes_of(*buffer, {.shape = {array.shape.type, window.size}});
+      } else {
+        report = {device, window.start, describe(*buffer)};
+      }
+    }
   }
 
   Description describe(const Entry& array) const {

@@ -60,6 +60,14 @@ struct Result {
   Features traits;                // that it has beyond those of its shape
 };
 
+// One buffer of what an op with sharded arrays makes: a shard, or all of a result that has none.
+struct Part {
+  DeviceId device{};  // of a shard
+  Window window;
+  Shape shape;  // as in Result
+  SpaceId space{};
+};
+
 // What kind of thing an op does. The rules go by this, and not by the op's name.
 enum class Action : std::uint8_t {
   create,    // makes an array from nothing
@@ -94,6 +102,7 @@ struct Plan {
   Regions targets;   // what it writes, in arrays that exist
   Region positions;  // the array that says which elements of a source or target it takes
   boost::container::small_vector<Result, 1> results;
+  std::vector<Part> parts;         // of the result, which then speaks of sharing for none of them
   const Entry* dropped = nullptr;  // the name that it frees or consumes
   bool reads = false;
   bool reads_at_once = false;  // though queued, it reads the first source before it returns
@@ -126,6 +135,8 @@ struct Choice {
   Sharing sharing = Sharing::fresh;
   std::optional<std::uint64_t> address;
   bool source_kept = false;
+  // For a plan with parts: what Machine::bind_part has made of each. Without them, the model's own.
+  std::vector<Shard> parts{};
 };
 
 // The model's own choice: it shares whatever it may.

@@ -13,7 +13,7 @@ Definition define<Rule::compile_same>() {
            {Aspect::values, does<Action::group>},
            {Aspect::acceptance, with<Feature::grouped>, never},
            {Aspect::acceptance, does<Action::group>, never}},
-          {9, Standing::Family::circumstance}};
+          {10, Standing::Family::circumstance}};
 }
 
 }  // namespace memspace::judging

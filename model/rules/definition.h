@@ -30,6 +30,7 @@ enum class Aspect : std::uint8_t {
   usage,        // the bytes in use after the op
   space,        // the result's space and alignment
   devices,      // the devices that the result belongs to
+  tiling,       // which devices hold its shards, and where each starts
   shape,        // its type, its extents, and the layout that it has to have
   layout,       // its reported layout against its bytes
   kept_order,   // the layout that it takes from its source

@@ -13,7 +13,7 @@ Definition define<Rule::view_elements>() {
   };
   return {"view.elements",
           "A view selects exactly its elements, shares storage and allocates nothing.",
-          {one_of({{Feature::from_buffer, OpKind::view}, OpKind::wrap})},
+          {one_of({{Feature::from_buffer, OpKind::view}, OpKind::wrap, Feature::sharded})},
           {{Aspect::values, views},
            {Aspect::values, does<Action::borrow>},
            {Aspect::values, through_lazy},

@@ -117,8 +117,8 @@ class Simulation {
       return;
     }
     timeline_.spans[index_of(current(lane))].start = now_;
-    if (task.makes) {
-      const Block& block = blocks_[index_of(*task.makes)];
+    for (std::uint32_t i = 0; i < task.made; ++i) {
+      const Block& block = blocks_[index_of(task.first_made) + i];
       memory_.charge(block.space, block.bytes, current(lane), now_);
     }
     if (task.busy_seconds > 0) {

@@ -3,10 +3,13 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <utility>
 
+#include "model/layout/sharding.h"
 #include "model/reference/traits.h"
 #include "model/simulate/races.h"
+#include "model/simulate/shards.h"
 #include "model/simulate/simulate.h"
 #include "model/simulate/traffic.h"
 #include "model/text/text.h"
@@ -77,11 +80,59 @@ class Lowering {
     Features traits;              // beyond those of its shape
     LaneId lane{};                // of a queue
     std::optional<TaskId> after;  // of an event
+
+    // A sharded array has no block of its own.
+    struct Shards {
+      std::shared_ptr<const Sharding> sharding;
+      std::vector<Live> all;
+    };
+    std::shared_ptr<const Shards> shards{};
+
+    std::span<const Live> buffers() const {
+      return shards ? std::span{shards->all} : std::span{this, shape ? 1U : 0U};
+    }
   };
+
+  const reference::Entry& bind_operand(Name name, const Live& live, reference::HoldId hold,
+                                       std::map<BlockId, reference::StorageId>& storages,
+                                       std::optional<DeviceId> shard_on = {}) {
+    reference::Entry entry{.name = name,
+                           .role = live.role,
+                           .space = live.space,
+                           .offset = live.offset,
+                           .hold = hold,
+                           .shard_on = shard_on};
+    if (live.shape) {
+      entry.shape = *live.shape;
+      entry.traits = reference::traits_of(entry.shape) | live.traits;
+      entry.storage = operands_.add(reference::Storage{});
+    }
+    if (live.shards) {
+      reference::Shards shards{live.shards->sharding};
+      for (const Live& shard : live.shards->all) {
+        const std::size_t place = shards.all.size();
+        const DeviceId device = shards.sharding->devices[place];
+        shards.all.push_back({device, layout::window_of(*shards.sharding, entry.shape.dims, place),
+                              &bind_operand(name, shard, hold, storages, device)});
+      }
+      entry.shards = std::make_shared<reference::Shards>(std::move(shards));
+    } else if (live.shape) {
+      entry.storage = storages.try_emplace(live.block, entry.storage).first->second;
+    }
+    const reference::Entry& bound = operands_.bind(std::move(entry));
+    if (live.shape && !live.shards) {
+      reference::Storage& storage = operands_.storage(bound.storage);
+      storage.names = names_[index_of(live.block)];
+      if (shard_on) storage.users = storage.names;
+      behind_.emplace(&bound, live.block);
+    }
+    return bound;
+  }
 
   // The model's ledger forgets nothing, so it is given one op's operands at a time.
   Plan plan_of(const Op& op) {
     operands_.clear();
+    behind_.clear();
     const reference::HoldId hold = operands_.add(reference::Hold{});
     std::map<BlockId, reference::StorageId> storages;
     for_each_operand(op, [&](Name name) {
@@ -89,20 +140,7 @@ class Lowering {
       if (found == live_.end())
         throw InputError{"the op uses a freed or consumed name; move the free below it"};
       if (operands_.find(name) != nullptr) return;
-      const Live& live = found->second;
-      reference::Entry entry{.name = name,
-                             .role = live.role,
-                             .space = live.space,
-                             .offset = live.offset,
-                             .hold = hold};
-      if (live.shape) {
-        entry.shape = *live.shape;
-        entry.traits = reference::traits_of(entry.shape) | live.traits;
-        entry.storage =
-            storages.try_emplace(live.block, operands_.add(reference::Storage{})).first->second;
-      }
-      const reference::Entry& bound = operands_.bind(std::move(entry));
-      if (live.shape) operands_.storage(bound.storage).names = names_[index_of(live.block)];
+      bind_operand(name, found->second, hold, storages);
     });
     Plan plan = reference::plan_placement(op, operands_, schedule_.topology, capabilities_);
     if (plan.objection && plan.positions && plan.positions.array->shape.type == Type::pred) {
@@ -188,6 +226,53 @@ class Lowering {
     }
   }
 
+  BlockId new_block(Task& task, SpaceId space, std::uint64_t bytes) {
+    const auto block = static_cast<BlockId>(schedule_.blocks.size());
+    if (task.made++ == 0) task.first_made = block;
+    schedule_.blocks.push_back({.space = space, .bytes = bytes});
+    names_.push_back(0);
+    hold(task, block);
+    return block;
+  }
+
+  void add_name(BlockId block) {
+    ++names_[index_of(block)];
+    ++schedule_.blocks[index_of(block)].holders;
+  }
+
+  void bind_parts(Task& task, const Op& op, const Plan& plan) {
+    std::vector<Live> all;
+    Features traits;
+    for (const Origin& origin :
+         origins_of(plan, operands_, schedule_.topology, capabilities_, task.transfers)) {
+      Live made;
+      const SpaceId space = plan.parts[all.size()].space;
+      if (origin.replica) {
+        made = all[*origin.replica];
+      } else if (origin.buffer != nullptr) {
+        made.block = behind_.at(origin.buffer);
+        made.offset = origin.buffer->offset + origin.offset;
+        traits |= made.traits = reference::inherited_from(origin.buffer->traits);
+      } else {
+        made.block = new_block(task, space, byte_size(origin.shape));
+      }
+      made.space = space;
+      made.shape = std::make_shared<Shape>(origin.shape);
+      add_name(made.block);
+      all.push_back(std::move(made));
+    }
+    const reference::Result& whole = *plan.result();
+    if (!op.sharding) {
+      live_[*op.result] = std::move(all.front());
+      return;
+    }
+    live_[*op.result] = {
+        .space = whole.space,
+        .shape = std::make_shared<Shape>(Shape{whole.shape.type, whole.shape.dims}),
+        .traits = traits,
+        .shards = std::make_shared<Live::Shards>(Live::Shards{op.sharding, std::move(all)})};
+  }
+
   void bind_result(Task& task, const Op& op, const Plan& plan, const reference::Choice& choice) {
     if (!last_shape_ || *last_shape_ != *choice.shape)
       last_shape_ = std::make_shared<Shape>(*choice.shape);
@@ -198,19 +283,14 @@ class Lowering {
               .traits = plan.result()->traits};
     if (choice.sharing == Sharing::fresh) {
       // The caller's own memory is charged to no space.
-      const std::int64_t bytes = role == Role::host ? 0 : byte_size(*choice.shape);
-      task.makes = made.block = static_cast<BlockId>(schedule_.blocks.size());
-      schedule_.blocks.push_back({.space = made.space, .bytes = static_cast<std::uint64_t>(bytes)});
-      names_.push_back(0);
-      hold(task, made.block);
+      made.block = new_block(task, made.space, role == Role::host ? 0 : byte_size(*choice.shape));
     } else {
-      made.block = live_.at(plan.source().array->name).block;
+      made.block = behind_.at(plan.source().array);
       if (plan.action != reference::Action::view)
         made.traits |= reference::inherited_from(plan.source().array->traits);
       made.offset = plan.source().array->offset + plan.result()->offset;
     }
-    ++names_[index_of(made.block)];
-    ++schedule_.blocks[index_of(made.block)].holders;
+    add_name(made.block);
     if (plan.in_place) let_go(plan.dropped->name);
     live_[*name_bound_by(op)] = std::move(made);
   }
@@ -218,26 +298,35 @@ class Lowering {
   void add_work(const Op& op, const Plan& plan) {
     Task& task = new_task(lane_of(op));
     for_each_operand(op, [&](Name name) {
-      if (live_.at(name).shape) hold(task, live_.at(name).block);
+      for (const Live& buffer : live_.at(name).buffers()) hold(task, buffer.block);
     });
     task.busy_seconds = plan.busy_seconds;
-    const reference::Choice choice = cheapest_choice(plan);
-    add_transfers(task, plan, choice.sharing);
-    if (plan.result()) bind_result(task, op, plan, choice);
+    task.at_once = reference::has(plan.features, Feature::sharded);
+    if (!plan.parts.empty()) {
+      bind_parts(task, op, plan);
+    } else if (plan.reads && plan.source().array->shards) {
+      add_download(*plan.source().array, schedule_.topology, task.transfers);
+    } else {
+      const reference::Choice choice = cheapest_choice(plan);
+      add_transfers(task, plan, choice.sharing);
+      if (plan.result()) bind_result(task, op, plan, choice);
+    }
     if (plan.dropped != nullptr && !plan.in_place) let_go(plan.dropped->name);
   }
 
   void let_go(Name name) {
     const Live dropped = std::move(live_.extract(name).mapped());
-    if (!dropped.shape) return;
-    --names_[index_of(dropped.block)];
-    --schedule_.blocks[index_of(dropped.block)].holders;  // the task holds it until it has run
+    for (const Live& buffer : dropped.buffers()) {
+      --names_[index_of(buffer.block)];
+      --schedule_.blocks[index_of(buffer.block)].holders;  // the task holds it until it has run
+    }
   }
 
   Schedule schedule_;
   Capabilities capabilities_;
   RaceCheck races_;
   reference::Ledger operands_;
+  std::map<const reference::Entry*, BlockId> behind_;  // each of the operands
   std::unordered_map<Name, Live> live_;
   std::vector<int> names_;  // that are alive, by block
   std::set<LaneId> unsynced_;

@@ -29,15 +29,18 @@ struct Transfer {
   std::uint64_t rows = 1;  // pieces with gaps between them
 };
 
+using Transfers = boost::container::small_vector<Transfer, 1>;
+
 struct Task {
   LaneId lane{};
   int line = 0;
   std::uint32_t issued_after = 0;  // how many tasks the caller has finished before it can start
   std::optional<TaskId> waits_for;
-  std::optional<BlockId> makes;
-  bool at_once = false;  // its transfers all start together
+  BlockId first_made{};
+  std::uint32_t made = 0;  // so many blocks, from that one on
+  bool at_once = false;    // its transfers all start together
   double busy_seconds = 0;
-  boost::container::small_vector<Transfer, 1> transfers;  // one after the other, unless at_once
+  Transfers transfers;  // one after the other, unless at_once
   boost::container::small_vector<BlockId, 2> holds;
   std::size_t text_end = 0;  // in Schedule::texts
 };

@@ -153,6 +153,8 @@ constexpr std::array<Traces, rule_count> traces{{
    "v = view h readonly=yes; x = put v hbm0; fill x 9; read x"},
   {"compile.same", "x = put h hbm0; compiled; fill x 9; end => forget; read x",
    "x = put h hbm0; compiled; fill x 9; end => forget; read h"},
+  {"shard.values", "x = put h device sharding={devices=[2]0,1} => x = put h device sharding={devices=[2]1,0}; read x",
+   "x = put h device sharding={devices=[2]0,1}; describe x"},
 }};
 // clang-format on
 
@@ -363,6 +365,33 @@ TEST(Judge, ARefusalOfTheLastSyncIsAFailure) {
   EXPECT_EQ(Strayer("q = queue gpu0; x = put h hbm0 queue=q", {.edit = refuses})
                 .answer(Rule::order_queue),
             "broke order.queue");
+}
+
+TEST(Judge, LooksAtEachShard) {
+  using Edit = void (*)(Outcome&);
+  const std::string trace = "x = put h device sharding={replicated}; y = put x device; read y";
+  const auto answer = [&](Name name, Edit edit) {
+    const auto in_place = [&](const Op& op, Outcome& outcome) {
+      if (op.result.value_or(Name{9}) == name && !outcome.shards.empty()) edit(outcome);
+    };
+    return Strayer(trace, {.edit = in_place}).answer(Rule::shard_values);
+  };
+  const Name copy{2}, reads{9};
+  EXPECT_EQ(answer(copy, [](Outcome& o) { std::swap(o.shards[0], o.shards[1]); }), "held");
+  EXPECT_EQ(answer(copy, [](Outcome& o) { o.shards.pop_back(); }), "broke shard.values");
+  EXPECT_EQ(answer(copy, [](Outcome& o) { o.shards[1].start = Dims{1}; }), "broke shard.values");
+  EXPECT_EQ(answer(copy, [](Outcome& o) { o.shards[1].description->space = SpaceId{}; }),
+            "broke space.placed");
+  EXPECT_EQ(answer(copy,
+                   [](Outcome& o) {
+                     o.shards[1].description->address = o.shards[0].description->address;
+                   }),
+            "broke copy.fresh");
+  // One replica is wrong, though the array reads well; and the other way about.
+  EXPECT_EQ(answer(reads, [](Outcome& o) { o.shards[1].bytes->front() = std::byte{9}; }),
+            "broke shard.values");
+  EXPECT_EQ(answer(reads, [](Outcome& o) { o.bytes.front() = std::byte{9}; }),
+            "broke shard.values");
 }
 
 TEST(Judge, FindsAnOverlapAmongManyBuffers) {

@@ -24,6 +24,7 @@ class Line {
   const std::string& verb() const { return verb_; }  // in lower case
 
   bool has_word() const { return next_word_ < words_.size(); }
+  const std::string& next_word() const { return words_[next_word_]; }
   // The next word. `what` says what it should be, if it is missing.
   std::string word(std::string_view what);
   std::optional<std::string> option(std::string_view key);

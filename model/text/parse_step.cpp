@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "model/layout/sharding.h"
 #include "model/text/text.h"
 #include "model/values.h"
 #include "topology/support/every.h"
@@ -70,6 +71,7 @@ class OpParser {
     if (verb == op_kind_count) throw InputError{"'expect' makes nothing; remove the name"};
     const OpSpec& spec = spec_of(static_cast<OpKind>(verb));
     Op op = spec.blank;
+    shards_ = spec.shards;
     if (spec.queue == OpSpec::Queue::required)
       op.queue = scope_.find(line_.word("a queue"), Kind::queue).name;
     for_each_field(op, [&](const Field& field, auto value) {
@@ -78,6 +80,7 @@ class OpParser {
       outline(made_, field, value);
     });
     for (const auto& [list, usual] : left_out_) list->assign(made_.rank(), usual);
+    if (kind_) op.sharding = read_sharding();
     if (spec.queue == OpSpec::Queue::optional) {
       if (const auto name = line_.option("queue")) op.queue = scope_.find(*name, Kind::queue).name;
     }
@@ -94,8 +97,10 @@ class OpParser {
                                Kind::event};
     if (spec.in_place) scope_.set_dims(*name_bound_by(op), made_.dims);
     if (spec.makes)
-      op.result =
-          scope_.bind(*line_.result(), {kinds[index_of(*spec.makes)], made_.type, made_.dims});
+      op.result = scope_.bind(*line_.result(), {.kind = kinds[index_of(*spec.makes)],
+                                                .type = made_.type,
+                                                .dims = made_.dims,
+                                                .sharding = op.sharding});
     return op;
   }
 
@@ -128,7 +133,10 @@ class OpParser {
         : meant == Meaning::queue_or_event ? Kind::queue
                                            : Kind::array;
     const Binding& binding = scope_.find(word, wanted);
-    if (!std::exchange(has_operand_, true)) made_ = {binding.type, binding.dims};
+    if (!std::exchange(has_operand_, true)) {
+      made_ = {binding.type, binding.dims};
+      inherited_ = binding.sharding;
+    }
     *name = binding.name;
   }
   void read(std::optional<Name>* name) {
@@ -142,17 +150,73 @@ class OpParser {
   void read(std::vector<Name>* names) {
     while (line_.has_word()) read(&names->emplace_back());
   }
-  void read(Place* place) { *place = scope_.place(required()); }
+  // Where a place would stand, a sharded result has a kind of space. Returns whether it is one.
+  bool read_kind(bool inherits_kind = true) {
+    if (shards_ < OpSpec::Shards::optional) return false;
+    static const auto kinds = words_for<SpaceKind>(index_of(SpaceKind::managed) + 1);
+    const Topology& topology = scope_.topology();
+    const std::string word = line_.has_word() ? line_.next_word() : "";
+    const bool is_kind = std::ranges::count(kinds, lower_case(word)) > 0;
+    const bool is_place = topology.find_space(word) || topology.find_device(word);
+    if (shards_ == OpSpec::Shards::required) {
+      line_.required_option("sharding");
+    } else if (!line_.option("sharding")) {
+      if (is_place || !(is_kind || (word.empty() && inherited_))) return false;
+      if (!inherited_) {
+        throw InputError{fmt::format(
+            "'{}' is a kind of space, which only a sharded array is in; add sharding=, or name a "
+            "space",
+            word)};
+      }
+    }
+    if (!word.empty() && !is_kind && shards_ != OpSpec::Shards::required) {
+      throw InputError{
+          fmt::format("with sharding=, '{}' has to be a kind of space; write device, pinned_host, "
+                      "unpinned_host or managed",
+                      word)};
+    }
+    kind_ = is_kind ? static_cast<SpaceKind>(parse_choice(line_.word(""), kinds, "kind of space"))
+            : inherited_ && inherits_kind ? inherited_->kind
+                                          : SpaceKind::device;
+    return true;
+  }
+
+  std::shared_ptr<const Sharding> read_sharding() {
+    const Topology& topology = scope_.topology();
+    const auto text = line_.option("sharding");
+    Sharding sharding = text ? layout::parse_sharding(*text, made_.rank(), topology) : *inherited_;
+    sharding.kind = *kind_;
+    for (const DeviceId device : sharding.devices) {
+      if (space_of(device, *kind_, topology)) continue;
+      throw InputError{
+          fmt::format("'{}' addresses no space of the kind {}; name another kind, or other devices",
+                      topology.device(device).name, to_string(*kind_))};
+    }
+    return std::make_shared<Sharding>(std::move(sharding));
+  }
+
+  void read(Place* place) {
+    if (!read_kind()) *place = scope_.place(required());
+  }
   void read(std::optional<Place>* place) {
-    if (line_.has_word()) read(&place->emplace());
+    if (!read_kind() && line_.has_word()) *place = scope_.place(required());
   }
   void read(SpaceId* space) {
     *space = line_.has_word() ? scope_.host_space(required()) : scope_.topology().host_space();
   }
-  void read(DeviceId* device) { *device = scope_.device(required()); }
+  void read(DeviceId* device) {
+    if (read_kind(false)) return;
+    *device = scope_.device(required());
+    if (shards_ != OpSpec::Shards::operands || !inherited_) return;
+    // What is made is that device's shard.
+    const auto& devices = inherited_->devices;
+    if (const auto found = std::ranges::find(devices, *device); found != devices.end())
+      made_.dims = layout::window_of(*inherited_, made_.dims, found - devices.begin()).size;
+  }
 
   void read(Shape* shape) {
     *shape = parse_array_shape(required());
+    if (shards_ == OpSpec::Shards::required) has_operand_ = read_kind();
     const auto strides =
         field_->kind == Meaning::shape_with_strides ? line_.option("strides") : std::nullopt;
     if (!strides) return;
@@ -261,6 +325,9 @@ class OpParser {
   Scope& scope_;
   const Field* field_ = nullptr;
   Shape made_;  // what the result is like, by the fields so far
+  OpSpec::Shards shards_{};
+  std::shared_ptr<const Sharding> inherited_;  // the first operand's
+  std::optional<SpaceKind> kind_;              // if the result is sharded
   bool has_operand_ = false, has_positions_ = false;
   std::uint32_t last_number_ = 0;                         // an axis comes just before its positions
   std::vector<std::pair<Dims*, std::int64_t>> left_out_;  // lists whose rank shows only at the end

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "model/layout/sharding.h"
 #include "model/reference/traits.h"
 #include "model/text/text.h"
 #include "model/values.h"
@@ -48,8 +49,14 @@ class StepPrinter {
     if (op.queue && !takes_a_queue(op.kind())) word(*op.queue);
     for_each_field(op, [&](const Field& field, auto value) {
       field_ = &field;
-      print(value);
+      using Its = std::remove_pointer_t<decltype(value)>;
+      constexpr bool is_place = std::is_same_v<Its, Place> || std::is_same_v<Its, DeviceId> ||
+                                std::is_same_v<Its, std::optional<Place>>;
+      if (op.sharding && (is_place || std::is_same_v<Its, std::vector<Name>>))
+        word(to_string(op.sharding->kind));
+      if (!op.sharding || !is_place) print(value);
     });
+    if (op.sharding) option("sharding", layout::sharding_text(*op.sharding, rank_, topology_));
     if (op.queue && takes_a_queue(op.kind())) option("queue", label(*op.queue));
     if (op.fail != 0) option("fail", std::to_string(op.fail));
     if (!op.via.empty()) option("via", op.via);

@@ -17,6 +17,7 @@ struct Binding {
   Dims dims;  // -1 where a mask decides
   Name name{};
   bool resized = false;  // unless that was refused, which only a run shows
+  std::shared_ptr<const Sharding> sharding{};
 };
 
 // Every error is an InputError without a file or line.

@@ -17,6 +17,12 @@ constexpr double share_of_limit_to_shrink_a_hang = 0.1;
 bool is_plainer(const CaseFailure& again, const CaseFailure& first) {
   Cause under_one_rule = again.cause;
   under_one_rule.rule = first.cause.rule;
+  // A fault that needs no sharding is best shown without.
+  if (first.cause.span == Cause::Span::sharded && again.cause.span != first.cause.span) {
+    under_one_rule.span = first.cause.span;
+    if (again.cause.rule == first.cause.rule)
+      return again.subject == first.subject && under_one_rule == first.cause;
+  }
   return again.subject == first.subject &&
          may_turn_out(first.cause.rule, again.cause.rule, under_one_rule == first.cause);
 }

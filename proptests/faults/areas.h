@@ -20,6 +20,7 @@ std::vector<Fault> limit_faults();
 // Of level 2.
 std::vector<Fault> conversion_faults();
 std::vector<Fault> change_faults();
+std::vector<Fault> sharding_faults();
 
 // Marks a fault that restates no bug report.
 inline Fault invented(Fault fault) {

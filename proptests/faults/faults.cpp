@@ -33,7 +33,8 @@ class FaultyBackend final : public Backend {
   }
 
   Outcome apply(const Op& op) override {
-    const bool known = fault_.level > 1 || !tracked_.is_newer(op);
+    const bool known =
+        fault_.of_shards == tracked_.has_shards(op) && (fault_.level > 1 || !tracked_.is_newer(op));
     return tracked_.finish(known ? apply_(tracked_, op) : tracked_.pass(op));
   }
 
@@ -64,6 +65,10 @@ const std::vector<Fault>& fault_catalogue() {
     }
     for (const auto area : {conversion_faults, change_faults}) {
       for (Fault& fault : area()) all.emplace_back(std::move(fault)).level = 2;
+    }
+    for (Fault& fault : sharding_faults()) {
+      fault.level = 2;
+      all.emplace_back(std::move(fault)).of_shards = true;
     }
     std::ranges::stable_sort(all, {}, &Fault::rule);
     return all;

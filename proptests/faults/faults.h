@@ -30,8 +30,9 @@ struct Fault {
   std::string summary;
   faults::FaultyApply apply;
   Needs needs = Needs::nothing;
-  bool shipped = true;  // restates a public bug report; the others fill the gaps in the rules
-  int level = 1;        // of the vocabulary. At 1, requests that need more pass it by
+  bool shipped = true;     // restates a public bug report; the others fill the gaps in the rules
+  int level = 1;           // of the vocabulary. At 1, requests that need more pass it by
+  bool of_shards = false;  // it sees the requests with sharded arrays, and no others
 };
 
 const std::vector<Fault>& fault_catalogue();

@@ -40,6 +40,15 @@ bool InnerBackend::is_newer(const Op& op) const {
   return newer && op.kind() != OpKind::free;
 }
 
+bool InnerBackend::has_shards(const Op& op) const {
+  bool sharded = op.sharding != nullptr;
+  for_each_operand(op, [&](Name name) {
+    const Object* operand = find(name);
+    sharded |= operand != nullptr && operand->maker.sharding;
+  });
+  return sharded;
+}
+
 void InnerBackend::reset() {
   next_ = top_;
   objects_.clear();
@@ -90,7 +99,8 @@ void InnerBackend::bind(const Op& op, const Outcome& outcome) {
       object.address + lowest_offset(object.shape) * byte_width(object.shape.type);
   object.block = shares_its_source(object) ? object.source->block
                                            : &blocks_.emplace_back(Block{&object, base});
-  object.newer = (object.shares() || object.role == Role::host) && is_newer(op);
+  // What comes of a sharded array may share a block that is not known here.
+  object.newer = ((object.shares() || object.role == Role::host) && is_newer(op)) || has_shards(op);
   object.block->holders.push_back(&object);
   object.block->queued |= op.queue.has_value();
 }
@@ -139,8 +149,12 @@ Outcome InnerBackend::prefer(const Op& op, Op::Body instead) {
 }
 
 const Object* InnerBackend::make(Op::Body body, std::optional<Name> queue) {
-  const Name name = hidden_name();
-  if (pass({std::move(body), name, queue}).ok()) scratch_.push_back(name);
+  return make(Op{std::move(body), {}, queue});
+}
+
+const Object* InnerBackend::make(Op op) {
+  const Name name = op.result.emplace(hidden_name());
+  if (pass(op).ok()) scratch_.push_back(name);
   return find(name);
 }
 

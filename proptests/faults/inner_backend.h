@@ -58,6 +58,7 @@ class InnerBackend {
   const std::deque<Block>& blocks() const { return blocks_; }
   // Whether the op, one of its options or one of its operands is beyond level 1. A free never is.
   bool is_newer(const Op& op) const;
+  bool has_shards(const Op& op) const;             // its result or an operand is sharded
   bool in_a_group() const { return in_a_group_; }  // of the program's
 
   // Hands an op to the backend.
@@ -66,6 +67,7 @@ class InnerBackend {
   Outcome prefer(const Op& op, Op::Body instead);
   // Makes something under a hidden name, which is freed when the op ends. Null if it is refused.
   const Object* make(Op::Body body, std::optional<Name> queue = {});
+  const Object* make(Op op);
   // Keeps a hidden name beyond the op.
   void keep(const Object& hidden);
   // From now on `name` stands for `hidden`. Gives the outcome of an op that has made it.

@@ -170,6 +170,14 @@ bool ProgramBuilder::add(Op op, const Entry** made) {
       continue;
     }
     if (!wanted(op, plan)) return false;
+    // A shard may share storage in several ways, and no one of them has all the races of the
+    // others.
+    if (plan.target() && machine_.ledger().storage(plan.target().array->storage).in_shards &&
+        (op.queue || !machine_.order().idle())) {
+      op.queue.reset();
+      if (!machine_.order().idle()) sync();
+      continue;
+    }
     if (makes_a_result(op.kind())) op.result = static_cast<Name>(names_);
     if (plan.objection || has(plan.features, Feature::refuse_capacity)) {
       append(std::move(op));
@@ -199,6 +207,7 @@ void ProgramBuilder::add_failing(Op op) {
   op.fail = dice.any_of({1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 9, 14});
   const Plan plan = this->plan(op);
   if (plan.objection || !wanted(op, plan)) return;
+  if (plan.target() && machine_.ledger().storage(plan.target().array->storage).in_shards) return;
   if (makes_a_result(op.kind())) op.result = static_cast<Name>(names_);
   const std::optional<Name> result = op.result, queue = op.queue;
   append(std::move(op));
@@ -234,6 +243,7 @@ void ProgramBuilder::add_invalid(Op op) {
 }
 
 const Entry* ProgramBuilder::propose(Op op) {
+  op = distributed(*this, std::move(op));
   const Move& move = move_of(op.kind());
   const bool queues = takes_a_queue(op.kind()) && !machine_.group();
   if (queues && !op.queue && chance(profile.queued)) op.queue = queue_for(op);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/layout/sharding.h"
 #include "model/ops/spec.h"
 #include "proptests/generate/shapes.h"
 #include "proptests/moves/move.h"
@@ -18,6 +19,10 @@ constexpr double exploring_case = 1. / 3, invalid_case = 0.25, compiled_case = 1
 constexpr double case_of_functions = 0.6;
 // What a library makes of another's odd arrays is seldom declared, so exploring cases try it more.
 constexpr double exchange_case = 0.05, explored_exchange = 0.2;
+// Whoever asks for many devices wants them used.
+constexpr double sharded_case = 0.08, sharded_among_many = 0.5;
+constexpr std::size_t many_devices = 4, largest_mesh = 8;
+constexpr double any_extents = 0.3, mesh_with_cpus = 0.25;
 // With its thresholds unscaled, a backend takes its fast paths only for large arrays.
 constexpr double unscaled = 1. / 16, large_unscaled = 0.5;
 constexpr double favourite_type = 0.85, kept_in_long_case = 0.25, small_matrix_of_runs = 0.2,
@@ -39,6 +44,7 @@ constexpr std::int64_t full_size = 300'000;
 // The share of cases that use a feature. One that is slow, or crowds out the others, is rarer.
 double share_using(Feature feature) {
   using enum Feature;
+  if (feature == sharded) return 0;  // a theme brings it
   if (feature == huge) return 0.04;
   if (feature == fail || feature == empty || feature == scalar || feature == refuse_capacity)
     return 0.15;
@@ -245,6 +251,44 @@ void favour_crossings(Dice& dice, const Topology& topology, const Supported::Ran
   profile.weights[index_of(OpKind::put)] += crossing_weight;
 }
 
+Few<DeviceId> draw_mesh(Dice& dice, const layout::Numbering& numbering, bool few) {
+  const std::size_t among = numbering.usual_count < 2 || (!few && dice.chance(mesh_with_cpus))
+                                ? numbering.devices.size()
+                                : numbering.usual_count;
+  Few<DeviceId> mesh(std::min(among, largest_mesh));
+  const std::size_t first = dice.below(among - mesh.size() + 1);
+  std::copy_n(&numbering.devices[first], mesh.size(), mesh.begin());
+  if (dice.coin())
+    mesh.resize(few ? std::min(mesh.size(), many_devices) : dice.between(2, std::ssize(mesh)));
+  return mesh;
+}
+
+// Extents with many factors, so that most meshes can split them evenly.
+void make_a_sharded_case(Dice& dice, const Topology& topology, const Supported& supported,
+                         std::int64_t most_elements, Profile& profile) {
+  using enum Feature;
+  const Supported::Range& range = profile.explores ? supported.tried : supported.declared;
+  profile.few_meshes = supported.compiled.any();
+  profile.mesh = draw_mesh(dice, topology, profile.few_meshes);
+  profile.length = std::min<std::size_t>(profile.length, profile.few_meshes ? 6 : 16);
+  profile.features.reset(index_of(huge));
+  stress(&Move::sharded_weight, {sharded, clamp}, range, profile);
+  if (profile.few_meshes) {
+    keep_to_fixed_shapes(dice, range.types, profile);
+    profile.types.front() =
+        std::ranges::count(range.types, Type::s32) > 0 ? Type::s32 : profile.types.front();
+    profile.shapes = {dice.pick(std::array{Dims{8}, Dims{4, 4}})};
+  } else if (!dice.chance(any_extents)) {
+    profile.shapes = {Dims(dice.any_of({1, 2, 2, 2, 3}))};
+    for (std::int64_t& extent : profile.shapes.front())
+      extent = dice.any_of({2, 2, 4, 4, 6, 8, 12});
+  }
+  for (Dims& dims : profile.shapes) {
+    while (element_count(dims) > most_elements) *std::ranges::max_element(dims) /= 2;
+    profile.max_elements = std::max(profile.max_elements, element_count(dims));
+  }
+}
+
 void draw_types_for_features(Dice& dice, const std::vector<Type>& allowed, Profile& profile) {
   using enum Feature;
   if (profile.uses(lazy_conj) || profile.uses(complex_part)) {
@@ -264,7 +308,8 @@ void draw_types_for_features(Dice& dice, const std::vector<Type>& allowed, Profi
 
 }  // namespace
 
-Supported::Supported(const Topology& topology, const Capabilities& capabilities) {
+Supported::Supported(const Topology& topology, const Capabilities& capabilities)
+    : accelerators{layout::Numbering{topology}.usual_count} {
   if (capabilities.level() >= 2 &&
       capabilities.support(OpKind::put, Feature::cross_space) == Support::undeclared) {
     for (const SpaceId space : every<SpaceId>(topology.spaces().size()))
@@ -350,6 +395,12 @@ Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supp
   if (may_group && dice.chance(case_of_functions))
     make_a_case_of_functions(dice, topology, profile.fixed_shapes ? supported.declared : range,
                              profile);
+  if (supported.declared.features[index_of(Feature::sharded)] && topology.devices().size() > 1 &&
+      !large &&
+      dice.chance(supported.accelerators >= many_devices ? sharded_among_many : sharded_case)) {
+    make_a_sharded_case(dice, topology, supported,
+                        std::max<std::int64_t>(max_elements.value_or(matrix_size), 1), profile);
+  }
   draw_types_for_features(dice, range.types, profile);
   return profile;
 }

@@ -28,6 +28,7 @@ struct Supported {
   // Its spaces may share memory, yet no put between them is promised, as with two libraries. Such a
   // backend can declare little, since a capability names no space.
   bool piecemeal = false;
+  std::size_t accelerators = 0;  // or CPUs, if there is nothing else
 
   Supported(const Topology& topology, const Capabilities& capabilities);
 };
@@ -45,6 +46,8 @@ struct Profile {
   Few<Dims> shapes;
   Few<SpaceId> spaces;
   Few<DeviceId> devices;
+  Few<DeviceId> mesh;       // that its arrays are sharded over, if they are
+  bool few_meshes = false;  // each costs the backend a compilation
   std::int64_t max_elements = 0;
   std::size_t length = 0;  // in steps, before the closing ones
   double queued = 0;       // the share of its ops that get a queue

@@ -62,8 +62,8 @@ static void add_group(ProgramBuilder& b) {
   if (const Entry* values =
           careful() ? new_host_array(b, type, b.dice.pick(b.profile.shapes)) : nullptr) {
     const Place place = some_place(b);
-    if (!careful() || !b.add(put_in(place, *values, Mode::may_alias)))
-      b.add(put_in(place, *values));
+    if (!careful() || !b.add(distributed(b, put_in(place, *values, Mode::may_alias))))
+      b.add(distributed(b, put_in(place, *values)));
   }
   if (last_buffer(b) == nullptr) new_buffer(b, type, b.dice.pick(b.profile.shapes));
   if (last_buffer(b) == nullptr) return;

@@ -105,6 +105,7 @@ Move move_for(Of<op::Slice>) {
   return {.weight = 6,
           .add = on_operand<add_slice>,
           .invalidate = invalidate_slice,
+          .sharded_weight = 10,
           .group_weight = 8,
           .favoured_by = {Feature::positions, Feature::mask}};
 }
@@ -113,12 +114,14 @@ Move move_for(Of<op::Update>) {
           .add = on_operand<add_update, Operand::small>,
           .invalidate = invalidate_update,
           .matches_shapes = true,
+          .sharded_weight = 10,
           .group_weight = 15};
 }
 Move move_for(Of<op::Compute>) {
   return {.weight = 6,
           .add = on_operand<add_compute, Operand::small>,
           .invalidate = invalidate_compute,
+          .sharded_weight = 4,
           .group_weight = 12};
 }
 

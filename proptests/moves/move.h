@@ -24,7 +24,7 @@ struct Move {
   bool core = false;            // every case draws it, whatever the backend declares
   bool exports = false;         // a backend that has it gets cases about exchanging arrays
   // Its weight in cases with a theme: added to the usual one, but for an exchange in place of it.
-  unsigned matrix_weight = 0, packed_weight = 0, exchange_weight = 0;
+  unsigned matrix_weight = 0, packed_weight = 0, exchange_weight = 0, sharded_weight = 0;
   unsigned group_weight = 0;           // among the ops of a compiled group
   std::vector<Feature> favoured_by{};  // a case that uses any of these draws it, and more often
 };

@@ -59,6 +59,9 @@ struct Positions {
   Dims selected;  // the extents of what they pick
 };
 std::optional<Positions> some_positions(ProgramBuilder& b, const Entry& array);
+// shards.cpp: in a case with a mesh, likely the op with a sharding.
+Op distributed(ProgramBuilder& b, Op op);
+
 // fill.cpp and copy.cpp: new values for all of a small array, by a fill, or by either.
 Op whole_fill(ProgramBuilder& b, const Entry& array);
 void overwrite(ProgramBuilder& b, const Entry& array);

@@ -71,6 +71,7 @@ Move move_for(Of<op::Put>) {
           .contended = contended_put,
           .core = true,
           .matrix_weight = 40,
+          .sharded_weight = 25,
           .group_weight = 5,
           .favoured_by = {Feature::convert}};
 }

@@ -238,6 +238,7 @@ Report read_report(const Reader& json) {
   json.if_given("library_version", report.remarks.version);
   json["cases"].into(report.coverage.cases);
   json["ops"].into(report.coverage.ops);
+  json.if_given("sharded_cases", report.coverage.sharded_cases);
   json["seconds"].into(report.seconds);
   json["interrupted"].into(report.interrupted);
   json.if_given("stopped", report.stopped);
@@ -288,6 +289,7 @@ ReportJson report_json(const Report& report) {
                   {"interrupted", report.interrupted},
                   {"stopped", or_null(report.stopped)},
                   {"cases", report.coverage.cases},
+                  {"sharded_cases", report.coverage.sharded_cases},
                   {"ops", report.coverage.ops},
                   {"replayed", report.replayed},
                   {"seconds", report.seconds},

@@ -110,6 +110,7 @@ void add_shape_edits(Program program, Edits& edits) {
         for_each_list(p, [&](Meaning list, Dims& numbers) {
           if (numbers.size() == rank) drop_axis(list, numbers, axis);
         });
+        drop_axis_of_shardings(p, rank, axis);
       });
     }
   }
@@ -311,6 +312,7 @@ void add_detail_edits(const Program& program, Edits& edits) {
       });
     }
   };
+  add_sharding_edits(program, edits);
   edit_each_op(add_option_edits);
   add_scale_edits(program, edits);
   add_shape_edits(program, edits);

@@ -18,6 +18,7 @@ struct Survey {
   struct Array {
     Shape shape;
     SpaceId space{};
+    std::shared_ptr<const Sharding> sharding;
   };
   bool sound = true;                       // no step races or is undefined
   std::vector<std::optional<Array>> made;  // by step
@@ -34,6 +35,9 @@ void add_structural_edits(const Program& program, Edits& edits);
 void add_detail_edits(const Program& program, Edits& edits);
 // To the first space and device, which on a real runtime are those that take no setting up.
 void add_first_place_edits(const Program& program, Edits& edits);
+// shardings.cpp.
+void add_sharding_edits(const Program& program, Edits& edits);
+void drop_axis_of_shardings(Program& program, std::size_t rank, std::size_t axis);
 // After an edit: each host array that lists its values lists one for each element.
 void refit_values(Program& program);
 

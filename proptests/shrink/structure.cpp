@@ -123,7 +123,8 @@ void add_reloading(const Op& op, const Survey::Array& array, std::size_t index,
                          program.topology.host_space(),
                          {Data::Kind::noise, index + 1}},
                 fresh};
-  const Op put{op::Put{fresh, array.space, Mode::copy, layout}, op.result};
+  Op put{op::Put{fresh, array.space, Mode::copy, layout}, op.result};
+  put.sharding = array.sharding;
   edits.emplace_back([=](Program& p) {
     p.steps.insert(p.steps.begin() + static_cast<int>(index), {host});
     replace_step(p, index + 1, put);
@@ -187,7 +188,7 @@ Survey survey(const Program& program) {
     }
     const reference::Entry* made = model.commit(op, plan, index);
     if (op.result && made != nullptr && made->is_array())
-      found.made[index] = {made->shape, made->space};
+      found.made[index] = {made->shape, made->space, op.sharding};
   }
   return found;
 }

@@ -73,12 +73,12 @@ TEST_P(FaultExamples, AFaultShowsThroughAStackOfOthers) {
 
 INSTANTIATE_TEST_SUITE_P(On, FaultExamples, testing::Values("model", "cpu", "cuda-sim"));
 
-TEST(FaultCatalogue, HasAFaultForEveryRuleAndFortyOneThatWereShipped) {
+TEST(FaultCatalogue, HasAFaultForEveryRuleAndFortyEightThatWereShipped) {
   for (std::size_t i = 0; i < rule_count; ++i) {
     EXPECT_GE(std::ranges::count(fault_catalogue(), static_cast<Rule>(i), &Fault::rule), 1)
         << to_string(static_cast<Rule>(i));
   }
-  EXPECT_EQ(std::ranges::count(fault_catalogue(), true, &Fault::shipped), 41);
+  EXPECT_EQ(std::ranges::count(fault_catalogue(), true, &Fault::shipped), 48);
 }
 
 TEST(FaultCatalogue, IsInTheDocs) {

@@ -4,6 +4,7 @@
 #include <memspace/error.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "proptests/campaign/replay.h"
 #include "proptests/faults/faults.h"
@@ -25,6 +26,8 @@ std::vector<Option> BackendFlags::flags() {
       {"--fault", "Plant one of `memspace faults --list`; may be repeated", &faults},
       {"--known", "A file of accepted failures, which do not fail the run", &known_file},
       {"--op-timeout", "When an op has hung (default 2s; on real devices 30s)", &op_timeout},
+      {"--devices", "How many devices to shard over: JAX's CPUs, or GPUs of our own backends",
+       &devices},
       {"--python", "The interpreter of a Python adapter", &options.python},
       {"--plugin-option", "KEY=VALUE, for a PJRT client; may be repeated", &options.plugin_options},
       {"--capabilities", "A file of capabilities that the backend must have",
@@ -38,6 +41,7 @@ Subject BackendFlags::subject(const std::string& name,
     flags += fmt::format(" {} {}", flag, shell_word(value));
   };
   for (const std::string& fault : planted) add("--fault", fault);
+  if (devices) add("--devices", std::to_string(*devices));
   if (options.python != BackendOptions{}.python) add("--python", options.python);
   for (const std::string& option : options.plugin_options) add("--plugin-option", option);
   // Of a plugin and another backend, a pin is the plugin's.
@@ -79,11 +83,41 @@ bool BackendFlags::any_real_device() const {
 }
 
 void BackendFlags::check_topology(const std::string& topology) const {
+  if (devices && !topology.empty())
+    throw InputError{"--devices and --topology each say what the machine is; keep one"};
   for (const std::string& name : names) {
     if (topology.empty() || topology == "random" || find_backend(name, options).takes_topology)
       continue;
     throw InputError{fmt::format("{} reports its own topology; leave out --topology", name)};
   }
+}
+
+// Another process finds the number in its environment, and our own backends get a topology.
+void BackendFlags::ask_for_devices(Campaign& campaign) const {
+  if (*devices < 1 || *devices > Sharding::max_devices) {
+    throw InputError{fmt::format("--devices cannot be {}; give a number from 1 to {}", *devices,
+                                 Sharding::max_devices)};
+  }
+  const auto takes_topology = [&](const std::string& name) {
+    return find_backend(name, options).takes_topology;
+  };
+  for (const std::string& name : names) {
+    const bool shipped = std::ranges::count(backend_entries(), name, &BackendEntry::name) > 0;
+    if (!takes_topology(name) && name != "jax" && (shipped || is_plugin(name)))
+      throw InputError{fmt::format("{} has the devices that it has; leave out --devices", name)};
+  }
+  setenv("MEMSPACE_DEVICES", std::to_string(*devices).c_str(), 1);
+  if (!std::ranges::all_of(names, takes_topology)) return;
+  campaign.topology = Topology::parse(fmt::format(R"(version: 1
+name: {0}-gpus
+devices: [{{name: cpu, kind: cpu, default: ram}}, {{name: gpu$i, count: {0}, kind: gpu, default: hbm$i}}]
+spaces:
+  - {{name: ram, kind: unpinned_host, devices: [cpu]}}
+  - {{name: pinned, kind: pinned_host, devices: [cpu, gpu*]}}
+  - {{name: hbm$i, count: {0}, kind: device, devices: [gpu$i]}}
+)",
+                                                  *devices),
+                                      "--devices");
 }
 
 Campaign BackendFlags::campaign() {
@@ -95,6 +129,9 @@ Campaign BackendFlags::campaign() {
   if (!op_timeout.empty()) options.op_timeout = positive_seconds("--op-timeout", op_timeout);
   for (std::string& name : names) {
     if (name.empty()) name = best_backend();
+  }
+  if (devices) ask_for_devices(campaign);
+  for (const std::string& name : names) {
     campaign.subjects.push_back(
         subject(name, &name == &names.back() ? faults : std::vector<std::string>{}));
   }

@@ -13,6 +13,7 @@ struct BackendFlags {
   std::vector<std::string> faults;
   std::string op_timeout;
   std::string known_file;
+  std::optional<std::uint64_t> devices;
 
   // All but those that give the names.
   std::vector<Option> flags();
@@ -30,6 +31,7 @@ struct BackendFlags {
  private:
   Subject subject(const std::string& name, const std::vector<std::string>& planted) const;
   std::string best_backend();
+  void ask_for_devices(Campaign& campaign) const;
 };
 
 // Why the backend cannot run here, or nothing if it can.

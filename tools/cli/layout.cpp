@@ -10,6 +10,7 @@
 #include "model/layout/tiling.h"
 #include "model/offsets.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/layout_shardings.h"
 #include "topology/support/files.h"
 
 namespace memspace::cli {
@@ -18,6 +19,7 @@ namespace {
 using LayoutAnswer = nlohmann::ordered_json;
 
 struct LayoutArguments {
+  ShardingArguments shardings;
   std::string shape, other, index, picture;
   bool json = false;
 };
@@ -125,10 +127,13 @@ std::string why_different(const Shape& a, const Shape& b, const std::optional<Di
 
 Exit run_layout_equal(const LayoutArguments& arguments) {
   const Shape a = shape_that_fits(arguments.shape), b = shape_that_fits(arguments.other);
-  const std::string relation = relation_between(a, b);
+  const auto apart = a.dims == b.dims ? why_shardings_differ(a, arguments.shardings) : std::nullopt;
+  std::string relation = apart ? "different" : relation_between(a, b);
+  if (relation != "different" && arguments.shardings.sharding != arguments.shardings.other)
+    relation = "equivalent";
   const bool differ = relation == "different";
   const auto index = differ && a.dims == b.dims ? layout::first_difference(a, b) : std::nullopt;
-  const std::string reason = differ ? why_different(a, b, index) : "";
+  const std::string reason = apart ? *apart : differ ? why_different(a, b, index) : "";
   LayoutAnswer answer = answer_for(a, index);
   answer["other"] = answer_for(b, index);
   answer["relation"] = relation;
@@ -140,6 +145,9 @@ Exit run_layout_equal(const LayoutArguments& arguments) {
 
 Exit run_layout_show(const LayoutArguments& arguments) {
   const Shape shape = shape_that_fits(arguments.shape);
+  const bool sharded = !arguments.shardings.sharding.empty();
+  if (sharded && !arguments.picture.empty())
+    throw InputError{"a sharding is drawn only as text; leave out -o"};
   if (!arguments.picture.empty()) {
     if (!layout::same_word(std::filesystem::path{arguments.picture}.extension().string(), ".svg")) {
       throw InputError{fmt::format("cannot draw '{}'; give a name that ends in .svg",
@@ -158,6 +166,11 @@ Exit run_layout_show(const LayoutArguments& arguments) {
   answer["padding"] = padding;
   answer["overhead"] = overhead;
   answer["picture"] = picture;
+  if (sharded) {
+    const std::string text = show_sharding(shape, arguments.shardings, answer);
+    print_answer(arguments, answer, text);
+    return Exit::agreed;
+  }
   print_answer(arguments, answer,
                fmt::format("shape     {}\nsize      {} bytes\nelements  {}, of {} bits each\n"
                            "padding   {} elements, {:.1f}% overhead\n\n{}",
@@ -172,6 +185,11 @@ std::vector<Command> layout_commands() {
   const auto arguments = std::make_shared<LayoutArguments>();
   const char* shape_help = "A shape in XLA's notation; quote it for the shell";
   const Option json{"--json", "Print one JSON object", &arguments->json};
+  ShardingArguments& shardings = arguments->shardings;
+  const Option sharding{"--sharding", "How it is spread over devices, in XLA's notation",
+                        &shardings.sharding};
+  const Option devices{"--devices", "How many devices there are, for {replicated}",
+                       &shardings.devices};
   return {{"layout offset",
            "Say where an element lives",
            {"memspace layout offset 'f32[3,5]{1,0:T(2,2)}' 2,3",
@@ -186,13 +204,19 @@ std::vector<Command> layout_commands() {
             "memspace layout equal 'f32[4,8]{0,1}' 'f32[4,8]{0,1:S(5)}' --json"},
            {{"a", shape_help, &arguments->shape, true},
             {"b", "The other shape", &arguments->other, true},
+            sharding,
+            {"--other-sharding", "That of the other shape", &shardings.other},
+            devices,
             json},
            [arguments] { return run_layout_equal(*arguments); }},
           {"layout show",
            "Show a layout's size, padding and order of elements",
            {"memspace layout show 'bf16[10,130]{1,0:T(8,128)(2,1)}'",
-            "memspace layout show 'f32[3,5]{1,0:T(2,2)}' -o tiles.svg"},
+            "memspace layout show 'f32[3,5]{1,0:T(2,2)}' -o tiles.svg",
+            "memspace layout show 'f32[6,5]' --sharding '{devices=[2,2]<=[2,2]T(1,0)}'"},
            {{"shape", shape_help, &arguments->shape, true},
+            sharding,
+            devices,
             {"-o,--output,--svg", "Also draw it in this SVG file", &arguments->picture},
             json},
            [arguments] { return run_layout_show(*arguments); }}};

@@ -47,7 +47,8 @@ class Step:
     def note(self, reply):
         done = not {"refused", "out_of_memory", "broken"} & set(reply)
         if self.op == "read" and done and self.source.garbled:
-            reply["data"] = flipped(reply["data"])
+            for read in (reply, *reply.get("shards", ())):
+                read["data"] = flipped(read.get("data", ""))
         if not done:
             return
         output = self.target
@@ -242,6 +243,7 @@ FAULTS = {
     "copy.convert": garbles(lambda step: "convert" in step.request),
     "access.readonly": accepts(is_op("copy", "fill")),
     "compile.same": refuses(is_op("end")),
+    "shard.values": garbles(lambda step: "sharding" in step.request),
 }
 # A host array may be what a buffer shares, so these two also act when one is freed.
 ON_HOST_ARRAYS_TOO = ("life.held", "life.released")

@@ -1,4 +1,5 @@
 // host, alloc, wrap and free, which make and drop names and move no data between arrays.
+#include "backends/runtime/shards.h"
 #include "backends/runtime/state.h"
 
 namespace memspace::runtime {
@@ -42,8 +43,9 @@ void run(State& s, const op::Host& op, Outcome& outcome) {
 }
 
 void run(State& s, const op::Alloc& op, Outcome& outcome) {
-  const SpaceId space = s.space_at(op.place);
   const Shape& shape = op.shape;
+  if (s.sharding != nullptr) return alloc_sharded(s, shape, outcome);
+  const SpaceId space = s.space_at(op.place);
   s.deliver(s.job.new_buffer(s.asked_shape(shape.type, shape.dims, shape.layout, space), space),
             outcome);
 }

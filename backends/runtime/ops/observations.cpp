@@ -1,9 +1,12 @@
 // read, raw, describe and usage, which change nothing.
+#include "backends/runtime/shards.h"
 #include "backends/runtime/state.h"
 
 namespace memspace::runtime {
 
 void run(State& s, const op::Read& op, Outcome& outcome) {
+  if (const auto* array = s.find_as<Sharded>(op.source))
+    return read_sharded(s, *array, op.minor_to_major, outcome);
   outcome.bytes = s.job.read_elements(s.array(op.source), op.minor_to_major);
 }
 
@@ -13,6 +16,8 @@ void run(State& s, const op::Raw& op, Outcome& outcome) {
 }
 
 void run(State& s, const op::Describe& op, Outcome& outcome) {
+  if (const auto* array = s.find_as<Sharded>(op.source))
+    return describe_sharded(s, *array, outcome);
   const auto* descriptor = s.find_as<Descriptor>(op.source);
   s.describe(descriptor != nullptr ? described_array(*descriptor) : s.array(op.source), outcome);
 }

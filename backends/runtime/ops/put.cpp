@@ -1,4 +1,5 @@
 // put, export and import, which copy, share or hand over a whole array.
+#include "backends/runtime/shards.h"
 #include "backends/runtime/state.h"
 
 namespace memspace::runtime {
@@ -41,9 +42,13 @@ static Array place(State& s, const Array& source, SpaceId space, Mode mode,
 }
 
 void run(State& s, const op::Put& op, Outcome& outcome) {
-  s.deliver(place(s, s.array(op.source), s.space_at(op.place), op.mode, op.layout, op.host_until,
-                  op.convert),
-            outcome);
+  if (s.is_sharded({op.source})) {
+    put_sharded(s, op, outcome);
+  } else {
+    s.deliver(place(s, s.array(op.source), s.space_at(op.place), op.mode, op.layout, op.host_until,
+                    op.convert),
+              outcome);
+  }
   if (op.mode == Mode::donate) s.names.erase(op.source);
 }
 

@@ -1,4 +1,5 @@
 // queue, record, wait, sync and busy, which order work; and compiled and end, which hold it back.
+#include "backends/runtime/shards.h"
 #include "backends/runtime/state.h"
 
 namespace memspace::runtime {
@@ -25,7 +26,7 @@ void run(State& s, const op::Sync& op, Outcome&) {
 void run(State& s, const op::Busy& op, Outcome&) {
   s.own_queue();
   require(op.seconds >= 0, "a time is never negative");
-  for (const Name name : op.holds) s.job.touch(s.array(name), false);
+  for (const Name name : op.holds) touch(s, pieces_of(s, name), false);
   s.job.busy(op.seconds);
   s.job.commit();
 }

@@ -1,5 +1,6 @@
 // slice, update and compute, which make a new buffer from other arrays.
 #include "backends/runtime/selection.h"
+#include "backends/runtime/shards.h"
 #include "backends/runtime/state.h"
 
 namespace memspace::runtime {
@@ -19,6 +20,7 @@ static Shape window_shape(const State& s, const Shape& source, const Dims& dims,
 }
 
 void run(State& s, const op::Slice& op, Outcome& outcome) {
+  if (s.is_sharded({op.source})) return slice_sharded(s, op, outcome);
   const Array& source = s.array(op.source);
   std::optional<Array> gathered;
   if (op.at) gathered = Selection{s.job, source, s.array(*op.at), op.axis}.gather();
@@ -35,6 +37,7 @@ void run(State& s, const op::Slice& op, Outcome& outcome) {
 }
 
 void run(State& s, const op::Update& op, Outcome& outcome) {
+  if (s.is_sharded({op.base, op.patch})) return update_sharded(s, op, outcome);
   const Array &base = s.array(op.base), &patch = s.array(op.patch);
   require(!op.donate || !base.host, "a host array cannot be donated");
   require(base.shape.type == patch.shape.type, "the types differ");
@@ -53,16 +56,21 @@ void run(State& s, const op::Update& op, Outcome& outcome) {
   if (op.donate) s.names.erase(op.base);
 }
 
+void check_computation(Type type, std::optional<Type> widen) {
+  require(is_integer(type) || (!widen && (type == Type::f32 || type == Type::f64)),
+          "compute takes an integer, or f32 or f64 without widening");
+  require(!widen || (is_integer(*widen) && value_bits(*widen) > value_bits(type)),
+          "compute widens only to a wider integer");
+}
+
 void run(State& s, const op::Compute& op, Outcome& outcome) {
+  if (s.is_sharded({op.source})) return compute_sharded(s, op, outcome);
   const Array& source = s.array(op.source);
   const SpaceId space = s.space_at(op.device);
   require(s.topology.addresses(op.device, source.space),
           "the device does not address the source's space");
   const Type type = source.shape.type;
-  require(is_integer(type) || (!op.widen && (type == Type::f32 || type == Type::f64)),
-          "compute takes an integer, or f32 or f64 without widening");
-  require(!op.widen || (is_integer(*op.widen) && value_bits(*op.widen) > value_bits(type)),
-          "compute widens only to a wider integer");
+  check_computation(type, op.widen);
   Array result = s.job.new_buffer(
       s.chosen_shape(op.widen.value_or(type), source.shape.dims, source.shape), space);
   s.job.touch(source, false);

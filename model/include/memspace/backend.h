@@ -29,6 +29,14 @@ struct Description {
   bool layout_known = true;
 };
 
+// What a backend shows of one shard of an array. Only the device is required.
+struct ShardReport {
+  DeviceId device{};
+  std::optional<Dims> start;  // of its tile in the array
+  std::optional<Description> description;
+  std::optional<Bytes> bytes;  // for read: its own values, in row-major order
+};
+
 enum class Status : std::uint8_t {
   ok,
   refused,        // invalid or unsupported; or the failure that Op::fail asked for
@@ -52,6 +60,9 @@ struct Outcome {
   bool source_kept = false;
   // The spelling that was used, if the backend lists any for the op.
   std::string via{};
+  // For a sharded array that is made, described or read: all its shards, in any order, or none.
+  // Of `description`, only the type and the extents then count.
+  std::vector<ShardReport> shards{};
 
   bool ok() const { return status == Status::ok; }
   static Outcome refusal(std::string why) { return {Status::refused, std::move(why)}; }

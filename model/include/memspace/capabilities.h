@@ -120,8 +120,15 @@ enum class Feature : std::uint8_t {
   convert_wraps,   // an integer that does not fit an integer type keeps its low bits
   convert_rounds,  // to the nearest float, ties to even; and to an integer, toward zero
   detaches,        // after a move or resize, other holders stay where they were, and apart from it
+
+  // Level 2: sharded arrays. `sharded` is undefined until it is declared, and for such a request
+  // takes the place of same_space and cross_space.
+  sharded,        // an operand or the result is
+  uneven_shards,  // the tiles of an axis differ in extent
+  other_devices,  // its buffers and its result are not all on the same devices, in one order
+  other_kinds,    // shards are in a kind of space other than `device`
 };
-inline constexpr std::size_t feature_count = 81;
+inline constexpr std::size_t feature_count = 85;
 using Features = std::bitset<feature_count>;
 
 std::string_view to_string(Feature feature);  // with hyphens: "may-alias"

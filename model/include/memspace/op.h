@@ -12,6 +12,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -65,6 +66,25 @@ struct Window {
   Dims size;
   bool operator==(const Window&) const = default;
 };
+
+// Level 2. How a *sharded* array lies on several devices: it is one name for a buffer on each, its
+// *shard*. An axis of n elements in k tiles has ceil(n / k) in each, so the last tiles may be short
+// or empty.
+struct Sharding {
+  static constexpr std::size_t max_devices = 16384;
+
+  Dims tiles;  // how many along each axis; empty if no axis is split
+  // Those that hold the first tile, then the next in row-major order, and so on. Each tile has as
+  // many *replicas* as the others, and no device comes twice.
+  std::vector<DeviceId> devices;
+  SpaceKind kind = SpaceKind::device;  // of the space that each shard is in
+
+  bool operator==(const Sharding&) const = default;
+};
+
+// Where a device keeps a shard: for `device`, its default space; otherwise, the nearest space of
+// that kind that it addresses, if there is one.
+std::optional<SpaceId> space_of(DeviceId device, SpaceKind kind, const Topology& topology);
 
 // The members that follow a line "Level 2" are left at their defaults for a backend of level 1.
 namespace op {
@@ -324,6 +344,20 @@ struct Resize {
 struct Compiled {};
 struct End {};
 
+// Makes a buffer that shares one shard of a sharded array. The device must hold one.
+struct Shard {
+  Name source{};
+  DeviceId device{};
+};
+
+// Makes a sharded array that shares these buffers, one for each device of Op::sharding. Each must
+// have the type of `shape` and the extents of its tile, and be in its shard's space. None is lazy.
+// The array has no value where replicas differ.
+struct Assemble {
+  Shape shape;
+  std::vector<Name> buffers;
+};
+
 }  // namespace op
 
 // In the order of Op::Body. The ops of Op::Later have the numbers that follow, and no enumerators.
@@ -342,7 +376,8 @@ struct Op {
                    op::Update, op::Compute, op::Export, op::Import, op::Free, op::Queue, op::Record,
                    op::Wait, op::Sync, op::Busy, op::Read, op::Raw, op::Describe, op::Usage>;
   // The ops of later levels. A backend gets one only if its Capabilities state that level.
-  using Later = std::variant<std::monostate, op::Move, op::Resize, op::Compiled, op::End>;
+  using Later = std::variant<std::monostate, op::Move, op::Resize, op::Compiled, op::End, op::Shard,
+                             op::Assemble>;
 
   Body body;
   // For an op that makes something, the name that stands for it if the op succeeds.
@@ -358,6 +393,11 @@ struct Op {
   // Which of the backend's spellings of the op to use. One that it does not list, or that cannot
   // say this request, is passed over.
   std::string via{};
+  // Level 2. With it, the result of alloc, put, slice, update or compute is sharded, and the op's
+  // place or device means nothing. A layout is that of each shard, and a mode holds shard by shard.
+  // Replicas may share storage wherever their spaces can. Those ops, read, describe, busy and free
+  // also take sharded operands, though never with `at` or without `relayout`.
+  std::shared_ptr<const Sharding> sharding{};
 
   OpKind kind() const {
     return static_cast<OpKind>(later.index() == 0 ? body.index()

@@ -1,10 +1,11 @@
-"""JAX: every memory of every local device, with two CPU devices unless XLA_FLAGS says otherwise."""
+"""JAX: every memory of every local device, with two CPU devices, or as `--devices` says."""
 
 import itertools
+import os
 from collections.abc import Sequence
 from typing import Any
 
-from memspace.base import COPY, Adapter, Array, Layout, Window, index_at, strided
+from memspace.base import COPY, Adapter, Array, Layout, Sharding, Window, index_at, strided
 from memspace.base.descriptor import TYPES as DLPACK_TYPES
 from memspace.base.greeting import ON_HOST
 from memspace.base.host import NUMPY_TYPES, Json
@@ -25,9 +26,29 @@ SHAPES_KEPT = 1000
 LARGEST_LAID_OUT = 6
 WAIT = ".block_until_ready()"  # until then, JAX may still read a host array
 
-TWO_CPUS = """\
+CPU_COUNT = os.environ.get("MEMSPACE_DEVICES", "2")
+MORE_CPUS = f"""\
 if "device_count" not in os.environ.setdefault("XLA_FLAGS", ""):
-    os.environ["XLA_FLAGS"] += " --xla_force_host_platform_device_count=2\""""
+    os.environ["XLA_FLAGS"] += " --xla_force_host_platform_device_count={CPU_COUNT}\""""
+FOR_SHARDS = """
+def sharded(devices, tiles, memory_kind=None):
+    axes = [f"axis{i}" for i in range(len(tiles))]
+    mesh = jax.sharding.Mesh(np.array(devices).reshape(*tiles, -1), (*axes, "replicas"))
+    spec = jax.sharding.PartitionSpec(*axes)
+    return jax.sharding.NamedSharding(mesh, spec, memory_kind=memory_kind)
+def shard(x, device):
+    return next(each.data for each in x.addressable_shards if each.device == device)
+def holders(x):
+    return {
+        f"{each.device.platform}{each.device.id}": [axis.start or 0 for axis in each.index]
+        for each in x.addressable_shards
+    }
+def unchanged(x):
+    return x
+def plus_one(x, dtype):
+    return x.astype(dtype) + 1
+"""
+ANYWHERE = ["other-devices", "other-kinds"]
 WINDOWS = ["permuted", "clamp", "refuse-window", "refuse-shape"]
 CONVERSIONS = [*strided.CONVERSIONS, "true-bytes"]
 NO_DLPACK = [type for type in NAMES if type not in DLPACK_TYPES or type.startswith("f8")]
@@ -47,11 +68,31 @@ def values(x: Array) -> str:
     return f"{x}.view(jnp.{NAMES[x.type]})" if x.host and x.type not in NUMPY_TYPES else x.name
 
 
+def addresses(x: Array) -> frozenset[int | None]:
+    return x.addresses if x.sharding else frozenset([x.address])
+
+
+def named(sharding: Sharding) -> str:
+    kind = "" if sharding.kind == "device" else f', "{sharding.kind}"'
+    return f"sharded([{', '.join(sharding.devices)}], {list(sharding.tiles)}{kind})"
+
+
+def meet(sharding: Sharding | None, *operands: Array) -> bool:
+    """Whether one compiled call can take the operands, and give a result of that sharding."""
+    return all(
+        sharding
+        and x.sharding
+        and x.sharding.devices == sharding.devices
+        and x.sharding.kind == sharding.kind == "device"
+        for x in operands
+    )
+
+
 class Jax(Adapter):
     library, title, oldest = "jax", "JAX", (0, 4, 38)
     imports = "import copy\nimport os\nimport jax\nimport jax.numpy as jnp"
     settings = {  # noqa: RUF012
-        r"cpu[1-9]": TWO_CPUS,
+        r"cpu[1-9]": MORE_CPUS,
         r"64\b|128\b|\d{10}": 'jax.config.update("jax_enable_x64", True)',
         r"gpu\d": 'os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")',
     }
@@ -59,13 +100,15 @@ class Jax(Adapter):
     declared = {  # noqa: RUF012
         "*": ["empty", "scalar", "packed"],
         "host": ["readonly", "true-bytes"],
-        "put": [*ON_HOST, "may-alias", "alias", "donate", "readonly", *CONVERSIONS],
+        "put": [*ON_HOST, "may-alias", "alias", "donate", "readonly", *CONVERSIONS, *ANYWHERE],
         "slice": [*WINDOWS, "cross-space", "mask", "negative-positions", "repeated-positions"],
         "update": [*WINDOWS, "donate", "refuse-type"],
         "compute": ["widen", "permuted"],
         "export": [*ON_HOST, "from-buffer", "same-space", "byte-offset", "null-pointer"],
         "import": ["permuted", "byte-offset", "null-pointer", "may-alias", "alias"],
-        **dict.fromkeys(("read", "describe"), ON_HOST),
+        **dict.fromkeys(("read", "describe"), [*ON_HOST, *ANYWHERE]),
+        "shard": ["permuted", "other-kinds"],
+        "assemble": ["refuse-shape", "refuse-type"],
     }
     undeclared = {  # noqa: RUF012
         "*": ["big-endian"],
@@ -98,7 +141,7 @@ class Jax(Adapter):
         # JAX 0.6 renamed both classes, and the attributes that hold them.
         outer = "Format" if hasattr(layout, "Format") else "Layout"
         inner = "DeviceLocalLayout" if "DeviceLocalLayout" in vars(layout) else "Layout"
-        self.setup = f"from jax.experimental.layout import {outer}, {inner}\n"
+        self.setup = f"from jax.experimental.layout import {outer}, {inner}\n{FOR_SHARDS}"
         self.format = f"{outer}({inner}({{}}), {{}})"
         sample = jax.device_put(0)
         self.layout = "format" if hasattr(sample, "format") else "layout"
@@ -178,8 +221,8 @@ class Jax(Adapter):
         return not any(
             y is not x
             and not (y.host or y.exported)
-            and "put" in (x.made_by, y.made_by)
-            and (y.address == x.address or y.size == x.size == 0)
+            and not {"put", "shard", "assemble"}.isdisjoint((x.made_by, y.made_by))
+            and (not addresses(x).isdisjoint(addresses(y)) or y.size == x.size == 0)
             for y in self.live
         )
 
@@ -296,6 +339,89 @@ class Jax(Adapter):
 
     def compute_via_moved(self, x: Array, device: str, widen: str | None) -> str | None:
         return None if x.host else self.compute_via_add(self.at_home(x), device, widen)
+
+    # Sharded arrays.
+
+    def holders(self, x: Array) -> str:
+        return f"holders({x})"
+
+    def shard(self, x: Array, device: str) -> str:
+        return f"shard({x}, {device})"
+
+    def assemble(self, dims: tuple[int, ...], buffers: list[Array], sharding: Sharding) -> str:
+        return f"jax.make_array_from_single_device_arrays({dims}, {named(sharding)}, {buffers})"
+
+    def alloc_sharded(
+        self, type: str, dims: tuple[int, ...], space: str, sharding: Sharding
+    ) -> str | None:
+        self.will_compile(type, dims, sharding)
+        line = f"jnp.empty({dims}, jnp.{NAMES[type]}, device={named(sharding)}){WAIT}"
+        return None if self.tracing else line
+
+    def put_sharded_via_device_put(
+        self, x: Array, space: str, sharding: Sharding | None, mode: str, convert: str | None
+    ) -> str | None:
+        if self.tracing:
+            return None
+        self.will_compile(x.type, x.dims, x.sharding, sharding)
+        return self.put_via_device_put(x, space, sharding and named(sharding), mode, None, convert)
+
+    def put_sharded_via_jit(
+        self, x: Array, space: str, sharding: Sharding | None, mode: str
+    ) -> str | None:
+        if mode == "alias" or not meet(sharding, x):
+            return None
+        function = "jnp.copy" if mode == "copy" else "unchanged"
+        donates = mode == "donate" and self.can_donate(x)
+        return self.called(function, [x], "", space, sharding, ", donate_argnums=0" * donates)
+
+    def called(
+        self,
+        function: str,
+        operands: list[Array],
+        others: str,
+        space: str,
+        sharding: Sharding | None,
+        options: str = "",
+    ) -> str | None:
+        """As one compiled call if the operands allow it, and otherwise with a put after it."""
+        self.will_compile(function, [(x.type, x.dims, x.sharding) for x in operands], sharding)
+        arguments = f"({', '.join(map(str, operands))}{others})"
+        target = named(sharding) if sharding else space
+        if any(x.host for x in operands):
+            return None
+        if not meet(sharding, *operands):
+            return (
+                None if self.tracing else f"jax.device_put({function}{arguments}, {target}){WAIT}"
+            )
+        if self.tracing:
+            return f"jax.lax.with_sharding_constraint({function}{arguments}, {target})"
+        return f"jax.jit({function}{options}, out_shardings={target}){arguments}{WAIT}"
+
+    def slice_sharded(
+        self, x: Array, window: Window, space: str, sharding: Sharding | None
+    ) -> str | None:
+        box = f", {indices(window.start, x.dims)}, {tuple(window.size)}"
+        return self.called("jax.lax.dynamic_slice", [x], box, space, sharding, ", static_argnums=2")
+
+    def update_sharded(
+        self,
+        x: Array,
+        patch: Array,
+        start: list[int],
+        space: str,
+        sharding: Sharding | None,
+        donate: bool | None,
+    ) -> str | None:
+        options = ", donate_argnums=0" if donate and self.can_donate(x) and patch is not x else ""
+        at = f", {indices(start, x.dims)}"
+        return self.called("jax.lax.dynamic_update_slice", [x, patch], at, space, sharding, options)
+
+    def compute_sharded(
+        self, x: Array, device: str | None, sharding: Sharding | None, widen: str | None
+    ) -> str | None:
+        dtype = f", jnp.{NAMES[widen or x.type]}"
+        return self.called("plus_one", [x], dtype, device or "", sharding, ", static_argnums=1")
 
     def reshape(self, x: Array, dims: tuple[int, ...]) -> str | None:
         # Nothing can tell a view from a copy of an array that never had an address.

@@ -101,6 +101,10 @@ class Adapter:
         """Whether it has outlived its donation."""
         return None
 
+    def holders(self, x: Array) -> str | None:
+        """For a sharded array: a dict from each device's name to its tile's start, or to None."""
+        return None
+
     def borrowed(self, x: Array) -> str | None:
         """For a wrap: the object whose death is its release."""
         return None

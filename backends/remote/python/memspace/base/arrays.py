@@ -42,6 +42,16 @@ class Layout:
         return tuple(map(self.order.index, range(len(self.order))))
 
 
+@dataclass(frozen=True)
+class Sharding:
+    """Each tile in row-major order goes to the next devices, as many as it has replicas."""
+
+    tiles: tuple[int, ...]  # how many along each axis; empty if none is split
+    devices: tuple[str, ...]
+    kind: str  # of the spaces; "device" stands for each device's default one
+    spaces: tuple[str, ...]  # one for each device
+
+
 @dataclass(eq=False, slots=True, repr=False)
 class Array:
     """A host array, a buffer or a descriptor. It prints as its variable."""
@@ -59,6 +69,8 @@ class Array:
     traced: bool = False  # it was made in the compiled function that is being put together
     big_endian: bool = False  # only a host array can be
     encoded: bool = False  # it is that, or has strides in bytes, so that no buffer may share it
+    sharding: Sharding | None = None  # `space` is then that of its first shard
+    addresses: frozenset[int] = frozenset()  # of its shards
 
     def __repr__(self) -> str:
         return self.name
@@ -69,6 +81,11 @@ class Array:
     @property
     def size(self) -> int:
         return math.prod(self.dims)
+
+    @property
+    def place(self) -> object:
+        """Arrays of one place can meet in a compiled function."""
+        return self.sharding.spaces if self.sharding else self.space
 
 
 def index_at(positions: object, axis: int) -> str:

@@ -10,9 +10,9 @@ from typing import Any
 
 from memspace.base import host, host_lines
 from memspace.base.adapter import Adapter
-from memspace.base.arrays import Array, Layout, Window, scalar_source, subscript
+from memspace.base.arrays import Array, Layout, Sharding, Window, scalar_source, subscript
 from memspace.base.host import Json, Unsupported
-from memspace.base.spellings import OPS, Spellings
+from memspace.base.spellings import OPS, SHARDED, Spellings
 
 # The keys that name operands, each with its place among a method's arguments.
 OPERANDS = dict.fromkeys(("source", "base", "owner", "descriptor", "event", "name", "buffer"), 0)
@@ -60,6 +60,13 @@ def binding(name: str, source: str) -> str:
     return source if "\n" in source or source.startswith(f"{name} = ") else f"{name} = {source}"
 
 
+def sharding_in(request: Json) -> Sharding | None:
+    if not (given := request.get("sharding")):
+        return None
+    tiles, devices, spaces = (tuple(given[key]) for key in ("tiles", "devices", "spaces"))
+    return Sharding(tiles, devices, given["kind"], spaces)
+
+
 class Writer:
     def __init__(self, adapter: Adapter) -> None:
         self.adapter = adapter
@@ -83,7 +90,9 @@ class Writer:
                     operands.insert(OPERANDS[key], named[value])
                 elif key in ("queue", "at"):
                     keys[key] = named[value]
-                elif key == "holds":
+                elif key == "sharding":
+                    keys[key] = sharding_in(request)
+                elif key in ("holds", "buffers"):
                     keys[key] = [named[name] for name in value]
                 elif key not in ("op", "result", "via"):
                     keys[key] = value
@@ -130,17 +139,20 @@ class Writer:
             axis, at = request.get("axis", 0), call.at
             # How many a mask selects shows once it has run.
             dims = (*like.dims[:axis], at.size, *like.dims[axis + len(at.dims) :])
+        sharding = sharding_in(request)
+        space = request.get("space") or self.defaults.get(request.get("device")) or like.space
         return Array(
             variable,
             PARTS.get(type, type) if "part" in request else type,
             like.dims if dims is None else tuple(dims),
-            request.get("space") or self.defaults.get(request.get("device")) or like.space,
+            sharding.spaces[0] if sharding else space,
             host=op == "host" or (op == "view" and like.host),
             made_by=op,
             mode=request.get("mode", ""),
             exported=like if op == "export" else None,
             big_endian="big_endian" in request,
             encoded="big_endian" in request or "byte_strides" in request,
+            sharding=sharding,
         )
 
     def arguments(self, call: Call, keys: Json) -> Json:
@@ -167,6 +179,8 @@ class Writer:
         if call.at:
             method = "gather" if keys.pop("gather", False) else AT_POSITIONS[op]
             keys.setdefault("axis", 0)
+        if f"{op}_sharded" in SHARDED and any(x.sharding for x in (call.result, *call.arrays)):
+            method = f"{op}_sharded"
         if op == "export":
             keys = {k: v for k, v in keys.items() if k not in ("byte_offset", "null_pointer")}
         if op in ("export", "wrap") and operands[0].encoded:

@@ -7,7 +7,7 @@ from typing import Any
 
 from memspace.base.adapter import Adapter
 from memspace.base.host import NUMPY_TYPES
-from memspace.base.spellings import OPS, Spellings
+from memspace.base.spellings import OPS, SHARDED, Spellings
 
 TYPES = [*NUMPY_TYPES, "bf16", "s1", "s2", "s4", "u1", "u2", "u4", "f4e2m1fn", "f6e2m3fn"]
 TYPES += ["f6e3m2fn", "f8e3m4", "f8e4m3", "f8e4m3fn", "f8e4m3fnuz", "f8e4m3b11fnuz", "f8e5m2"]
@@ -53,6 +53,11 @@ PARAMETERS: dict[str, tuple[int, tuple[str, ...]]] = {
     "move": (1, ("space", "device", "twin", *QUEUED)),
     "resize": (1, ("dims", "twin", *QUEUED)),
     "compile": (0, ("function", "inputs", "ended")),
+    "shard": (1, ("device",)),
+    "assemble": (0, ("type", "dims", "buffers", "sharding")),
+}
+PARAMETERS |= {
+    method: (PARAMETERS[op][0], (*PARAMETERS[op][1], "sharding")) for method, op in SHARDED.items()
 }
 
 Form = Callable[[Any], bool]

@@ -7,7 +7,7 @@ import numpy as np
 
 from memspace.base.adapter import Adapter, Table
 from memspace.base.host import Json, release_of
-from memspace.base.spellings import OPS, VIEWS, Spellings
+from memspace.base.spellings import OPS, SHARDED, VIEWS, Spellings
 
 ANY_STRIDES = ["permuted", "strided", "negative-strides", "zero-strides", "odd-strides"]
 ON_HOST = [*ANY_STRIDES, "misaligned"]
@@ -27,6 +27,8 @@ OF_METHODS = {
     "gather": ["gather"],
     "complex_part": ["complex-part"],
     "readonly": ["readonly"],
+    **dict.fromkeys(SHARDED, ["sharded"]),
+    **dict.fromkeys(("shard", "assemble"), ["sharded", "from-buffer"]),
 }
 GROUPED = ("host", "alloc", "put", "view", "copy", "fill", "slice", "update", "compute", "free")
 
@@ -54,6 +56,9 @@ def implied(spellings: Spellings) -> dict[str, list[str]]:
             table[OPS[method]] += features
     if "compiled" in table:
         table["end"] = []
+    if "put_sharded" in methods:
+        for op in ("read", "describe", "free"):
+            table.setdefault(op, []).append("sharded")
     if "import" in table:
         table.setdefault("export", ["from-host"])
     # NumPy does these for host arrays. Where the library has the op, a feature would speak for it.

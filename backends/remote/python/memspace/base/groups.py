@@ -48,8 +48,8 @@ class Group:
         made = self.made
         return [x for x in dict.fromkeys(x for c in self.calls for x in c.arrays) if x not in made]
 
-    def space(self) -> str | None:
-        return next((x.space for c in self.calls for x in (*c.arrays, c.result) if x), None)
+    def place(self) -> object:
+        return next((x.place for c in self.calls for x in (*c.arrays, c.result) if x), None)
 
     def must_run_before(self, call: Call) -> bool:
         """For a call that stays outside the function."""

@@ -18,7 +18,8 @@ def sights(adapter: Adapter, x: Array) -> dict[str, str]:
             "address": f"{x}.ctypes.data",
             "byte_strides": f"{x}.strides",
         }
-    return {name: source for name in SIGHTS if (source := getattr(adapter, name)(x))}
+    names = ("shape", "dtype") if x.sharding else SIGHTS
+    return {name: source for name in names if (source := getattr(adapter, name)(x))}
 
 
 def description(adapter: Adapter, x: Array, seen: Json, types: Mapping[Any, str]) -> Json:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from memspace import blame
-from memspace.base import declarations, host, looking
+from memspace.base import declarations, host, looking, shards
 from memspace.base.adapter import Adapter
 from memspace.base.arrays import Array
 from memspace.base.calls import Call, Writer, compiled
@@ -164,8 +164,8 @@ class Session:
             return None
         finally:
             self.adapter.tracing = False
-        spaces = {x.space for x in (*call.arrays, call.result) if x} | {group.space()}
-        if len(spaces - {None}) > 1 or any(x.host for x in call.arrays):
+        places = {x.place for x in (*call.arrays, call.result) if x} | {group.place()}
+        if len(places - {None}) > 1 or any(x.host for x in call.arrays):
             return None
         if not call.result and not (
             call.operands[-1].address and self.adapter.cpu_reads(call.operands[-1].space)
@@ -228,7 +228,8 @@ class Session:
         if isinstance(shown, Array):
             reply |= self.describe(shown)
         if group and call.on_trial:
-            reply.pop("address", None)
+            for described in (reply, *reply.get("shards", ())):
+                described.pop("address", None)
             group.calls += [call] if call.op != "free" else []
             group.ended += call.ended
             for x in call.ended:
@@ -255,7 +256,10 @@ class Session:
         elif call.op == "raw" and not call.source:
             return {"data": self.memory_of(call.operands[0]).hex()}
         elif call.op in ("read", "raw"):
-            return {"data": self.run(f"np.asarray({call.source}).tobytes()", "eval").hex()}
+            reply: Json = {"data": self.data_of(call.source)}
+            if call.operands[0].sharding:
+                reply["shards"] = shards.values(self, call.operands[0])
+            return reply
         elif call.source:
             try:
                 self.run(call.source)
@@ -267,6 +271,9 @@ class Session:
         if call.op == "usage":
             self.collect()
         return {}
+
+    def data_of(self, source: str) -> str:
+        return str(self.run(f"np.asarray({source}).tobytes()", "eval").hex())
 
     def on_release(self, call: Call) -> Callable[[], None]:
         """Reports the release of the call's result, unless a reset comes first."""
@@ -322,7 +329,8 @@ class Session:
         else:
             sights = looking.sights(self.adapter, x)
             seen = dict(zip(sights, self.run(f"[{', '.join(sights.values())}]", "eval")))
-        return looking.description(self.adapter, x, seen, self.types)
+        described = looking.description(self.adapter, x, seen, self.types)
+        return described | {"shards": shards.described(self, x)} if x.sharding else described
 
     def memory_of(self, x: Array) -> bytes:
         """Looks at the memory itself, to hold the library to the layout that it reports."""

@@ -16,6 +16,9 @@ OPS |= {"take": "slice", "gather": "copy", "scatter": "copy", "fill_at": "fill"}
 OPS |= {op: op for op in ("move", "resize")}
 OPS |= {op: op for op in ("put", "read", "alloc", "wrap", "copy", "fill", "slice", "update")}
 OPS |= {op: op for op in ("compute", "export", "raw", "record", "wait", "sync", "busy")}
+# These have a second method, for a request whose result or operands are sharded.
+SHARDED = {f"{op}_sharded": op for op in ("alloc", "put", "slice", "update", "compute")}
+OPS |= SHARDED | {op: op for op in ("shard", "assemble")}
 # The rest of a request implies these, so a method may do without them.
 IMPLIED = {"device", "type", "twin"}
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from memspace.base import host, looking
+from memspace.base import host, looking, shards
 from memspace.base.arrays import Array, dtype_source
 from memspace.base.calls import Call
 from memspace.base.host import Json, Unsupported
@@ -19,8 +19,26 @@ class Checks:
 
     def __init__(self, session: Session, claim: Json, call: Call, arrays: dict[str, Array]) -> None:
         self.session, self.claim, self.call = session, claim, call
-        self.x = arrays[claim["array"]]
-        self.other = arrays.get(claim.get("other", ""), self.x)
+        self.whole = arrays[claim["array"]]
+        self.x = self.shard(self.whole, claim.get("device"))
+        self.other = self.shard(
+            arrays.get(claim.get("other", ""), self.x), claim.get("other_device")
+        )
+
+    def shard(self, x: Array, device: str | None) -> Array:
+        if not (x.sharding and device):
+            return x
+        shard = shards.shard_of(self.session, x, device)
+        self.session.describe(shard)
+        return shard
+
+    def devices(self) -> str:
+        source = shards.holders_source(self.session, self.whole)
+        return self.equal(f"sorted({source})", str(sorted(self.claim["space"].split(", "))))
+
+    def start(self) -> str:
+        source = shards.holders_source(self.session, self.whole)
+        return self.equal(f'list({source}["{self.claim["device"]}"])', str(self.claim["index"]))
 
     def sights(self, x: Array) -> dict[str, str]:
         if x.exported:
@@ -130,6 +148,8 @@ class Checks:
         expected = np.frombuffer(bytes.fromhex(self.claim["data"]), dtype)
         expected = expected.reshape(self.x.dims if index is None else ())
         lines, got = [], self.call.source
+        if self.x is not self.whole:
+            got = shards.read_source(self.session, self.x)
         if self.call.op == "raw":
             made = f"got = np.asarray({got}).view({dtype_source(dtype)}).reshape({self.x.dims})"
             lines, got = [made if got else self.in_memory()], "got"
