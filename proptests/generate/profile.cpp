@@ -19,8 +19,9 @@ constexpr double exploring_case = 1. / 3, invalid_case = 0.25, compiled_case = 1
 constexpr double case_of_functions = 0.6;
 // What a library makes of another's odd arrays is seldom declared, so exploring cases try it more.
 constexpr double exchange_case = 0.05, explored_exchange = 0.2;
-// Whoever asks for many devices wants them used.
-constexpr double sharded_case = 0.08, sharded_among_many = 0.5;
+// With few accelerators, and with many: whoever asks for those wants them used. A backend that
+// compiles runs a hundredth of the cases, and needs a larger share to see as much.
+constexpr std::array sharded_case{0.08, 0.5}, compiled_sharded_case{0.2, 0.9};
 constexpr std::size_t many_devices = 4, largest_mesh = 8;
 constexpr double any_extents = 0.3, mesh_with_cpus = 0.25;
 // With its thresholds unscaled, a backend takes its fast paths only for large arrays.
@@ -397,7 +398,7 @@ Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supp
                              profile);
   if (supported.declared.features[index_of(Feature::sharded)] && topology.devices().size() > 1 &&
       !large &&
-      dice.chance(supported.accelerators >= many_devices ? sharded_among_many : sharded_case)) {
+      dice.chance((supported.compiled.any() ? compiled_sharded_case : sharded_case)[supported.accelerators >= many_devices ? 1 : 0])) {
     make_a_sharded_case(dice, topology, supported,
                         std::max<std::int64_t>(max_elements.value_or(matrix_size), 1), profile);
   }

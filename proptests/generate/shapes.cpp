@@ -218,7 +218,9 @@ Dims draw_window_size(Dice& dice, const Profile& profile, const Dims& dims) {
   for (const std::int64_t extent : dims) {
     const std::int64_t most = std::min(extent, room);
     const bool whole = most == 0 || dice.chance(whole_axis);
-    size.push_back(whole ? most : profile.fixed_shapes ? 1 : dice.between(1, most));
+    // Among few shapes, half an axis still crosses seams, and can be split again.
+    const std::int64_t usual = profile.mesh.empty() ? 1 : (most + 1) / 2;
+    size.push_back(whole ? most : profile.fixed_shapes ? usual : dice.between(1, most));
     room /= std::max<std::int64_t>(size.back(), 1);
   }
   if (profile.uses(Feature::empty) && !size.empty() && dice.chance(empty_window)) {

@@ -135,8 +135,7 @@ def test_a_simulated_resharding_agrees_with_arithmetic(line, seconds, peaks):
     files = write("a.prog", f"{start}\n{line}\n"), "--topology", write("t.yaml", SWITCHED)
     status, said = answer("simulate", *files)
     assert (status, said["seconds"]) == (0, pytest.approx(seconds))
-    found = {space["name"]: space["peak_bytes"] / 1e9 for space in said["spaces"]}
-    assert {name: found[name] for name in peaks} == peaks
+    assert {name: said["peak_bytes"][name] / 1e9 for name in peaks} == peaks
 
 
 def test_devices_gives_our_own_backends_that_many_gpus():
