@@ -11,14 +11,15 @@ namespace {
 
 // Latency adds up while bandwidth is a minimum, so no one search finds the fastest path. Each round
 // finds the least latency among the paths wider than the last; the fastest for any size is one.
-void add_pareto_front(const Topology::Graph& graph, TravelGraph& travel, SpaceId from, SpaceId to,
-                      bool staging, std::vector<Path>& paths) {
+std::vector<Path> pareto_front(const Topology::Graph& graph, TravelGraph& travel, SpaceId from,
+                               SpaceId to, bool staging) {
+  std::vector<Path> paths;
   double wider_than = 0;
   while (auto found = travel.least_latency(from, to, {wider_than, staging})) {
     wider_than = found->width;
-    if (!staging || found->legs.size() > 1)
-      paths.emplace_back(graph, std::move(found->legs), found->stripes);
+    paths.emplace_back(graph, std::move(found->legs), found->stripes);
   }
+  return paths;
 }
 
 std::optional<SpaceId> first_missed(const std::vector<bool>& reached) {
@@ -112,9 +113,14 @@ std::vector<Path> Router::search(SpaceId from, SpaceId to) {
   if (from == to || (one_memory && graph_.may_join(from, to)))
     return {Path{graph_, {Leg{from, to}}}};
   TravelGraph& travel = travel_from(from);
-  std::vector<Path> paths;
-  for (const bool staging : {false, true})
-    add_pareto_front(graph_, travel, from, to, staging, paths);
+  std::vector<Path> paths = pareto_front(graph_, travel, from, to, true);
+  // The search does not know what staging costs, so a staged path may have hidden a better leg.
+  const auto is_direct = [](const Path& path) { return path.legs.size() == 1; };
+  if (!std::ranges::all_of(paths, is_direct)) {
+    std::erase_if(paths, is_direct);
+    const std::vector<Path> direct = pareto_front(graph_, travel, from, to, false);
+    paths.insert(paths.begin(), direct.begin(), direct.end());
+  }
   for (const bool staging : {false, true}) {
     if (!paths.empty()) break;
     if (auto found = travel.least_latency(from, to, {std::nullopt, staging})) {

@@ -5,30 +5,11 @@
 #include <boost/property_map/function_property_map.hpp>
 
 #include <algorithm>
-#include <cmath>
 
 namespace memspace::topo {
 namespace {
 
-struct Cost {
-  double latency = 0;  // in whole picoseconds, so that equal routes tie exactly
-  std::uint32_t legs = 0;
-  std::uint32_t links = 0;
-  std::uint32_t pageable_stops = 0;
-  auto operator<=>(const Cost&) const = default;
-  Cost operator+(const Cost& more) const {
-    return {latency + more.latency, legs + more.legs, links + more.links,
-            pageable_stops + more.pageable_stops};
-  }
-};
-
-Cost cost_of(const OpenMoves& open, MoveEdge edge) {
-  const auto& hop = (*open.moves)[edge].hop;
-  const auto& spaces = open.graph->description.spaces;
-  const bool departs = edge.src < spaces.size();
-  return {hop ? std::rint(open.graph->links[hop->link].latency * 1e12) : 0, departs,
-          hop.has_value(), departs && spaces[edge.src].kind == SpaceKind::unpinned_host};
-}
+constexpr std::size_t usual_hops = 6;
 
 struct Arrived {};
 
@@ -44,7 +25,10 @@ struct SearchTree::Visitor : boost::default_dijkstra_visitor {
   template <typename G>
   void examine_vertex(Vertex vertex, const G&) const {
     tree->vertices_[vertex].rank = tree->settled_++;
-    if (tree->reaches(goal) && tree->settled_ >= least) throw Arrived{};
+    // Going on costs little more, and the next goal is often about as far.
+    if (tree->reaches(goal) &&
+        tree->settled_ > std::max(least, std::size_t{2} * tree->vertices_[goal].rank))
+      throw Arrived{};
   }
   template <typename G>
   void edge_relaxed(MoveEdge edge, const G& moves) const {
@@ -53,7 +37,7 @@ struct SearchTree::Visitor : boost::default_dijkstra_visitor {
   template <typename G>
   void edge_not_relaxed(MoveEdge edge, const G& moves) const {
     const Vertex to = target(edge, moves);
-    if (!tree->reaches(to) && costs[edge.src] + cost_of(tree->open_, edge) == costs[to])
+    if (!tree->reaches(to) && costs[edge.src] + moves[edge].cost == costs[to])
       add(edge, to, tree->vertices_[to].way);
   }
   void add(MoveEdge edge, Vertex to, std::uint32_t earlier) const {
@@ -64,14 +48,15 @@ struct SearchTree::Visitor : boost::default_dijkstra_visitor {
 
 SearchTree::SearchTree(const OpenMoves& open, Vertex goal, std::size_t least)
     : open_{open}, vertices_(num_vertices(*open.moves)) {
-  constexpr Cost never{.latency = unlimited};
+  constexpr Cost never{unlimited};
   std::vector<Cost> costs(vertices_.size(), never);
   costs[open.source] = {};
   try {
     boost::dijkstra_shortest_paths_no_color_map_no_init(
         boost::make_filtered_graph(*open.moves, open), open.source, boost::dummy_property_map{},
-        costs.data(),
-        boost::make_function_property_map<MoveEdge>([&](MoveEdge e) { return cost_of(open, e); }),
+        costs.data(), boost::make_function_property_map<MoveEdge>([&](MoveEdge e) {
+          return (*open.moves)[e].cost;
+        }),
         boost::typed_identity_property_map<Vertex>{}, std::less<>{}, std::plus<>{}, never, Cost{},
         Visitor{{}, this, costs.data(), goal, least});
   } catch (const Arrived&) {
@@ -83,6 +68,14 @@ SearchTree::SearchTree(const OpenMoves& open, Vertex goal, std::size_t least)
 bool SearchTree::is_switch(Vertex vertex) const {
   const Description& all = open_.graph->description;
   return !at_rest(vertex) && (vertex - all.spaces.size()) % all.node_count() >= all.spaces.size();
+}
+
+// Walks that tie have equally many legs, so any one tells.
+bool SearchTree::is_staged(Vertex goal) const {
+  Vertex at = goal;
+  do at = ways_[vertices_[at].way].edge.src;
+  while (!at_rest(at));
+  return at != open_.source;
 }
 
 SearchTree::Edges SearchTree::ways_into(Vertex vertex, std::optional<std::uint32_t> turn) const {
@@ -160,28 +153,23 @@ Stripes SearchTree::stripes_of(const Leg& leg, std::optional<std::uint32_t> turn
 }
 
 TravelGraph::Walk SearchTree::walk_to(Vertex goal) const {
-  TravelGraph::Walk walk;
-  bool ties = false;
-  const auto retrace = [&](std::optional<std::uint32_t> turn) {
-    walk = {.width = unlimited};
-    for (Vertex at = goal; at != open_.source;) {
-      if (at_rest(at)) walk.legs.push_back({.to = SpaceId{at}});
-      ties |= ways_[vertices_[at].way].earlier != none;
-      const MoveEdge edge = ways_into(at, turn).front();
-      Leg& leg = walk.legs.back();
-      at = edge.src;
-      leg.from = SpaceId{at};  // right once the leg's first move is reached
-      if (const auto& hop = (*open_.moves)[edge].hop) leg.hops.push_back(*hop);
-      walk.width = std::min(walk.width, open_.width(edge));
-    }
-  };
+  // Pairs take turns at the routes that are not striped, unless a turn might move a stop.
   std::optional<std::uint32_t> turn;
-  retrace(turn);
-  const bool staged = walk.legs.size() > 1;
-  // Only a search that allows no staging is asked for the stripes of a single leg.
-  const bool splits = ties && open_.limits.wider_than && (staged || !open_.limits.staging);
-  // Pairs take turns at the routes that are not striped. A turn must not move a stop.
-  if (splits && !staged) retrace(turn = open_.source + goal);
+  if (open_.limits.wider_than && !is_staged(goal)) turn = open_.source + goal;
+  TravelGraph::Walk walk{.width = unlimited};
+  bool ties = false;
+  for (Vertex at = goal; at != open_.source;) {
+    if (at_rest(at)) walk.legs.emplace_back(Leg{.to = SpaceId{at}}).hops.reserve(usual_hops);
+    const Way& way = ways_[vertices_[at].way];
+    ties |= way.earlier != none;
+    const MoveEdge edge = way.earlier == none ? way.edge : ways_into(at, turn).front();
+    Leg& leg = walk.legs.back();
+    at = edge.src;
+    leg.from = SpaceId{at};  // right once the leg's first move is reached
+    if (const auto& hop = (*open_.moves)[edge].hop) leg.hops.push_back(*hop);
+    walk.width = std::min(walk.width, open_.width(edge));
+  }
+  const bool splits = ties && open_.limits.wider_than;
   std::reverse(walk.legs.begin(), walk.legs.end());
   for (Leg& leg : walk.legs) {
     std::reverse(leg.hops.begin(), leg.hops.end());

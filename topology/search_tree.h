@@ -37,6 +37,7 @@ class SearchTree {
 
   bool at_rest(Vertex vertex) const { return vertex < open_.graph->memory.size(); }
   bool is_switch(Vertex vertex) const;
+  bool is_staged(Vertex goal) const;
   // The ways into a vertex that one copy takes together. `turn` decides among the others.
   Edges ways_into(Vertex vertex, std::optional<std::uint32_t> turn) const;
   // Lowers `width` to that of the narrowest stripe.

@@ -4,15 +4,28 @@
 #include <boost/graph/filtered_graph.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "topology/search_tree.h"
+#include "topology/support/lists.h"
 
 namespace memspace::topo {
 namespace {
 
 constexpr std::size_t max_moves = 8'000'000;
 constexpr std::size_t most_bytes_of_trees = 128 << 20;
+
+// Staged bytes are written and read.
+double staging_width(const Description& all, const Space& stop) {
+  if (!is_host(stop.kind)) return 0;
+  double least = std::min(stop.pageable_upload.value_or(unlimited),
+                          stop.pageable_download.value_or(unlimited));
+  for (const Space* space = &stop; space != nullptr;
+       space = space->backed_by ? &all.space(*space->backed_by) : nullptr)
+    least = std::min(least, copy_rate(*space).value_or(unlimited));
+  return least;
+}
 
 // Lists the moves. The faces of one memory are one node, since they share its links.
 class MoveList {
@@ -65,7 +78,11 @@ class MoveList {
 
   void add(Vertex from, Vertex to, const Move& move) {
     ends_.emplace_back(from, to);
-    moves_.push_back(move);
+    Cost& cost = moves_.emplace_back(move).cost;
+    if (move.hop) cost = {std::rint(graph_.links[move.hop->link].latency * 1e12), Cost::link};
+    if (from < spaces_.size())
+      cost.ties +=
+          Cost::leg + (spaces_[from].kind == SpaceKind::unpinned_host ? Cost::pageable_stop : 0);
     check_size();
   }
 
@@ -108,6 +125,7 @@ class MoveList {
 
 struct TravelGraph::Moves {
   MoveGraph graph;
+  std::vector<double> staging_widths;
   std::map<std::tuple<SpaceId, std::optional<double>, bool>, SearchTree>
       trees;  // by source and limits
   std::size_t bytes_of_trees = 0;
@@ -122,14 +140,17 @@ TravelGraph::TravelGraph(const Topology::Graph& graph, const std::vector<SpaceId
       list.add_departures(SpaceId{i}, like[i]);
     }
   }
-  moves_ = std::make_unique<Moves>(Moves{list.finish()});
+  moves_ = std::make_unique<Moves>(
+      Moves{list.finish(), transformed(graph.description.spaces, [&](const Space& space) {
+              return staging_width(graph.description, space);
+            })});
 }
 
 TravelGraph::~TravelGraph() = default;
 
 std::vector<bool> TravelGraph::reach(SpaceId from) const {
   const MoveGraph& moves = moves_->graph;
-  const OpenMoves open{&graph_, &moves, static_cast<Vertex>(from)};
+  const OpenMoves open{&graph_, &moves, moves_->staging_widths.data(), static_cast<Vertex>(from)};
   std::vector<boost::default_color_type> colors(num_vertices(moves), boost::white_color);
   boost::queue<Vertex> queue;
   boost::breadth_first_visit(boost::make_filtered_graph(moves, open), open.source, queue,
@@ -141,7 +162,7 @@ std::vector<bool> TravelGraph::reach(SpaceId from) const {
 
 std::optional<TravelGraph::Walk> TravelGraph::least_latency(SpaceId from, SpaceId to,
                                                             Limits limits) {
-  auto& [moves, trees, bytes] = *moves_;
+  auto& [moves, staging_widths, trees, bytes] = *moves_;
   const auto goal = static_cast<Vertex>(to);
   const std::tuple key{from, limits.wider_than, limits.staging};
   auto found = trees.find(key);
@@ -153,7 +174,7 @@ std::optional<TravelGraph::Walk> TravelGraph::least_latency(SpaceId from, SpaceI
       trees.clear();
       bytes = 0;
     }
-    const OpenMoves open{&graph_, &moves, static_cast<Vertex>(from), limits};
+    const OpenMoves open{&graph_, &moves, staging_widths.data(), static_cast<Vertex>(from), limits};
     found = trees.insert_or_assign(key, SearchTree{open, goal, least}).first;
     bytes += found->second.bytes();
   }

@@ -143,6 +143,10 @@ class SimulationReport {
     return loads;
   }
 
+  static std::string rounded(std::uint64_t bytes) {
+    return fmt::format("{:.4g}", static_cast<double>(bytes));
+  }
+
   std::uint64_t peak_of(SpaceId id) const {
     return std::max(timeline_.peak_bytes[index_of(id)], timeline_.peak_memory_bytes[index_of(id)]);
   }
@@ -161,8 +165,10 @@ class SimulationReport {
         std::ranges::minmax(ids, {}, [&](SpaceId id) { return peak_of(id); });
     const std::string low = format_bytes(peak_of(lowest)), high = format_bytes(peak_of(highest));
     const Space& space = spaces_[index_of(highest)];
-    std::vector<std::string> row{list_of(ids), low == high ? high : low + " to " + high,
-                                 space.capacity ? format_bytes(*space.capacity) : "unknown"};
+    std::vector<std::string> row{
+        list_of(ids),
+        rounded(peak_of(lowest)) == rounded(peak_of(highest)) ? high : low + " to " + high,
+        space.capacity ? format_bytes(*space.capacity) : "unknown"};
     if (space.backed_by) {
       std::vector<SpaceId> backing;
       for (const SpaceId id : ids) backing.push_back(schedule_.topology.memory_of(id));
@@ -175,7 +181,7 @@ class SimulationReport {
   }
 
   std::string peaks_text(const std::vector<std::size_t>& alike) const {
-    // Alike spaces share a line if their peaks read the same. Many that differ share one too.
+    // Alike spaces share a line if their peaks round to the same. Many that differ share one too.
     constexpr std::size_t most_lines_of_a_group = 8;
     std::map<std::size_t, std::vector<std::vector<SpaceId>>> groups;
     std::map<std::pair<std::size_t, std::string>, std::size_t> positions;
@@ -183,7 +189,7 @@ class SimulationReport {
       if (peak_of(SpaceId{i}) == 0) continue;
       auto& lines = groups[alike[i]];
       const auto [entry, fresh] =
-          positions.try_emplace({alike[i], format_bytes(peak_of(SpaceId{i}))}, lines.size());
+          positions.try_emplace({alike[i], rounded(peak_of(SpaceId{i}))}, lines.size());
       if (fresh) lines.emplace_back();
       lines[entry->second].push_back(SpaceId{i});
     }

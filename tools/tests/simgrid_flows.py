@@ -30,11 +30,15 @@ def main() -> None:
             name: simgrid.LinkInRoute(zone.create_link(f"{number} {name}", rate).seal())
             for name, rate in one["bandwidths"].items()
         }
-        for index, flow in enumerate(one["flows"]):
-            ends = [zone.create_host(f"{number} {index} {end}", 1).seal() for end in "ab"]
-            route = [links[name] for name in flow["uses"]]
-            zone.add_route(ends[0].netpoint, ends[1].netpoint, None, None, route, False)
-            actors.append((flow, *ends))
+        routes: dict[tuple[str, ...], list[Any]] = {}  # the two hosts that each joins
+        for flow in one["flows"]:
+            uses = tuple(flow["uses"])
+            if uses not in routes:
+                ends = [zone.create_host(f"{number} {len(routes)} {e}", 1).seal() for e in "ab"]
+                route = [links[name] for name in uses]
+                zone.add_route(ends[0].netpoint, ends[1].netpoint, None, None, route, False)
+                routes[uses] = ends
+            actors.append((flow, *routes[uses]))
         zone.seal()
     root.seal()
     for flow, source, target in actors:
