@@ -17,7 +17,11 @@ std::vector<Path> pareto_front(const Topology::Graph& graph, TravelGraph& travel
   double wider_than = 0;
   while (auto found = travel.least_latency(from, to, {wider_than, staging})) {
     wider_than = found->width;
-    paths.emplace_back(graph, std::move(found->legs), found->stripes);
+    Path path{graph, std::move(found->legs), found->stripes};
+    const auto same = [&](const Path& other) {
+      return other.legs == path.legs && other.routes == path.routes;
+    };
+    if (std::ranges::none_of(paths, same)) paths.push_back(std::move(path));
   }
   return paths;
 }

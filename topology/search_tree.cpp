@@ -96,14 +96,16 @@ SearchTree::Edges SearchTree::ways_into(Vertex vertex, std::optional<std::uint32
   return edges;
 }
 
-// Each vertex draws on its ways in, in proportion to what each can bring from the leg's start.
+// Each vertex draws equally on its ways in. If they cannot all bring as much from the leg's start,
+// as with PCIe beside NVLink, the leg is not split: a search for wider routes will find the equal
+// ones.
 Stripes SearchTree::stripes_of(const Leg& leg, std::optional<std::uint32_t> turn,
                                double& width) const {
   struct Junction {
     Vertex vertex = 0;
     std::uint32_t rank = 0;
     std::uint32_t first_way = 0, end_way = 0;  // in `ways`
-    double capacity = 0, routes = 0, share = 0;
+    double capacity = 0, each = 0, routes = 0, share = 0;
   };
   boost::container::small_vector<Junction, 32> junctions;  // from the leg's end backwards
   boost::container::small_vector<std::pair<MoveEdge, double>, 48> ways;  // with what each brings
@@ -127,26 +129,31 @@ Stripes SearchTree::stripes_of(const Leg& leg, std::optional<std::uint32_t> turn
 
   junction_at(static_cast<Vertex>(leg.from)).capacity = unlimited;
   junction_at(static_cast<Vertex>(leg.from)).routes = 1;
+  bool equal = true;
   for (std::size_t i = junctions.size(); i-- > 0;) {
     Junction& junction = junctions[i];
     for (std::uint32_t way = junction.first_way; way < junction.end_way; ++way) {
       auto& [edge, brings] = ways[way];
       const Junction& before = junction_at(edge.src);
       brings = std::min(before.capacity, (*open_.moves)[edge].width);
+      if (brings == 0) continue;  // it comes from another stop
+      equal = equal && (junction.each == 0 || junction.each == brings);
+      width = std::min(width, brings);
+      junction.each = brings;
       junction.capacity += brings;
       junction.routes += before.routes;
     }
   }
+  if (!equal) return {};
   Stripes stripes{.routes = junctions.front().routes};
   stripes.shares.reserve(ways.size());
   for (const Junction& junction : junctions) {
     for (std::uint32_t way = junction.first_way; way < junction.end_way; ++way) {
       const auto [edge, brings] = ways[way];
-      if (brings == 0) continue;  // it comes from another stop
+      if (brings == 0) continue;
       const double share = junction.share * (brings / junction.capacity);
       junction_at(edge.src).share += share;
       if (const auto& hop = (*open_.moves)[edge].hop) stripes.shares.emplace_back(*hop, share);
-      width = std::min(width, (*open_.moves)[edge].width);
     }
   }
   return stripes;

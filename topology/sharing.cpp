@@ -14,15 +14,18 @@ constexpr double same_rate = 1e-10;
 }  // namespace
 
 LinkSharing::LinkSharing(const Topology::Graph& graph, std::vector<RateSample>* samples)
-    : graph_{graph}, samples_{samples}, resources_(resource_count(graph)) {
+    : graph_{graph},
+      samples_{samples},
+      resources_(resource_count(graph)),
+      accounts_(resources_.size()) {
   for (std::uint32_t i = 0; i < resources_.size(); ++i) {
-    resources_[i].bandwidth = bandwidth_of(graph, ResourceId{i}).value_or(0);
+    accounts_[i].bandwidth = bandwidth_of(graph, ResourceId{i}).value_or(0);
   }
 }
 
 double LinkSharing::busy_seconds(ResourceId id) const {
-  const Resource& resource = resources_[index_of(id)];
-  return resource.taken > 0 ? resource.taken / resource.bandwidth : 0;
+  const Account& account = accounts_[index_of(id)];
+  return account.taken > 0 ? account.taken / account.bandwidth : 0;
 }
 
 void LinkSharing::start(double now, const Path& path, double bytes, std::size_t tag) {
@@ -42,11 +45,13 @@ void LinkSharing::start(double now, const Path& path, double bytes, std::size_t 
   bundle.rate = 0;  // until share(), which comes before any time passes
   const bool listed = std::exchange(bundle.listed, true);
   for (const Use& use : bundle.uses) {
-    Resource& resource = resources_[index_of(use.resource)];
-    if (!listed) resource.bundles.push_back(slot);
-    resource.carried += bytes * use.passes();
-    resource.taken += bytes * use.times;
     affect(use.resource);
+    resources_[index_of(use.resource)].load += use.times;
+    ++resources_[index_of(use.resource)].flows;
+    Account& account = accounts_[index_of(use.resource)];
+    if (!listed) account.bundles.push_back(slot);
+    account.carried += bytes * use.passes();
+    account.taken += bytes * use.times;
   }
 }
 
@@ -82,16 +87,20 @@ void LinkSharing::finish_first_flow(Slot slot, std::vector<std::size_t>& tags) {
   bundle.flows.pop_back();
   tags.push_back(flow.tag);
   expect_finish(slot);
-  for (const Use& use : bundle.uses) affect(use.resource);
+  for (const Use& use : bundle.uses) {
+    affect(use.resource);
+    Resource& resource = resources_[index_of(use.resource)];
+    resource.load = --resource.flows > 0 ? resource.load - use.times : 0;
+  }
   const bool dear = work_ > effort_.exact && last_work_ > effort_.small;
   due_ = std::min(due_, now_ + (dear ? sharing_tolerance * (now_ - flow.started) : 0));
 }
 
-void LinkSharing::affect(ResourceId id) {
+inline void LinkSharing::affect(ResourceId id) {
   Resource& resource = resources_[index_of(id)];
-  if (std::exchange(resource.affected, true)) return;
-  resource.spare = resource.bandwidth;
-  resource.demand = 0;
+  if (resource.affected) return;
+  resource.affected = 1;
+  if (resource.flows > 0) --unreached_;
   affected_.push_back(id);
 }
 
@@ -114,20 +123,15 @@ void LinkSharing::open_bundle(Slot slot) {
   const Bundle& bundle = bundles_[slot];
   open_[slot] = true;
   if (bundle.cap != never) caps_.emplace_back(bundle.cap, slot);
-  const auto count = static_cast<double>(bundle.flows.size());
-  for (const Use& use : bundle.uses) {
-    affect(use.resource);
-    Resource& resource = resources_[index_of(use.resource)];
-    resource.demand += count * use.times;
-    ++resource.open;
-  }
   last_work_ += bundle.uses.size();
+  if (unreached_ == 0) return;
+  for (const Use& use : bundle.uses) affect(use.resource);
 }
 
 // A change reaches only the flows joined to it by a chain of shared resources.
 void LinkSharing::open_affected_bundles() {
   for (std::size_t next = 0; next < affected_.size();) {  // grows meanwhile
-    std::erase_if(resources_[index_of(affected_[next++])].bundles, [&](Slot slot) {
+    std::erase_if(accounts_[index_of(affected_[next++])].bundles, [&](Slot slot) {
       if (open_[slot]) return false;
       bundles_[slot].listed = !bundles_[slot].flows.empty();
       if (bundles_[slot].listed) open_bundle(slot);
@@ -144,12 +148,22 @@ void LinkSharing::set_rate(Slot slot, double rate) {
     Resource& resource = resources_[index_of(use.resource)];
     resource.spare -= rate * count * use.times;
     resource.demand -= count * use.times;
-    --resource.open;
+    resource.open -= bundle.flows.size();
   }
   if (rate == bundle.rate) return;
   catch_up(bundle);
   bundle.rate = rate;
   expect_finish(slot);
+}
+
+// Bundles and their uses lie all over memory, and waiting for them is most of the cost.
+void LinkSharing::prefetch(const std::vector<Slot>& slots, std::size_t next) const {
+  constexpr std::size_t ahead = 4, uses_in_a_line = 64 / sizeof(Use);
+  if (next + 2 * ahead >= slots.size()) return;
+  __builtin_prefetch(&bundles_[slots[next + 2 * ahead]]);
+  if (!open_[slots[next + ahead]]) return;
+  const std::span<const Use> uses = bundles_[slots[next + ahead]].uses;
+  for (std::size_t i = 0; i < uses.size(); i += uses_in_a_line) __builtin_prefetch(&uses[i]);
 }
 
 // Progressive filling: the resource that offers its open flows the least fixes their rate.
@@ -160,7 +174,11 @@ void LinkSharing::fill() {
     return resource.demand > 0 ? resource.spare / resource.demand : never;
   };
   for (const ResourceId id : affected_) {
-    if (resources_[index_of(id)].open > 0) offers.emplace(offer_of(resources_[index_of(id)]), id);
+    Resource& resource = resources_[index_of(id)];
+    resource.spare = accounts_[index_of(id)].bandwidth;
+    resource.demand = resource.load;
+    resource.open = resource.flows;
+    if (resource.open > 0) offers.emplace(offer_of(resource), id);
   }
   std::ranges::sort(caps_, std::greater{});
   double level = 0;
@@ -179,8 +197,10 @@ void LinkSharing::fill() {
       continue;
     }
     if (offer > level * (1 + same_rate)) level = offer;
-    for (const Slot slot : resource.bundles) {
-      if (open_[slot]) set_rate(slot, level);
+    const std::vector<Slot>& slots = accounts_[index_of(id)].bundles;
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+      prefetch(slots, i);
+      if (open_[slots[i]]) set_rate(slots[i], level);
     }
   }
   caps_.clear();
@@ -195,11 +215,13 @@ void LinkSharing::share() {
   fill();
   for (const ResourceId id : affected_) {
     Resource& resource = resources_[index_of(id)];
-    resource.affected = false;
+    resource.affected = 0;
+    if (resource.flows > 0) ++unreached_;
     if (samples_ == nullptr || index_of(id) < graph_.memory.size()) continue;
-    const double rate = resource.bandwidth - resource.spare;
-    if (std::abs(rate - resource.sampled) > same_rate * resource.bandwidth)
-      samples_->push_back({now_, id, resource.sampled = rate});
+    Account& account = accounts_[index_of(id)];
+    const double rate = account.bandwidth - resource.spare;
+    if (std::abs(rate - account.sampled) > same_rate * account.bandwidth)
+      samples_->push_back({now_, id, account.sampled = rate});
   }
   affected_.clear();
   if (finishes_.size() <= 2 * bundles_.size()) return;

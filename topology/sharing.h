@@ -43,7 +43,7 @@ class LinkSharing {
   void finish_next(std::vector<std::size_t>& tags);
 
   // The bytes that the transfers started so far put through a resource.
-  double carried(ResourceId resource) const { return resources_[index_of(resource)].carried; }
+  double carried(ResourceId resource) const { return accounts_[index_of(resource)].carried; }
   // The seconds that those bytes would keep it fully busy.
   double busy_seconds(ResourceId resource) const;
   // Whether the tolerance has been used.
@@ -69,12 +69,17 @@ class LinkSharing {
     bool listed = false;                            // by its resources
     boost::container::small_vector<Flow, 1> flows;  // a heap
   };
+  // What is touched for each use by a path is kept small, to stay in the cache.
   struct Resource {
+    double load = 0;         // how much of its bandwidth all its flows take at a rate of 1
+    double spare = 0;        // while rates are decided: the bandwidth not yet given away,
+    double demand = 0;       // the load of the open flows,
+    std::uint32_t open = 0;  // and how many they are
+    std::uint32_t flows : 31 = 0;
+    std::uint32_t affected : 1 = 0;
+  };
+  struct Account {
     double bandwidth = 0;
-    double spare = 0;        // while rates are decided: the bandwidth not yet given away
-    double demand = 0;       // how much of it the open flows take at a rate of 1
-    std::uint32_t open = 0;  // and how many bundles they are in
-    bool affected = false;
     double carried = 0;
     double taken = 0;  // `carried`, with slow writes weighed
     double sampled = 0;
@@ -87,6 +92,7 @@ class LinkSharing {
   void expect_finish(Slot slot);
   void finish_first_flow(Slot slot, std::vector<std::size_t>& tags);
   void open_bundle(Slot slot);
+  void prefetch(const std::vector<Slot>& slots, std::size_t next) const;
   void open_affected_bundles();
   void set_rate(Slot slot, double rate);
   void fill();
@@ -104,6 +110,8 @@ class LinkSharing {
   std::vector<bool> open_;                     // by bundle: its rate is being decided
   std::vector<std::pair<double, Slot>> caps_;  // of the open bundles that have one
   std::vector<Resource> resources_;
+  std::vector<Account> accounts_;     // by resource
+  std::size_t unreached_ = 0;         // resources that have flows and are not affected
   std::vector<ResourceId> affected_;  // by a start or an end since rates were decided
   std::vector<Finish> finishes_;      // a heap, with entries that their bundles have moved on from
 };

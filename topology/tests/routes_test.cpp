@@ -71,10 +71,10 @@ TEST(Route, IsAnErrorOnlyForThePairThatHasNone) {
   EXPECT_THROW(require_all_routes(topology), Invalid);
 }
 
-TEST(Striping, SplitsACopyOverParallelLinksByTheirBandwidth) {
+TEST(Striping, SplitsACopyOverEqualLinksAlone) {
   const std::string links =
-      "{between: [m0, m1], bandwidth: 1 B/s}, {between: [m0, m1], bandwidth: 3 B/s}";
-  EXPECT_EQ(route_of(pair_joined_by(links), "m0", "m1", 12).seconds, 3);
+      "{between: [m0, m1], bandwidth: 1 B/s}, {between: [m0, m1], count: 2, bandwidth: 3 B/s}";
+  EXPECT_EQ(route_of(pair_joined_by(links), "m0", "m1", 12).seconds, 2);
   EXPECT_EQ(route_of(pair_joined_by(links, "stripe: none"), "m0", "m1", 12).seconds, 4);
 }
 
