@@ -21,11 +21,14 @@ int main(int argc, char** argv) try {
     auto& task = schedule.tasks.emplace_back(simulate::Task{.lane = lane, .at_once = true});
     for (const Device& to : devices) {
       const std::uint64_t bytes = part + (argc == 3 ? dice() % part : 0);
-      task.transfers.push_back({&schedule.topology.graph().router->fastest(from.default_space, to.default_space, bytes), bytes});
+      task.transfers.push_back(
+          {&schedule.topology.graph().router->fastest(from.default_space, to.default_space, bytes),
+           bytes});
     }
   }
   const simulate::Timeline timeline = simulate::run(schedule);
-  fmt::print("{} transfers: {:.6g} s{}\n", devices.size() * devices.size(), timeline.seconds, timeline.approximate ? ", approximate" : "");
+  fmt::print("{} transfers: {:.6g} s{}\n", devices.size() * devices.size(), timeline.seconds,
+             timeline.approximate ? ", approximate" : "");
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

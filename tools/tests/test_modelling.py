@@ -81,7 +81,9 @@ def test_a_copy_in_a_rack_is_striped_over_its_switches(target: str) -> None:
 
 
 def test_alike_spaces_and_links_share_a_line() -> None:
-    text = memspace("simulate", CASES / "all_gather.prog", "--topology", CASES / "nvl72.yaml").stdout
+    text = memspace(
+        "simulate", CASES / "all_gather.prog", "--topology", CASES / "nvl72.yaml"
+    ).stdout
     assert re.search(r"^hbm0..71 +7.2 GB +186 GB +4%$", text, re.MULTILINE)
     assert "hbm0 -> nvswitch0 and 1295 alike" in text
     assert len(text.splitlines()) < 12
