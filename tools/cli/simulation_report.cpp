@@ -7,6 +7,7 @@
 
 #include "topology/draw.h"
 #include "topology/explain.h"
+#include "topology/support/lists.h"
 #include "topology/support/words.h"
 #include "topology/yaml/names.h"
 
@@ -154,7 +155,7 @@ class SimulationReport {
   std::string list_of(const std::vector<SpaceId>& ids) const {
     constexpr std::size_t longest = 40;
     const auto names = schedule_.topology.graph().description.names_of(ids);
-    const std::string list = topo::brief_list(names);
+    std::string list = topo::brief_list(names);
     if (names.size() == 1 || list.size() <= longest) return list;
     return fmt::format("{} and {} alike", names.front(), names.size() - 1);
   }
@@ -170,8 +171,7 @@ class SimulationReport {
         rounded(peak_of(lowest)) == rounded(peak_of(highest)) ? high : low + " to " + high,
         space.capacity ? format_bytes(*space.capacity) : "unknown"};
     if (space.backed_by) {
-      std::vector<SpaceId> backing;
-      for (const SpaceId id : ids) backing.push_back(schedule_.topology.memory_of(id));
+      auto backing = transformed(ids, [&](SpaceId id) { return schedule_.topology.memory_of(id); });
       backing.erase(std::unique(backing.begin(), backing.end()), backing.end());
       row.back() = "in " + list_of(backing);
     }
