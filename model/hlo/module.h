@@ -1,4 +1,4 @@
-// As much of an HLO module as the layout checks need.
+// An HLO module: its graph and its shapes. Other attributes stay in the text until asked for.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +28,9 @@ struct Instruction {
   boost::container::small_vector<const Instruction*, 2> operands;
   // For while, the body and then the condition; for conditional, the branches in order.
   std::vector<const Computation*> callees;
-  std::int64_t number = -1;  // of a parameter, or the index of get-tuple-element
+  std::int64_t number = -1;     // of a parameter, or the index of get-tuple-element
+  std::uint32_t index = 0;      // in Module::instructions
+  std::uint32_t arguments = 0;  // where its '(' is in the text
   int line = 0;
   bool is_constant = false;  // or a copy of one
 };
@@ -38,6 +40,7 @@ struct Computation {
   std::vector<const Instruction*> instructions;
   std::vector<const Instruction*> parameters;
   const Instruction* root = nullptr;
+  std::uint32_t index = 0;  // in Module::computations, where callees come before their callers
   bool is_fused = false;
 };
 
@@ -55,7 +58,11 @@ struct Module {
   Module() = default;
   Module(Module&&) = default;
 
+  std::string file;
+  std::string_view text;
   std::string_view name;
+  std::optional<std::size_t> header;  // where the attributes after its name are in the text
+  bool is_scheduled = false;          // whether instructions run in the order of the text
   std::deque<Instruction> instructions;
   std::deque<Computation> computations;
   const Computation* entry = nullptr;
@@ -71,5 +78,9 @@ struct Module {
 
 // Reads HLO text as XLA prints it. Throws InputError with `file`, the line and a caret.
 Module read_module(std::string_view text, const std::string& file);
+
+// The same error, with the file and the line.
+InputError located(const layout::SyntaxError& error, std::string_view text,
+                   const std::string& file);
 
 }  // namespace memspace::hlo

@@ -1,7 +1,7 @@
 // Reads HLO text. Attributes that no check needs are passed over whole.
 #include <fmt/core.h>
 
-#include "model/hlo/module.h"
+#include "model/hlo/attributes.h"
 #include "model/hlo/name_table.h"
 #include "topology/support/words.h"
 
@@ -35,13 +35,14 @@ bool names_a_table(std::string_view word) {
          same_word(word, "FileLocations") || same_word(word, "StackFrames");
 }
 
-// Where an attribute's computation goes in Instruction::callees, if it names one that is checked.
+// Where an attribute's computation goes in Instruction::callees, if it names one that it runs.
 std::optional<std::size_t> callee_slot(std::string_view opcode, std::string_view key) {
   const auto is = [&](std::string_view wanted_opcode, std::string_view wanted_key) {
     return opcode == wanted_opcode && same_word(key, wanted_key);
   };
   if (is("fusion", "calls") || is("call", "to_apply") || is("while", "body") ||
-      is("conditional", "true_computation")) {
+      is("conditional", "true_computation") || is("async-start", "calls") ||
+      is("fusion-start", "calls") || is("call-start", "to_apply")) {
     return 0;
   }
   if (is("while", "condition") || is("conditional", "false_computation")) return 1;
@@ -50,7 +51,10 @@ std::optional<std::size_t> callee_slot(std::string_view opcode, std::string_view
 
 class ModuleReader {
  public:
-  explicit ModuleReader(std::string_view text) : cursor_{text}, lines_{text} {}
+  ModuleReader(std::string_view text, const std::string& file) : cursor_{text}, lines_{text} {
+    module_.file = file;
+    module_.text = text;
+  }
 
   Module read() && {
     if (cursor_.at_end()) cursor_.fail(0, "there is no HLO here; give a module in XLA's text form");
@@ -64,8 +68,6 @@ class ModuleReader {
   }
 
  private:
-  static constexpr std::string_view name_marks = "_.-#$";
-
   // A keyword is followed by a name, which tells it from a name that is spelled the same.
   bool accept_keyword(std::string_view keyword) {
     const std::size_t start = cursor_.position();
@@ -84,26 +86,14 @@ class ModuleReader {
     return name;
   }
 
-  // Calls read_value(key) for each `, key=value`. It returns false to leave a value unread.
-  template <typename ReadValue>
-  void read_attributes(const ReadValue& read_value) {
-    while (cursor_.accept(',')) {
-      const std::string_view key = cursor_.word(name_marks);
-      if (key.empty()) cursor_.fail_expecting("an attribute, as name=value");
-      cursor_.expect('=', "'=' and the attribute's value");
-      if (read_value(key)) continue;
-      const std::size_t start = cursor_.position();
-      cursor_.skip_token();
-      if (cursor_.since(start).empty()) cursor_.fail_expecting("the attribute's value");
-      // A few values have a space inside: `literal=s32[] 1`, `replica_groups=mesh['x'=2] {'x'}`.
-      const bool after_shape = same_word(key, "literal") && !cursor_.since(start).starts_with('(');
-      if (after_shape || cursor_.peek() == '{') cursor_.skip_token();
-    }
-  }
-
   void read_header() {
     module_.name = read_name("the module's name");
-    read_attributes([&](std::string_view key) {
+    module_.header = cursor_.position();
+    read_attributes(cursor_, [&](std::string_view key) {
+      if (same_word(key, "is_scheduled")) {
+        module_.is_scheduled = read_flag(cursor_);
+        return true;
+      }
       if (!same_word(key, "entry_computation_layout")) return false;
       cursor_.expect('{', "'{'");
       if (cursor_.peek() != '(') cursor_.fail_expecting("the parameters' shapes, in brackets");
@@ -159,6 +149,7 @@ class ModuleReader {
     Computation& computation = module_.computations.emplace_back();
     cursor_.check_limit(start, module_.computations.size(), max_computations,
                         "too many computations");
+    computation.index = static_cast<std::uint32_t>(module_.computations.size() - 1);
     if (accept_keyword("ENTRY")) {
       if (module_.entry) cursor_.fail(start, "a second ENTRY; keep one");
       module_.entry = &computation;
@@ -173,7 +164,7 @@ class ModuleReader {
     } while (!cursor_.accept('}'));
     if (!computation.root) computation.root = computation.instructions.back();
     order_parameters(computation, start);
-    read_attributes([](std::string_view) { return false; });
+    read_attributes(cursor_, [](std::string_view) { return false; });
     if (!computations_.add(&computation)) {
       cursor_.fail(start, "the computation '{}' is defined twice; rename one",
                    excerpt(computation.name));
@@ -196,6 +187,7 @@ class ModuleReader {
     cursor_.check_limit(start, module_.instructions.size(), max_instructions,
                         "too many instructions");
     computation.instructions.push_back(&instruction);
+    instruction.index = static_cast<std::uint32_t>(module_.instructions.size() - 1);
     instruction.line = lines_.line_at(start);
     if (accept_keyword("ROOT")) {
       if (computation.root) cursor_.fail(start, "a second ROOT in one computation; keep one");
@@ -206,8 +198,10 @@ class ModuleReader {
     if (!at_shape()) cursor_.fail_expecting("the result's shape, such as f32[8,128]{1,0}");
     instruction.shape = module_.shapes.read(cursor_);
     instruction.opcode = read_opcode();
+    instruction.arguments = static_cast<std::uint32_t>(cursor_.position());
     read_arguments(instruction);
-    read_attributes([&](std::string_view key) { return read_attribute(instruction, key); });
+    read_attributes(cursor_,
+                    [&](std::string_view key) { return read_attribute(instruction, key); });
     if (instruction.opcode == "parameter") computation.parameters.push_back(&instruction);
     if (!values_.add(&instruction)) {
       cursor_.fail(start, "'{}' is defined twice; rename one", excerpt(instruction.name));
@@ -280,7 +274,7 @@ class ModuleReader {
     auto& callees = instruction.callees;
     if (const auto slot = callee_slot(instruction.opcode, key)) {
       Computation* callee = look_up(computations_, "the name of a computation");
-      if (instruction.opcode == "fusion") callee->is_fused = true;
+      if (instruction.opcode.starts_with("fusion")) callee->is_fused = true;
       callees.resize(std::max(callees.size(), *slot + 1));
       callees[*slot] = callee;
     } else if (instruction.opcode == "conditional" && same_word(key, "branch_computations")) {
@@ -318,10 +312,15 @@ class ModuleReader {
 
 Module read_module(std::string_view text, const std::string& file) {
   try {
-    return ModuleReader{text}.read();
+    return ModuleReader{text, file}.read();
   } catch (const layout::SyntaxError& error) {
-    throw InputError{file, LineCounter{text}.line_at(error.position()), error.what()};
+    throw located(error, text, file);
   }
+}
+
+InputError located(const layout::SyntaxError& error, std::string_view text,
+                   const std::string& file) {
+  return {file, LineCounter{text}.line_at(error.position()), error.what()};
 }
 
 }  // namespace memspace::hlo

@@ -4,6 +4,8 @@
 
 #include <unordered_map>
 
+#include "model/hlo/operation.h"
+
 namespace memspace::hlo {
 namespace {
 
@@ -125,7 +127,10 @@ Verdict check_window_moves(const Subject& subject, std::int64_t from, std::int64
   for (std::size_t i = 0; i < subject.instruction.operands.size(); ++i) {
     const Side operand = operand_side(subject, i);
     const std::int64_t source = operand.shape->space(), target = subject.result->space();
-    const bool refused = source == fast_space ? target != source : source == from && target == to;
+    // The TPU compiler, whose arrays have tiles, slices out of fast memory in its final output.
+    const bool final_for_tpu = subject.is_scheduled && !operand.shape->array.layout.tiles.empty();
+    const bool refused =
+        source == fast_space ? target != source && !final_for_tpu : source == from && target == to;
     if (!refused || !is_tied(operand, subject)) continue;
     return mismatch_in(operand, result_side(subject), space_attribute,
                        fmt::format("{} cannot move data from S({}) to S({}): use a copy",
@@ -251,20 +256,12 @@ std::unordered_map<std::string_view, Rule> make_rule_table() {
       {"fusion", check_call},
       {"while", check_while},
       {"conditional", check_conditional},
+      {"concatenate", check_keeps_layout},
+      {"pad", check_keeps_layout},
+      {"slice", check_keeps_layout},
   };
-  // clang-format off
-  for (const char* opcode : {
-      "abs", "acos", "acosh", "add", "and", "asin", "asinh", "atan2", "atanh", "cbrt", "ceil",
-      "clamp", "compare", "complex", "concatenate", "convert", "cosh", "cosine",
-      "count-leading-zeros", "divide", "erf", "exponential", "exponential-minus-one", "floor",
-      "imag", "is-finite", "log", "log-plus-one", "logistic", "maximum", "minimum", "multiply",
-      "negate", "not", "or", "pad", "popcnt", "power", "real", "reduce-precision", "remainder",
-      "round-nearest-afz", "round-nearest-even", "rsqrt", "select", "shift-left",
-      "shift-right-arithmetic", "shift-right-logical", "sign", "sine", "sinh", "slice", "sqrt",
-      "subtract", "tan", "tanh", "xor"}) {
+  for (const std::string_view opcode : elementwise_opcodes())
     table.emplace(opcode, check_keeps_layout);
-  }
-  // clang-format on
   return table;
 }
 
@@ -282,11 +279,12 @@ Verdict check_slice_start(const Subject& subject) {
 
 }  // namespace
 
-Subject::Subject(const Instruction& instruction, const Computation& parent)
+Subject::Subject(const Module& module, const Instruction& instruction, const Computation& parent)
     : instruction{instruction},
       opcode{instruction.opcode},
       result{instruction.shape},
-      in_fusion{parent.is_fused} {
+      in_fusion{parent.is_fused},
+      is_scheduled{module.is_scheduled} {
   // Its shape is ((operands), result, context).
   if (opcode.ends_with("slice-start") && result->is_tuple() && result->elements.size() >= 2) {
     opcode.remove_suffix(std::string_view{"-start"}.size());

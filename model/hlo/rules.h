@@ -10,12 +10,13 @@ namespace memspace::hlo {
 
 // An instruction as the rules see it. The start of an asynchronous slice stands for the slice.
 struct Subject {
-  Subject(const Instruction& instruction, const Computation& parent);
+  Subject(const Module& module, const Instruction& instruction, const Computation& parent);
 
   const Instruction& instruction;
   std::string_view opcode;
   const ValueShape* result;
   bool in_fusion;
+  bool is_scheduled;
 
   bool is_asynchronous() const { return opcode != instruction.opcode; }
 };

@@ -48,6 +48,14 @@ std::optional<std::int64_t> ValueShape::bytes() const {
   return byte_size(array);
 }
 
+std::string space_name(std::int64_t space) {
+  const char* meaning = space == host_space   ? " host"
+                        : space == fast_space ? " fast"
+                        : space == 0          ? " default"
+                                              : "";
+  return fmt::format("S({}){}", space, meaning);
+}
+
 std::string describe(const ValueShape& shape) {
   using enum ValueShape::Kind;
   if (shape.kind == array) return describe_array(shape);

@@ -35,6 +35,9 @@ struct ValueShape {
   bool operator==(const ValueShape&) const = default;
 };
 
+// "S(5) host", for messages.
+std::string space_name(std::int64_t space);
+
 // For messages: an array in full, with its layout, but a tuple only by its length.
 std::string describe(const ValueShape& shape);
 

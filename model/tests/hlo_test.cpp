@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "model/hlo/check.h"
+#include "model/hlo/transfers.h"
 #include "model/tests/reading.h"
 
 namespace memspace::hlo {
@@ -23,8 +24,9 @@ std::string findings_in(const std::string& text) {
   for (const Violation& error : report.errors) {
     out << error.instruction->name << ": " << error.mismatch.attribute << ";";
   }
-  for (const auto& [instruction, from, to, bytes] : report.transfers) {
-    out << instruction->name << " " << from << ">" << to << " " << bytes.value_or(-1) << ";";
+  for (const auto& [instruction, computation, from, to, bytes] : find_transfers(module)) {
+    out << instruction->name << " " << from << ">" << to << " "
+        << (bytes ? std::to_string(*bytes) : "-1") << ";";
   }
   return out.str();
 }

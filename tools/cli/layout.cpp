@@ -8,6 +8,7 @@
 #include "model/layout/picture.h"
 #include "model/layout/relations.h"
 #include "model/layout/tiling.h"
+#include "model/layout/tpu.h"
 #include "model/offsets.h"
 #include "tools/cli/commands.h"
 #include "topology/support/files.h"
@@ -19,11 +20,11 @@ using LayoutAnswer = nlohmann::ordered_json;
 
 struct LayoutArguments {
   std::string shape, other, index, picture;
-  bool json = false;
+  bool json = false, tpu = false;
 };
 
-Shape shape_that_fits(const std::string& text) {
-  Shape shape = parse_shape(text);
+Shape shape_that_fits(const std::string& text, bool tpu = false) {
+  Shape shape = tpu ? layout::with_tpu_tiles(parse_shape(text)) : parse_shape(text);
   if (size_fits(shape)) return shape;
   throw InputError{fmt::format(
       "the size of {} overflows; keep it below 2^63 elements and bytes, padding included",
@@ -139,7 +140,7 @@ Exit run_layout_equal(const LayoutArguments& arguments) {
 }
 
 Exit run_layout_show(const LayoutArguments& arguments) {
-  const Shape shape = shape_that_fits(arguments.shape);
+  const Shape shape = shape_that_fits(arguments.shape, arguments.tpu);
   if (!arguments.picture.empty()) {
     if (!layout::same_word(std::filesystem::path{arguments.picture}.extension().string(), ".svg")) {
       throw InputError{fmt::format("cannot draw '{}'; give a name that ends in .svg",
@@ -194,6 +195,7 @@ std::vector<Command> layout_commands() {
             "memspace layout show 'f32[3,5]{1,0:T(2,2)}' -o tiles.svg"},
            {{"shape", shape_help, &arguments->shape, true},
             {"-o,--output,--svg", "Also draw it in this SVG file", &arguments->picture},
+            {"--tpu", "Give it a TPU's default tiles, if it has none", &arguments->tpu},
             json},
            [arguments] { return run_layout_show(*arguments); }}};
 }
