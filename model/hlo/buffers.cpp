@@ -187,12 +187,12 @@ class ScheduleWalk {
 
   const Part* give_branches(const Instruction& conditional,
                             const std::vector<const Part*>& operands) {
-    use(operands[0]);
     std::vector<const Part*> results;
     for (std::size_t i = 0; i < std::min(conditional.callees.size(), operands.size() - 1); ++i) {
       results.push_back(run(conditional.callees[i], {&operands[i + 1], 1}));
       each_value(results.back(), [&](ValueId id) { values_[id].life.last = now() - 1; });
     }
+    for (const Part* operand : operands) use(operand);
     const Part* made = make(conditional, *conditional.shape);
     for (const Part* result : results) join(result, made);
     return made;
@@ -213,6 +213,7 @@ class ScheduleWalk {
     const Computation* callee = operation.opcode == "fusion" ? nullptr : only_callee(instruction);
     const Part* result =
         callee ? run(callee, operands) : compute(instruction, *operation.result, operands);
+    for (const Part* operand : operands) use(operand);
     if (!operation.result_index) return result;
     use(result);
     const auto& shapes = instruction.shape->elements;
@@ -228,7 +229,6 @@ class ScheduleWalk {
 
   const Part* compute(const Instruction& instruction, const ValueShape& shape,
                       const std::vector<const Part*>& operands) {
-    for (const Part* operand : operands) use(operand);
     const Part* result = make(instruction, shape);
     const std::vector<Alias> updates = updates_in_place(module_, instruction);
     for (const Alias& alias : updates) {

@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include "model/hlo/attributes.h"
+
 namespace memspace::hlo {
 namespace {
 
@@ -22,18 +24,19 @@ bool is_reordered(const Instruction* instruction) {
                     [](const Layout& layout) { return !layout.minor_to_major.empty(); });
 }
 
-// Before layout assignment, a transpose names the order that would move nothing, and its users may
-// inherit that. All else is row-major.
-bool has_chosen_layout(const Instruction& instruction) {
-  const bool inherits =
-      instruction.opcode != "copy" && std::ranges::any_of(instruction.operands, is_reordered);
-  const bool from_callee = std::ranges::any_of(instruction.callees, [](const Computation* callee) {
-    return callee && is_reordered(callee->root);
-  });
+// Before layout assignment, a transpose names the order that would move nothing, a custom call the
+// one that it needs, and their users may inherit those. All else is row-major.
+bool has_chosen_layout(const Module& module, const Instruction& instruction) {
   const auto is_placed = [](const Layout& layout) { return layout.color.has_value(); };
-  return has_tiles(instruction.shape) || any_layout(instruction.shape, is_placed) ||
-         (is_reordered(&instruction) && instruction.opcode != "transpose" && !inherits &&
-          !from_callee);
+  if (has_tiles(instruction.shape) || any_layout(instruction.shape, is_placed)) return true;
+  if (!is_reordered(&instruction) || instruction.opcode == "transpose") return false;
+  if (instruction.opcode == "copy") return true;
+  const auto gives_order = [](const Computation* callee) {
+    return callee && is_reordered(callee->root);
+  };
+  return std::ranges::none_of(instruction.operands, is_reordered) &&
+         std::ranges::none_of(instruction.callees, gives_order) &&
+         !find_attribute(module, instruction, "operand_layout_constraints");
 }
 
 }  // namespace
@@ -42,8 +45,8 @@ Stage stage_of(const Module& module, const Report& report) {
   if (module.is_scheduled) return Stage::laid_out;
   const std::string name = std::filesystem::path{module.file}.filename().string();
   const bool says_so = name.find("before_optimizations") != std::string::npos;
-  if (!says_so && std::ranges::any_of(module.instructions, has_chosen_layout))
-    return Stage::laid_out;
+  const auto chosen = [&](const Instruction& one) { return has_chosen_layout(module, one); };
+  if (!says_so && std::ranges::any_of(module.instructions, chosen)) return Stage::laid_out;
   if (report.errors.empty()) return Stage::maybe_early;
   // A TPU's entry_computation_layout is settled before the instructions are.
   if (says_so || has_tiles(module.entry_parameters) || has_tiles(module.entry_result))

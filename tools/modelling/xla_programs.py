@@ -160,7 +160,7 @@ def main(folder: Path, names: list[str]) -> None:
         analysis[name] = {
             part: getattr(said, f"{part}_size_in_bytes")
             for part in ("argument", "output", "alias", "temp")
-        } | {"peak": said.peak_memory_in_bytes}
+        }
     (folder / "analysis.json").write_text(json.dumps(analysis), encoding="utf-8")
 
 
