@@ -52,7 +52,8 @@ Analysis::Analysis(const Module& module, const Assumptions& assumptions)
   maybe_before_layouts = stage == Stage::maybe_early;
   if (maybe_before_layouts) {
     notes.push_back(
-        fmt::format("the module seems to be from before layout assignment, so it has no peak; {}",
+        fmt::format("the module seems to be from before layout assignment, so it has no peak; {}, "
+                    "or add is_scheduled=true if it runs as written",
                     give_compiled));
   } else {
     try {

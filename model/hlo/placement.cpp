@@ -7,6 +7,19 @@
 #include "topology/support/every.h"
 
 namespace memspace::hlo {
+namespace {
+
+// Infinite if there is no route, or its speed is unknown.
+double seconds_between(const Topology& topology, SpaceId from, SpaceId to) {
+  constexpr std::uint64_t typical_bytes = 64 << 20;
+  try {
+    return topology.route(from, to, typical_bytes).seconds.value_or(HUGE_VAL);
+  } catch (const InputError&) {
+    return HUGE_VAL;
+  }
+}
+
+}  // namespace
 
 Placement::Placement(const Module& module, std::int64_t devices, Topology topology)
     : topology_{std::move(topology)} {
@@ -34,7 +47,6 @@ std::optional<SpaceId> Placement::space(std::int64_t device, std::int64_t color)
 }
 
 std::optional<SpaceId> Placement::nearest(DeviceId device, std::int64_t color) const {
-  constexpr std::uint64_t typical_bytes = 64 << 20;
   const SpaceId home = topology_.device(device).default_space;
   if (color == 0) return home;
   std::vector<SpaceId> addressed, others;
@@ -46,9 +58,10 @@ std::optional<SpaceId> Placement::nearest(DeviceId device, std::int64_t color) c
   const auto& candidates = addressed.empty() && color == host_space ? others : addressed;
   if (candidates.empty()) return std::nullopt;
   return std::ranges::min(candidates, {}, [&](SpaceId id) {
+    const double seconds = seconds_between(topology_, id, home);
     // XLA's host memory is pinned.
-    return std::tuple{topology_.space(id).kind == SpaceKind::unpinned_host,
-                      topology_.route(id, home, typical_bytes).seconds.value_or(HUGE_VAL)};
+    return std::tuple{std::isinf(seconds), topology_.space(id).kind == SpaceKind::unpinned_host,
+                      seconds};
   });
 }
 

@@ -21,12 +21,8 @@ class TrafficTimer {
         seconds_(module.computations.size()) {}
 
   Timing time() && {
-    for (const Transfer& transfer : traffic_.transfers) {
-      if (runs(*transfer.computation)) note(*transfer.instruction, add(transfer));
-    }
-    for (const Collective& collective : traffic_.collectives) {
-      if (runs(*collective.computation)) note(*collective.instruction, add(collective));
-    }
+    for (const Transfer& transfer : traffic_.transfers) place(transfer);
+    for (const Collective& collective : traffic_.collectives) place(collective);
     for (const Computation& computation : module_.computations) {
       if (runs(computation)) seconds_[computation.index] = seconds_of(computation);
     }
@@ -41,9 +37,17 @@ class TrafficTimer {
     return traffic_.repetition.runs_of(computation).times != 0;
   }
 
-  void note(const Instruction& instruction, const Obstacle& obstacle) {
-    if (obstacle)
-      ++timing_.untimed.try_emplace(*obstacle, Untimed{&instruction, 0}).first->second.count;
+  template <typename Moving>
+  void place(const Moving& moving) {
+    if (!runs(*moving.computation)) return;
+    try {
+      if (const Obstacle obstacle = add(moving)) {
+        ++timing_.untimed.try_emplace(*obstacle, Untimed{moving.instruction, 0})
+              .first->second.count;
+      }
+    } catch (const InputError& no_route) {
+      throw InputError{module_.file, moving.instruction->line, no_route.what()};
+    }
   }
 
   // Gives the move to the instruction, unless a speed on its way is unknown.
@@ -84,7 +88,7 @@ class TrafficTimer {
     for (const Send& send : sends_of(collective)) {
       const SpaceId from = placement_.device(send.from).default_space,
                     to = placement_.device(send.to).default_space;
-      const double latency = placement_.topology().route(from, to, 1).seconds.value_or(0);
+      const double latency = placement_.topology().route(from, to, 0).seconds.value_or(0);
       move.push_back(
           {send.from, static_cast<double>(send.rounds - 1) * latency, from, to, send.bytes});
     }

@@ -33,8 +33,8 @@ struct HloFile {
                                                                         : Exit::broken;
   }
 
-  void print_json() const {
-    print_hlo_json(analysis);
+  void print_json(bool with_file) const {
+    print_hlo_json(analysis, with_file);
     // A script that reads only the errors would hide these.
     fmt::print(stderr, "{}", hlo_warnings(module));
   }
@@ -47,7 +47,7 @@ struct HloFile {
 Exit run_hlo_file(const HloArguments& arguments, const hlo::Assumptions& assumptions) {
   const HloFile file{arguments.file, assumptions};
   if (arguments.json) {
-    file.print_json();
+    file.print_json(/*with_file=*/false);
     fmt::print("\n");
   } else {
     print_hlo_text(file.analysis);
@@ -71,7 +71,7 @@ Exit run_hlo_folder(const HloArguments& arguments, const hlo::Assumptions& assum
     try {
       const HloFile file{path.string(), assumptions};
       status = std::max(status, file.status());
-      if (arguments.json) file.print_json();
+      if (arguments.json) file.print_json(/*with_file=*/true);
       rows.push_back(hlo_row(file.analysis, name));
       for (const std::string& note : file.analysis.notes)
         remarks += fmt::format("{}: note: {}\n", path.string(), note);

@@ -104,11 +104,11 @@ std::string json_string(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-void print_hlo_json(const hlo::Analysis& analysis) {
+void print_hlo_json(const hlo::Analysis& analysis, bool with_file) {
   const hlo::Module& module = analysis.module;
-  fmt::print(R"({{"file":{},"module":"{}","scheduled":{},"before_layouts":{})",
-             json_string(module.file), module.name, module.is_scheduled,
-             analysis.maybe_before_layouts);
+  fmt::print(R"({{{}"module":"{}","scheduled":{},"before_layouts":{})",
+             with_file ? R"("file":)" + json_string(module.file) + "," : "", module.name,
+             module.is_scheduled, analysis.maybe_before_layouts);
   print_checks_json(module, analysis.report);
   print_traffic_json(analysis.traffic, analysis.timing);
   if (analysis.peaks) {

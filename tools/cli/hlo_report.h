@@ -9,7 +9,7 @@ namespace memspace::cli {
 
 void print_hlo_text(const hlo::Analysis& analysis);
 // One object, with no end of line.
-void print_hlo_json(const hlo::Analysis& analysis);
+void print_hlo_json(const hlo::Analysis& analysis, bool with_file);
 
 // "FILE:LINE: warning: ..." for each.
 std::string hlo_warnings(const hlo::Module& module);
