@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t max_call_depth = 200;
 constexpr std::size_t max_followed = 4'000'000;  // steps and parts, with calls written out
-constexpr std::size_t max_visits = 500'000'000;  // to the parts of operands
+constexpr std::size_t max_visits = 200'000'000;  // to the parts of operands
 
 using ValueId = std::uint32_t;
 
@@ -229,6 +229,9 @@ class ScheduleWalk {
 
   const Part* compute(const Instruction& instruction, const ValueShape& shape,
                       const std::vector<const Part*>& operands) {
+    // What a fusion shares is found by going through it.
+    if (const Computation* fused = only_callee(instruction)) visits_ += fused->instructions.size();
+    refuse_if(visits_ > max_visits);
     const Part* result = make(instruction, shape);
     const std::vector<Alias> updates = updates_in_place(module_, instruction);
     for (const Alias& alias : updates) {

@@ -9,7 +9,9 @@ namespace {
 
 // Such as "0,1 2,3".
 std::string groups_in(const std::string& header, const std::string& instruction) {
-  const std::string text = "HloModule m" + header + "\nENTRY e {\nx = f32[8] parameter(0)\ny = f32[8] " + instruction + "\n}";
+  const std::string text = "HloModule m" + header +
+                           "\nENTRY e {\nx = f32[8] parameter(0)\ny = f32[8] " + instruction +
+                           "\n}";
   const Module module = read_module(text, "m.hlo");
   const Traffic traffic{module, std::nullopt};
   std::string listed;
@@ -20,7 +22,8 @@ std::string groups_in(const std::string& header, const std::string& instruction)
 }
 
 std::string groups_written(const std::string& groups) {
-  return groups_in(", num_partitions=8", "all-reduce(x), channel_id=1, replica_groups=" + groups + ", use_global_device_ids=true");
+  return groups_in(", num_partitions=8", "all-reduce(x), channel_id=1, replica_groups=" + groups +
+                                             ", use_global_device_ids=true");
 }
 
 TEST(HloGroups, EachNotationIsWrittenOut) {

@@ -134,7 +134,7 @@ def test_memory_agrees_with_the_analysis_of_xla(runtime, tmp_path):
     rows = runpy.run_path(str(scripts / "xla_peaks.py"))["compare"](MEMSPACE, tmp_path)
     assert len(rows) == 24
     assert all(row.peak <= row.allocated for row in rows)
-    # docs/hlo.md explains each of these.
+    # docs/hlo-costs.md explains each of these.
     assert {row.name for row in rows if abs(row.allocated / row.xla - 1) > 0.1} <= {"sort"}
     far = {row.name for row in rows if abs(row.peak / row.xla - 1) > 0.1}
     assert far <= {"sort", "dropout", "exchange", "fft", "mlp_gradient"}
@@ -175,7 +175,9 @@ def test_a_folder_gives_the_final_text_of_each_module(tmp_path):
     done = memspace("hlo", "dump")
     assert (done.returncode, "only modules from before layout" in done.stderr) == (2, True)
 
-    shutil.copy(MODULES / "loop_offload.hlo", "dump/module_0001.f.sm_9.0_gpu_after_optimizations.txt")
+    shutil.copy(
+        MODULES / "loop_offload.hlo", "dump/module_0001.f.sm_9.0_gpu_after_optimizations.txt"
+    )
     (tmp_path / "dump/module_0001.f.after_optimizations-buffer-assignment.txt").write_text("no")
     status, found = answer("hlo", "dump")
     assert (status, [module["module"] for module in found["modules"]]) == (0, ["loop_offload"])
@@ -186,7 +188,10 @@ def test_a_folder_gives_the_final_text_of_each_module(tmp_path):
     assert memspace("hlo", "dump").returncode == 1
     (tmp_path / "dump/module_0000.cut.after_optimizations.txt").write_text("HloModule cut\n")
     status, found = answer("hlo", "dump")
-    assert (status, ["failure" in module for module in found["modules"]]) == (2, [True, False, False])
+    assert (status, ["failure" in module for module in found["modules"]]) == (
+        2,
+        [True, False, False],
+    )
 
 
 @pytest.mark.parametrize(

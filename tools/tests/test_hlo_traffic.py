@@ -91,7 +91,11 @@ def test_a_transfer_carries_its_padding():
         ({}, 32, "counted"),
         ({"=LT": "=LE"}, 33, "counted"),
         ({"constant(1)": "constant(5)"}, 7, "counted"),
-        ({"constant(1)": "constant(-2)", "constant(32)": "constant(-9)", "=LT": "=GT"}, 5, "counted"),
+        (
+            {"constant(1)": "constant(-2)", "constant(32)": "constant(-9)", "=LT": "=GT"},
+            5,
+            "counted",
+        ),
         ({"constant(32)": "constant(-1)"}, 0, "counted"),
         ({"constant(1)": "constant(-1)"}, None, "unknown"),
         ({"add(i, one)": "add(i, i)"}, None, "unknown"),
@@ -172,7 +176,9 @@ def test_a_fusion_that_only_moves_data_is_one_transfer(inside, transfers):
         ("u8[4000] collective-permute(x), source_target_pairs={{2,2}}", 0, 0),
     ],
 )
-def test_a_collective_sends_what_a_ring_would_and_pays_latency_each_round(instruction, sent, rounds):
+def test_a_collective_sends_what_a_ring_would_and_pays_latency_each_round(
+    instruction, sent, rounds
+):
     text = entry(f"y = {instruction}, channel_id=1, use_global_device_ids=true")
     found = report(text, "--topology", machine("1 us"))
     assert moved(found) == [(sent, True)]
