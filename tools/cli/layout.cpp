@@ -8,6 +8,7 @@
 #include "model/layout/picture.h"
 #include "model/layout/relations.h"
 #include "model/layout/tiling.h"
+#include "model/layout/tpu.h"
 #include "model/offsets.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/layout_shardings.h"
@@ -21,11 +22,11 @@ using LayoutAnswer = nlohmann::ordered_json;
 struct LayoutArguments {
   ShardingArguments shardings;
   std::string shape, other, index, picture;
-  bool json = false;
+  bool json = false, tpu = false;
 };
 
-Shape shape_that_fits(const std::string& text) {
-  Shape shape = parse_shape(text);
+Shape shape_that_fits(const std::string& text, bool tpu = false) {
+  Shape shape = tpu ? layout::with_tpu_tiles(parse_shape(text)) : parse_shape(text);
   if (size_fits(shape)) return shape;
   throw InputError{fmt::format(
       "the size of {} overflows; keep it below 2^63 elements and bytes, padding included",
@@ -144,7 +145,7 @@ Exit run_layout_equal(const LayoutArguments& arguments) {
 }
 
 Exit run_layout_show(const LayoutArguments& arguments) {
-  const Shape shape = shape_that_fits(arguments.shape);
+  const Shape shape = shape_that_fits(arguments.shape, arguments.tpu);
   const bool sharded = !arguments.shardings.sharding.empty();
   if (sharded && !arguments.picture.empty())
     throw InputError{"a sharding is drawn only as text; leave out -o"};
@@ -218,6 +219,7 @@ std::vector<Command> layout_commands() {
             sharding,
             devices,
             {"-o,--output,--svg", "Also draw it in this SVG file", &arguments->picture},
+            {"--tpu", "Give it a TPU's default tiles, if it has none", &arguments->tpu},
             json},
            [arguments] { return run_layout_show(*arguments); }}};
 }
