@@ -38,9 +38,6 @@ def assert_check_passes(topology: str | Path, folder: Path) -> None:
 
 def imported(source: Path, folder: Path) -> Path:
     done = memspace("topo", "import", source, "-o", folder / "machine.yaml")
-    if "newer than this libhwloc" in done.stderr:
-        assert done.returncode == 2 and "--export-xml-flags v2" in done.stderr
-        pytest.skip(f"refused, with the cure: {done.stderr.strip()}")
     assert done.returncode == 0, done.stderr
     return folder / "machine.yaml"
 
@@ -83,6 +80,7 @@ def test_a_real_machine_has_its_gpus_and_memory_and_passes_check(file: str, tmp_
         ("hwloc/knl-snc4-hybrid.xml", "ram7 ram7", 90000 * 2**20 / 2e9),
         ("hwloc/memattrs.xml", "ram1 ram1", 20 * 2**20 / 2e9),
         ("hwloc/cxl-dax-v2.xml", "cxl0 pcie1 cxl2", 0.25),
+        ("hwloc/cxl-dax-v3.xml", "cxl0 pcie1 cxl2", 0.25),
         ("nccl/azure-ndv5.xml", "hbm7 pcie7 ram1", 63.02),
         ("nccl/azure-ncv4.xml", "hbm0 ram0 ram1 hbm1", 31.5),
         ("nccl/aws-p4d.xml", "hbm1 pcie0 ram0", 15.75),

@@ -1,16 +1,19 @@
 // Every assumption that an import makes beyond its source.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "topology/import/gpu_models.h"
 #include "topology/import/machine.h"
 #include "topology/support/groups.h"
+#include "topology/support/words.h"
+#include "topology/yaml/names.h"
 
 namespace memspace::topo {
 namespace {
 
 constexpr double giga = 1e9;
+constexpr double sixteen_slowest_lanes = 4.01 * giga;
 constexpr double usual_numa_link = 40 * giga;
 
 void fill(Figure& target, double value, Basis basis) {
@@ -32,21 +35,24 @@ class Completer {
     fill(machine_.numa_link, usual_numa_link, Basis::assumed);
     for (auto& [number, gpu] : machine_.gpus) complete_gpu(gpu);
     if (machine_.gpus.empty()) return;
+    warn_of_idle_links();
     note_gaps();
     if (!machine_.lists_fast_links && machine_.gpus.size() > 1) assume_fast_links();
     for (FastLink& link : machine_.fast_links)
-      fill(link.bandwidth, link.lanes * lane_speed(link.gpu), Basis::assumed);
+      fill(link.bandwidth, link.lanes * lane_speed(machine_.gpus.at(link.gpu)), Basis::assumed);
     if (machine_.fabrics() > 1) assume_trunk();
     if (!machine_.peers) assume_peers();
   }
 
  private:
   const GpuModel* model_of(const Gpu& gpu) const {
-    return named_ != nullptr ? named_ : gpu_model_with_id(gpu.pci_device);
+    if (named_ != nullptr) return named_;
+    const GpuModel* model = gpu_model_with_id(gpu.pci_device);
+    return model != nullptr ? model : find_gpu_model(gpu.model);
   }
 
-  double lane_speed(int gpu) const {
-    const GpuModel* model = model_of(machine_.gpus.at(gpu));
+  double lane_speed(const Gpu& gpu) const {
+    const GpuModel* model = model_of(gpu);
     if (model != nullptr && model->lanes > 0) return model->lane_gbps * giga;
     return (machine_.fast_link_name == "xGMI" ? 50 : 25) * giga;
   }
@@ -54,12 +60,19 @@ class Completer {
   void complete_gpu(Gpu& gpu) {
     if (options_.gpu_memory) gpu.capacity = figure(*options_.gpu_memory, Basis::given);
     if (options_.host_link) gpu.uplink.bandwidth = figure(*options_.host_link, Basis::given);
+    fill(gpu.uplink.bandwidth, gpu.lanes_to_cpu * lane_speed(gpu), Basis::assumed);
     if (const GpuModel* model = model_of(gpu)) {
       if (gpu.model.empty()) gpu.model = model->name;
       fill(gpu.capacity, model->memory_gb * giga, Basis::assumed);
       fill(gpu.bandwidth, model->memory_gbps * giga, Basis::assumed);
-      if (model->board == GpuModel::Board::coherent &&
-          gpu.uplink.bandwidth.value_or(Known{}).basis == Basis::read) {
+      const bool integrated = model->board == GpuModel::Board::integrated;
+      if (integrated) {
+        machine_.notes.push_back(fmt::format(
+            "A {} has one memory. ram and hbm both stand for it, so do not add their capacities.",
+            model->name));
+      }
+      if ((integrated || model->board == GpuModel::Board::coherent) && !gpu.uplink_is_coherent &&
+          !options_.host_link) {
         gpu.coherent = true;  // its PCIe link, which sources list, does not carry the data
         gpu.uplink = {.numa_node = gpu.uplink.numa_node};
       }
@@ -67,7 +80,34 @@ class Completer {
     }
     for (auto above = gpu.uplink.parent; above && gpu.uplink.bandwidth;
          above = machine_.switches[*above].parent) {
-      fill(machine_.switches[*above].bandwidth, gpu.uplink.bandwidth->value, Basis::assumed);
+      Figure& trunk = machine_.switches[*above].bandwidth;
+      if (options_.host_link && looks_idle(trunk, gpu)) trunk = gpu.uplink.bandwidth;
+      fill(trunk, gpu.uplink.bandwidth->value, Basis::assumed);
+    }
+  }
+
+  // To save power, an idle link drops to PCIe 1, or to few lanes. So it is no faster than sixteen
+  // lanes of PCIe 1, or far slower than the GPU's own port.
+  static bool looks_idle(const Figure& link, const Gpu& gpu) {
+    if (!link || link->basis != Basis::read || gpu.uplink_is_coherent) return false;
+    return link->value <= sixteen_slowest_lanes ||
+           (gpu.own_link && link->value * 3.9 < gpu.own_link->value);
+  }
+
+  void warn_of_idle_links() {
+    std::map<double, std::vector<std::string>> gpus_behind;  // by the link's speed
+    for (const auto& [number, gpu] : machine_.gpus) {
+      const Uplink* link = &gpu.uplink;
+      while (!looks_idle(link->bandwidth, gpu) && link->parent)
+        link = &machine_.switches[*link->parent];
+      if (looks_idle(link->bandwidth, gpu))
+        gpus_behind[link->bandwidth->value].push_back(fmt::format("gpu{}", number));
+    }
+    for (const auto& [speed, names] : gpus_behind) {
+      machine_.warnings.push_back(
+          fmt::format("the {} on the way to {} looks like an idle link's speed; read it again under "
+                      "load, or give the real one with --host-link",
+                      format_bandwidth(speed), fmt::join(with_ranges(names), ", ")));
     }
   }
 

@@ -18,11 +18,15 @@ struct GpuModel {
   enum class Board : std::uint8_t {
     consumer,  // no peer access over PCIe
     card,
-    meshed,   // always sold with its lanes wired up
-    coherent  // on one module with a CPU
+    meshed,     // always sold with its lanes wired up
+    coherent,   // on one module with a CPU
+    integrated  // the same, and without memory of its own
   } board;
+  std::array<std::string_view, 2> printed_as;  // by nvidia-smi, where more than `name` says
 };
 
+// By its short name, or as nvidia-smi or rocm-smi prints it. Null if it is not known.
+const GpuModel* find_gpu_model(std::string_view name);
 // Throws InputError for an unknown name.
 const GpuModel& gpu_model_named(const std::string& name);
 const GpuModel* gpu_model_with_id(unsigned pci_device);

@@ -196,7 +196,8 @@ class HwlocReader {
         .model = os_info(pci, {"GPUModel"}),
         .capacity = figure(kib_info(pci, {"CUDAGlobalMemorySize", "RSMIVRAMSize",
                                           "LevelZeroHBMSize", "OpenCLGlobalMemorySize"}),
-                           Basis::read)};
+                           Basis::read),
+        .own_link = link_speed(pci)};
   }
 
   void read_cxl(hwloc_obj_t pci, int number) {

@@ -42,6 +42,8 @@ std::string import_topology(const std::string& text, const std::string& origin,
                                  max_import_parts)};
   }
   complete(machine, options);
+  for (const std::string& warning : machine.warnings)
+    fmt::print(stderr, "{}: warning: {}\n", origin, warning);
   std::string yaml = machine_yaml(
       machine, options.name.empty() ? std::filesystem::path{origin}.stem().string() : options.name);
   Topology::parse(yaml, "the topology imported from " + origin);

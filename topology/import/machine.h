@@ -43,6 +43,9 @@ struct Gpu {
   Figure capacity;
   Figure bandwidth;
   bool coherent = false;  // it and the CPU address each other's memory
+  bool uplink_is_coherent = false;  // the source gave that link, not the PCIe link beside it
+  int lanes_to_cpu = 0;             // NVLinks
+  Figure own_link;                  // the speed of its PCIe port, whatever lies above
 };
 
 struct CxlMemory {
@@ -74,6 +77,7 @@ struct Machine {
   Figure fabric_trunk;                                 // between fabric switches
   std::optional<std::set<std::pair<int, int>>> peers;  // pairs with peer access, the lower first
   std::vector<std::string> notes;
+  std::vector<std::string> warnings;  // notes that go to standard error too
 
   int fabrics() const;
   // xGMI carries a transfer through other GPUs; NVLink does not.

@@ -264,6 +264,8 @@ std::string machine_yaml(const Machine& machine, const std::string& name) {
       "# or assumed. ramN is NUMA node N; it forwards because it stands for its CPU's bus too.\n",
       machine.source);
   for (const std::string& note : machine.notes) text += "# " + one_line(note) + "\n";
+  for (const std::string& warning : machine.warnings)
+    text += "# Warning: " + one_line(warning) + "\n";
   return text + "version: 1\nname: " + yaml_scalar(name) + "\n" + devices_yaml(machine) +
          spaces_yaml(machine) + switches_yaml(machine) + links_yaml(machine) +
          no_peer_yaml(machine);

@@ -13,6 +13,7 @@ namespace memspace::topo {
 namespace {
 
 constexpr unsigned nvswitch_class = 0x0680;
+constexpr unsigned cpu_bridge_class = 0x068001;  // a POWER CPU's end of an NVLink
 
 unsigned pci_class(pugi::xml_node node, const char* attribute) {
   return node.attribute(attribute).as_uint() >> 8;
@@ -39,7 +40,10 @@ class NcclReader {
       file_.fail(file_.root(), fmt::format("<system> has no <cpu>; {}", import_formats));
     }
     number_gpus();
-    for (const auto& [number, pci] : elements_) read_fast_links(number, pci.child("gpu"));
+    for (const auto& [number, pci] : elements_) {
+      read_fast_links(number, pci.child("gpu"));
+      read_coherent_link(machine_.gpus[number], pci.child("gpu"));
+    }
     if (left_out_a_link_) {
       machine_.notes.emplace_back(
           "Links that name their own GPU, or a target that is no GPU of the file, are left out.");
@@ -110,7 +114,10 @@ class NcclReader {
       if (sort == "xgmi") machine_.fast_link_name = "xGMI";
       const int lanes = whole_number(link, "count", 0);
       const auto target = by_bus_id_.find(lower_case(link.attribute("target").value()));
-      if (pci_class(link, "tclass") == nvswitch_class) {
+      if (link.attribute("tclass").as_uint() == cpu_bridge_class) {
+        int& to_cpu = machine_.gpus[number].lanes_to_cpu;
+        to_cpu = std::min(to_cpu + lanes, 1 << 30);
+      } else if (pci_class(link, "tclass") == nvswitch_class) {
         to_fabric = std::min(to_fabric + lanes, 1 << 30);
       } else if (target == by_bus_id_.end() || target->second == number) {
         left_out_a_link_ = true;
@@ -120,6 +127,17 @@ class NcclReader {
     }
     if (to_fabric > 0)
       machine_.fast_links.push_back({.gpu = number, .to_fabric = true, .lanes = to_fabric});
+  }
+
+  // NVLink-C2C, or NVLink to the CPU, carries the data in place of the PCIe link that is listed.
+  void read_coherent_link(Gpu& gpu, pugi::xml_node element) const {
+    double megabytes = 0;  // a second
+    for (const pugi::xml_node link : element.children("c2c"))
+      megabytes += 1.0 * whole_number(link, "bw", 0) * whole_number(link, "count", 0);
+    if (megabytes == 0 && gpu.lanes_to_cpu == 0) return;
+    gpu.coherent = gpu.uplink_is_coherent = true;
+    gpu.uplink = {.numa_node = gpu.uplink.numa_node,
+                  .bandwidth = figure(megabytes * 1e6, Basis::read)};
   }
 
   const XmlFile& file_;
