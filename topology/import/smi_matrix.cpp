@@ -16,13 +16,6 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// The length of a colour code such as [4m. Pasting often loses or garbles the escape before it.
-std::size_t colour_code_length(std::string_view text) {
-  if (!text.starts_with('[')) return 0;
-  const std::size_t end = text.substr(0, 16).find_first_not_of("0123456789;", 1);
-  return end != std::string_view::npos && text[end] == 'm' ? end + 1 : 0;
-}
-
 // Everything that is not part of a word separates: blanks, table rules, quote marks, colour codes.
 Words words_of(std::string_view line) {
   Words words{""};
@@ -194,6 +187,12 @@ class MatrixFinder {
 };
 
 }  // namespace
+
+std::size_t colour_code_length(std::string_view text) {
+  if (!text.starts_with('[')) return 0;
+  const std::size_t end = text.substr(0, 16).find_first_not_of("0123456789;", 1);
+  return end != std::string_view::npos && text[end] == 'm' ? end + 1 : 0;
+}
 
 std::optional<int> number_after(std::string_view prefix, std::string_view word) {
   if (!word.starts_with(prefix)) return std::nullopt;

@@ -24,6 +24,9 @@ struct SmiRow {
 std::optional<std::vector<SmiRow>> find_smi_matrix(const std::string& text,
                                                    const std::string& origin);
 
+// The length of a colour code such as [4m. Pasting often loses or garbles the escape before it.
+std::size_t colour_code_length(std::string_view text);
+
 // The number after a prefix, as in gpu3 or nv18.
 std::optional<int> number_after(std::string_view prefix, std::string_view word);
 
