@@ -6,7 +6,7 @@ foreach(pair CLI/CLI.hpp=libcli11-dev fmt/core.h=libfmt-dev rapidcheck.h=librapi
              nlohmann/json.hpp=nlohmann-json3-dev boost/context/fiber.hpp=libboost-context-dev
              boost/graph/adjacency_list.hpp=libboost-graph-dev dlpack/dlpack.h=libdlpack-dev
              hwy/highway.h=libhwy-dev hwloc.h=libhwloc-dev pugixml.hpp=libpugixml-dev
-             yaml-cpp/yaml.h=libyaml-cpp-dev)
+             yaml-cpp/yaml.h=libyaml-cpp-dev eigen3/Eigen/Core=libeigen3-dev)
   string(REGEX MATCH "(.*)=(.*)" pair ${pair})
   unset(folder)
   find_path(folder ${CMAKE_MATCH_1} NO_CACHE)

@@ -14,6 +14,7 @@ std::vector<Command> listing_commands();
 Command simulate_command();
 std::vector<Command> topo_show_commands();
 Command topo_import_command();
+Command topo_calibrate_command();
 Command topo_probe_command();
 Command topo_draw_command();
 std::vector<Command> layout_commands();
@@ -28,7 +29,7 @@ inline std::vector<Command> all_commands() {
        listing_commands(),
        {simulate_command()},
        topo_show_commands(),
-       {topo_import_command(), topo_probe_command(), topo_draw_command()},
+       {topo_import_command(), topo_calibrate_command(), topo_probe_command(), topo_draw_command()},
        layout_commands(),
        {hlo_command()},
        serving_commands(),

@@ -8,6 +8,7 @@
 #include "tools/cli/topology_argument.h"
 #include "topology/draw.h"
 #include "topology/import/import.h"
+#include "topology/measured/measurement.h"
 #include "topology/support/files.h"
 #include "topology/support/words.h"
 
@@ -35,6 +36,7 @@ struct Destination {
 
 struct ImportArguments {
   std::string file, name, gpu, gpu_memory, host_memory, host_link, numa_link, pcie_peers;
+  std::optional<std::uint64_t> gpus;
   Destination destination;
 
   topo::ImportOptions options() const {
@@ -47,6 +49,11 @@ struct ImportArguments {
     warn_if_it_may_be_bits(host_memory, "--host-memory");
     warn_if_it_may_be_bits(host_link, "--host-link");
     warn_if_it_may_be_bits(numa_link, "--numa-link");
+    if (gpus && (*gpus == 0 || *gpus > topo::max_measured_parts)) {
+      throw InputError{
+          fmt::format("--gpus cannot be {}; give 1 to {}", *gpus, topo::max_measured_parts)};
+    }
+    if (gpus) options.gpus = static_cast<int>(*gpus);
     if (pcie_peers.empty()) return options;
     options.pcie_peers = lower_case(pcie_peers) == "yes";
     if (!*options.pcie_peers && lower_case(pcie_peers) != "no") {
@@ -74,12 +81,14 @@ Command topo_import_command() {
   const auto given = std::make_shared<ImportArguments>();
   return {
       "topo import",
-      "Turn hwloc XML, NCCL XML or `nvidia-smi topo -m` into a topology",
+      "Turn hwloc or NCCL XML, `nvidia-smi topo -m` or measured rates into a topology",
       {"memspace topo import configs/imports/four-gpus.txt --gpu a100 --host-memory 256GiB",
        "nvidia-smi topo -m | memspace topo import - -o mine.yaml"},
       {{"file", "The file, or - for standard input; its format is recognised", &given->file, true},
        {"--name", "The topology's name (default: the file's)", &given->name},
-       {"--gpu", "The GPU model, such as h100, for what the file lacks", &given->gpu},
+       {"--gpu", "The GPU model, such as h100 or as nvidia-smi names it, for what the file lacks",
+        &given->gpu},
+       {"--gpus", "How many GPUs there are, for nvbandwidth's SUM lines alone", &given->gpus},
        {"--gpu-memory", "The capacity of each GPU, such as 80GB", &given->gpu_memory},
        {"--host-memory", "The capacity of each NUMA node", &given->host_memory},
        {"--host-link", "The speed from a GPU towards its CPU, such as 25GB/s", &given->host_link},

@@ -18,7 +18,7 @@ function(memspace_trim library unused)
     set_property(SOURCE ${folder}/${file} TARGET_DIRECTORY ${library} PROPERTY UNITY_GROUP ${group})
   endforeach()
 endfunction()
-memspace_trim(memspace_topology "(draw|explain|probe|random|sharing|simpler)\\.cpp")
+memspace_trim(memspace_topology "(draw|probe|random|simpler)\\.cpp")
 memspace_trim(memspace_model "^(judge|rules|simulate)[/.]|model_backend")
 memspace_trim(memspace_remote "(client|server)\\.cpp")
 

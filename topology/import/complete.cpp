@@ -104,10 +104,10 @@ class Completer {
         gpus_behind[link->bandwidth->value].push_back(fmt::format("gpu{}", number));
     }
     for (const auto& [speed, names] : gpus_behind) {
-      machine_.warnings.push_back(
-          fmt::format("the {} on the way to {} looks like an idle link's speed; read it again under "
-                      "load, or give the real one with --host-link",
-                      format_bandwidth(speed), fmt::join(with_ranges(names), ", ")));
+      machine_.warnings.push_back(fmt::format(
+          "the {} on the way to {} looks like an idle link's speed; read it again under "
+          "load, or give the real one with --host-link",
+          format_bandwidth(speed), fmt::join(with_ranges(names), ", ")));
     }
   }
 

@@ -44,8 +44,7 @@ void to_version_2(pugi::xml_node topology) {
       machine.prepend_move(part);
     } else if (name.starts_with("distances2")) {
       auto kind = part.attribute("kind");
-      if ((kind.as_uint() & hops) != 0)
-        kind = (kind.as_uint() & ~hops) | latency;
+      if ((kind.as_uint() & hops) != 0) kind = (kind.as_uint() & ~hops) | latency;
     } else if (name != "object" && name != "memattr") {
       topology.remove_child(part);
     }

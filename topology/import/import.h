@@ -22,6 +22,7 @@ struct ImportOptions {
   std::optional<double> host_link;           // bytes a second, from a GPU towards its CPU
   std::optional<double> numa_link;
   std::optional<bool> pcie_peers;  // whether GPUs joined only by PCIe have peer access
+  std::optional<int> gpus;         // how many a sum of measured rates is over
 };
 
 // Valid YAML, with a comment on the basis of each figure. Throws InputError.

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "topology/import/import.h"
+#include "topology/measured/measurement.h"
 
 namespace memspace::topo {
 
@@ -42,7 +43,7 @@ struct Gpu {
   std::string model;  // as the source names it
   Figure capacity;
   Figure bandwidth;
-  bool coherent = false;  // it and the CPU address each other's memory
+  bool coherent = false;            // it and the CPU address each other's memory
   bool uplink_is_coherent = false;  // the source gave that link, not the PCIe link beside it
   int lanes_to_cpu = 0;             // NVLinks
   Figure own_link;                  // the speed of its PCIe port, whatever lies above
@@ -72,6 +73,7 @@ struct Machine {
   std::vector<Uplink> switches;  // parents first
   std::vector<FastLink> fast_links;
   std::string fast_link_name = "NVLink";
+  std::string fabric_name = "nvswitch";
   bool lists_fast_links = true;  // false if the source would be silent even if there were some
   Figure numa_link;
   Figure fabric_trunk;                                 // between fabric switches
@@ -92,9 +94,16 @@ Machine read_hwloc(const XmlFile& file);
 std::optional<Machine> read_smi_matrix(const std::string& text, const std::string& origin,
                                        int lanes_per_gpu);
 
+// With the links that the measured rates imply, but not yet their speeds.
+Machine machine_of(const Readings& readings);
+// Sets `peers`, if the readings say of every pair whether it has peer access.
+void apply_peer_access(const Readings& readings, Machine& machine);
+
 // Fills gaps from the options, then from what is known of the GPU model.
 void complete(Machine& machine, const ImportOptions& options);
 
 std::string machine_yaml(const Machine& machine, const std::string& name);
+// Text from a source as it may stand in a comment, which it must not end.
+std::string one_line(std::string text);
 
 }  // namespace memspace::topo

@@ -37,13 +37,6 @@ struct Fields {
   }
 };
 
-// Text from the source must not end the comment that holds it.
-std::string one_line(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' ' || c > '~'; }, ' ');
-  return text;
-}
-
 std::string entry_line(const std::string& start, const Fields& fields) {
   return fmt::format("  - {{{}{}}}{}\n", start, fields.keys,
                      fields.comment.empty() ? "" : "  # " + one_line(fields.comment));
@@ -184,11 +177,12 @@ std::string switches_yaml(const Machine& machine) {
   for (int i = 0; i < std::ssize(machine.switches); ++i) pcie[i];
   for (int i = 0; i < machine.fabrics(); ++i) fabrics[i];
   const std::string entries =
-      numbered_entries("pcie", pcie) + numbered_entries("nvswitch", fabrics);
+      numbered_entries("pcie", pcie) + numbered_entries(machine.fabric_name, fabrics);
   return entries.empty() ? "" : "switches:\n" + entries;
 }
 
 std::string links_yaml(const Machine& machine) {
+  const auto fabric = [&](int number) { return machine.fabric_name + std::to_string(number); };
   LinkLines lines;
   for (const auto& [a, first] : machine.numa_nodes) {
     for (const auto& [b, second] : machine.numa_nodes) {
@@ -213,12 +207,11 @@ std::string links_yaml(const Machine& machine) {
     const std::string what = link.lanes > 0
                                  ? fmt::format("{} x {}", link.lanes, machine.fast_link_name)
                                  : machine.fast_link_name;
-    lines.add(hbm(link.gpu),
-              link.to_fabric ? fmt::format("nvswitch{}", link.other) : hbm(link.other), what,
+    lines.add(hbm(link.gpu), link.to_fabric ? fabric(link.other) : hbm(link.other), what,
               link.bandwidth, link.latency);
   }
   for (int i = 1; i < machine.fabrics(); ++i) {
-    lines.add(fmt::format("nvswitch{}", i), "nvswitch0", "between switches", machine.fabric_trunk);
+    lines.add(fabric(i), fabric(0), "between switches", machine.fabric_trunk);
   }
   return lines.text();
 }
@@ -257,6 +250,12 @@ std::string no_peer_yaml(const Machine& machine) {
 }
 
 }  // namespace
+
+std::string one_line(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' ' || c > '~'; }, ' ');
+  return text;
+}
 
 std::string machine_yaml(const Machine& machine, const std::string& name) {
   std::string text = fmt::format(

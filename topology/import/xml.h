@@ -10,7 +10,8 @@ namespace memspace::topo {
 // The end of every message about a file that is in none of them.
 constexpr const char* import_formats =
     "the formats read are hwloc XML (lstopo --of xml), NCCL or RCCL XML (NCCL_TOPO_DUMP_FILE) and "
-    "the output of nvidia-smi topo -m";
+    "the output of nvidia-smi topo -m, rocm-smi --showtopo, nvbandwidth, p2pBandwidthLatencyTest, "
+    "bandwidthTest, rocm-bandwidth-test and Intel MLC";
 
 class XmlFile {
  public:

@@ -90,7 +90,7 @@ struct Readings {
 
 // The end of every message about a file that holds none of them.
 constexpr const char* measuring_tools =
-    "nvbandwidth, p2pBandwidthLatencyTest, bandwidthTest, rocm-bandwidth-test and Intel MLC";
+    "nvbandwidth, p2pBandwidthLatencyTest, bandwidthTest, rocm-bandwidth-test or Intel MLC";
 
 // Adds what the text holds, of however many runs and tools. `gpus` is how many GPUs a sum is over,
 // for output that does not say. Throws InputError.

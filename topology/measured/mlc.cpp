@@ -64,9 +64,9 @@ class MlcReader {
       with_cores_.insert(0);
     }
     paste_.readings().tools.insert("Intel MLC");
-    Measurement one{.test = mixed ? fmt::format("peak, {}:1 reads to writes", reads)
-                                  : "peak, all reads",
-                    .line = line.number};
+    Measurement one{
+        .test = mixed ? fmt::format("peak, {}:1 reads to writes", reads) : "peak, all reads",
+        .line = line.number};
     for (const int node : with_cores_) {
       one.timed.insert(one.timed.end(), reads, load(node, node));
       if (mixed) one.timed.push_back(load(node, node).reversed());

@@ -46,7 +46,7 @@ class NvbandwidthReader {
   // A test between GPUs is waived if no two have peer access. Later releases do not name it.
   void read_waiver(const PastedLine& line, std::size_t at) {
     const bool named = line.starts("waiving ") && line.words.size() == 2;
-    const auto test = NvbandwidthTest::named(named               ? line.text.substr(8)
+    const auto test = NvbandwidthTest::named(named                ? line.text.substr(8)
                                              : started_ + 1 == at ? running_
                                                                   : "");
     if (test && test->needs_peers()) paste_.readings().no_peer_access = true;
@@ -85,7 +85,8 @@ class NvbandwidthReader {
     if (const auto test = NvbandwidthTest::named(key)) {
       test->record(paste_, *matrix);
     } else {
-      paste_.note(title.number, fmt::format("the test '{:.60}' is not known, and is left out", key));
+      paste_.note(title.number,
+                  fmt::format("the test '{:.60}' is not known, and is left out", key));
     }
   }
 
@@ -97,7 +98,8 @@ class NvbandwidthReader {
       }
       return 0.0;
     };
-    const double others = sum_of("device_to_device_memcpy_write_ce") / sum_of("all_to_one_write_ce");
+    const double others =
+        sum_of("device_to_device_memcpy_write_ce") / sum_of("all_to_one_write_ce");
     if (!(others > 1.5 && others < max_measured_parts)) return "";
     return fmt::format(" (their ratios suggest {})", std::lround(others) + 1);
   }

@@ -61,7 +61,8 @@ class NvbandwidthJson {
   void read_test(const Json& entry) {
     std::string name = entry.at("name").get<std::string>();
     // The parser keeps no positions, so a test's line is that of its name.
-    move_to(std::min(std::string_view{text_}.substr(0, end_).find('"' + name + '"', offset_), end_));
+    move_to(
+        std::min(std::string_view{text_}.substr(0, end_).find('"' + name + '"', offset_), end_));
     const auto test = NvbandwidthTest::named(name);
     const std::string status = entry.value("status", "");
     if (status == "Waived") {
@@ -71,8 +72,9 @@ class NvbandwidthJson {
                                      test ? "has no figures" : "is not known"));
     } else {
       // A test of both directions appends three matrices, of which the last is their sum.
-      const bool total = test->pairwise() && entry.value("bandwidth_description", "")
-                                                     .find("Total") != std::string::npos;
+      const bool total =
+          test->pairwise() &&
+          entry.value("bandwidth_description", "").find("Total") != std::string::npos;
       NvbandwidthTest::named(total ? name + "_total" : name)
           .value()
           .record(paste_, matrix_of(entry.at("bandwidth_matrix"), total));

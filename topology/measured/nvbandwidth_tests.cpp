@@ -36,8 +36,8 @@ std::optional<NvbandwidthTest> NvbandwidthTest::named(const std::string& key) {
     test.inwards_ = start.inwards != (key.ends_with("_read2") || key.ends_with("_write2"));
     test.both_ways_ = has("bidirectional");
     // Before there were three matrices, kernels gave the sum and copy engines one direction.
-    test.summed_ = test.both_ways_ && test.pairwise() &&
-                   (key.ends_with("_total") || key.ends_with("_sm"));
+    test.summed_ =
+        test.both_ways_ && test.pairwise() && (key.ends_with("_total") || key.ends_with("_sm"));
     test.latency_ = has("latency");
     test.by_kernel_ = has("_sm");
     return test;

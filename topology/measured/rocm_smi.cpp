@@ -25,10 +25,10 @@ void read_rocm_cell(Paste& paste, const PastedLine& title, const Matrix::Cell& c
   } else if (title.has("accessibility") && (word == "true" || word == "false")) {
     paste.set_peer_access(cell.row, cell.column, word == "true", cell.line);
   } else {
-    paste.fail(cell.line, fmt::format("'{:.40}' is neither {}; paste the output as the tool "
-                                      "printed it",
-                                      cell.word,
-                                      title.has("link type") ? "XGMI nor PCIE" : "True nor False"));
+    paste.fail(cell.line,
+               fmt::format("'{:.40}' is neither {}; paste the output as the tool "
+                           "printed it",
+                           cell.word, title.has("link type") ? "XGMI nor PCIE" : "True nor False"));
   }
 }
 

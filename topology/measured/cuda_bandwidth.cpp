@@ -96,7 +96,9 @@ class BandwidthTestReader {
                                          : Place::Sort::pinned_near_gpu,
                              gpu},
                             on_gpu(gpu)};
-      paste_.add({.test = direction_ + (local ? "" : pageable_ ? " pageable" : " pinned"),
+      paste_.add({.test = direction_ + (local       ? ""
+                                        : pageable_ ? " pageable"
+                                                    : " pinned"),
                   .line = line.number,
                   .bytes = *bytes,
                   .timed = {direction_ == "D2H" ? upload.reversed() : upload},

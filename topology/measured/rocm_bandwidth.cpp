@@ -128,8 +128,9 @@ class RocmBandwidthReader {
       if (line.words.size() != 6) {
         if (at + 1 == lines_.size())
           return paste_.note(line.number, "this row is cut short, and is left out");
-        paste_.fail(line.number, "this row does not have two times and two rates; paste the table "
-                                 "without wrapping or cutting its lines");
+        paste_.fail(line.number,
+                    "this row does not have two times and two rates; paste the table "
+                    "without wrapping or cutting its lines");
       }
       Measurement one = copy(*from, *to, both_ways, line.number);
       one.bytes = *count * unit->second;
