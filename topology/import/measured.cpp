@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "topology/import/machine.h"
+#include "topology/support/lists.h"
 
 namespace memspace::topo {
 namespace {
@@ -39,10 +40,10 @@ bool looks_switched(const Readings& readings, double slowest, double fastest) {
 // Their speed is only a start, from which the fit finds each one's own.
 void add_peer_links(const Readings& readings, const std::map<GpuPair, double>& rates,
                     Machine& machine) {
-  const auto [slowest, fastest] =
-      std::ranges::minmax(rates, {}, [](auto& pair) { return pair.second; });
-  const Figure start = figure(fastest.second, Basis::assumed);
-  if (machine.gpus.size() > 2 && looks_switched(readings, slowest.second, fastest.second)) {
+  const auto [slowest, fastest] = std::ranges::minmax(
+      transformed(rates, [](const auto& entry) { return entry.second; }));
+  const Figure start = figure(fastest, Basis::assumed);
+  if (machine.gpus.size() > 2 && looks_switched(readings, slowest, fastest)) {
     machine.fabric_name = "fabric";
     for (const auto& [number, gpu] : machine.gpus)
       machine.fast_links.push_back({.gpu = number, .to_fabric = true, .bandwidth = start});
