@@ -1,10 +1,14 @@
 #!/usr/bin/env python3
-"""Simulates each row of measured.tsv, and prints the errors as a Markdown table."""
+"""Simulates each row of measured.tsv, and prints the errors as a Markdown table.
+
+With --measured, on the shipped machines' measured variants.
+"""
 
 import csv
 import json
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -43,6 +47,10 @@ def main() -> None:
     print("| Machine | Measurement | Measured | Predicted | Error |\n|---|---|--:|--:|--:|")
     lines = (HERE / "measured.tsv").read_text().splitlines()
     for row in csv.DictReader(lines[1:], delimiter="\t"):
+        if "--measured" in sys.argv:
+            row["machine"] += "-measured"
+            if not (HERE.parents[1] / f"configs/{row['machine']}.yaml").exists():
+                continue
         unit = "µs" if row["figure"] == "latency" else "GB/s"
         value = predicted(row)
         error = round(100 * (value / float(row["measured"]) - 1))
