@@ -40,20 +40,36 @@ class EvidenceGatherer {
   static Load load_of(const Experiment& experiment, double rate, bool own) {
     const bool lone = experiment.measurement->lone();
     const bool direct = lone && !experiment.staged;
-    return {rate, lone ? rate : 0, direct ? rate : 0, direct && own ? rate : 0};
+    return {rate, lone ? rate : 0, direct ? rate : 0, direct && own ? rate : 0, rate};
   }
 
-  void add_node(std::size_t node, const Load& load) {
-    const auto raise = [&](FigureKey key, std::size_t owner) {
-      evidence_.rates[{key, owner}].raise_to(load);
+  // The bytes a second that the experiment reads from a space.
+  double reads_of(const Experiment& experiment, std::size_t space) {
+    double reads = 0;
+    for (const Passage& passage : experiment.passages) {
+      for (const Leg& leg : predictor_.path(experiment, passage).legs) {
+        const SpaceId memory = predictor_.graph().memory[index_of(leg.from)];
+        if (passage.reads && (index_of(leg.from) == space || index_of(memory) == space))
+          reads += experiment.rate_of_each();
+      }
+    }
+    return reads;
+  }
+
+  void add_node(const Experiment& experiment, std::size_t node, double rate, bool own) {
+    const auto raise = [&](FigureKey key, std::size_t owner, double part) {
+      Load load = load_of(experiment, part, own);
+      load.mixed = rate;
+      if (part > rate * 1e-9) evidence_.rates[{key, owner}].raise_to(load);
     };
     if (node >= all_.spaces.size())
-      return raise(FigureKey::switch_bandwidth, node - all_.spaces.size());
+      return raise(FigureKey::switch_bandwidth, node - all_.spaces.size(), rate);
     const Space& space = all_.spaces[node];
     if (!is_host(space.kind) && !space.read_bandwidth && !space.write_bandwidth)
-      return raise(FigureKey::space_bandwidth, node);
-    raise(FigureKey::read_bandwidth, node);
-    raise(FigureKey::write_bandwidth, node);
+      return raise(FigureKey::space_bandwidth, node, rate);
+    const double reads = reads_of(experiment, node);
+    raise(FigureKey::read_bandwidth, node, reads);
+    raise(FigureKey::write_bandwidth, node, rate - reads);
   }
 
   // Says whether it is a copy from or to pageable memory, which is slower than its links.
@@ -83,7 +99,7 @@ class EvidenceGatherer {
     const bool pageable = add_pageable(experiment);
     for (const auto& [resource, rate] : rates) {
       if (resource < first_link_) {
-        add_node(resource, load_of(experiment, rate, within_a_memory));
+        add_node(experiment, resource, rate, within_a_memory);
         continue;
       }
       const std::size_t link = (resource - first_link_) / 3, part = (resource - first_link_) % 3;
@@ -135,7 +151,7 @@ class EvidenceGatherer {
 
 void Load::raise_to(const Load& other) {
   *this = {std::max(any, other.any), std::max(lone, other.lone), std::max(direct, other.direct),
-           std::max(own, other.own)};
+           std::max(own, other.own), std::max(mixed, other.mixed)};
 }
 
 Evidence gather_evidence(const Description& description,

@@ -14,6 +14,7 @@ struct Load {
   double lone = 0;    // of one transfer, with nothing else running
   double direct = 0;  // the same, and not staged
   double own = 0;     // the same, and of a kind that this part is likely to limit
+  double mixed = 0;   // as `any`, but with a space's reads and writes added up
 
   void raise_to(const Load& other);
 };

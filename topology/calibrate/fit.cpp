@@ -118,6 +118,9 @@ class Fitter {
   void settle_by_lone_transfers() {
     std::vector<Unknown*> free;
     for (Unknown& unknown : unknowns_) {
+      const bool only_staged = unknown.key() == FigureKey::copy_overhead &&
+                               is_host(base_.spaces[unknown.figures.front().owner].kind);
+      if (only_staged) continue;
       if (is_time(unknown.key()) || unknown.load.own > 0) {
         free.push_back(&unknown);
       } else {  // so as not to be in the way meanwhile
@@ -133,26 +136,23 @@ class Fitter {
     }
   }
 
-  // From the most that each part has carried; and, since a limit that binds nothing has no slope,
-  // from the most that one transfer put through it.
+  // A limit that binds nothing has no slope, so this starts from loose limits, then tighter ones.
   void fit_the_rest() {
     std::vector<Unknown*> free;
     for (Unknown& unknown : unknowns_) {
       if (!unknown.settled) free.push_back(&unknown);
     }
     std::optional<std::pair<double, std::vector<Unknown>>> best;
-    for (const bool tight : {false, true}) {
-      bool differs = !tight;
+    const std::vector<Unknown> before = unknowns_;
+    for (const auto start : {&Load::mixed, &Load::any, &Load::lone}) {
+      std::ranges::copy(before, unknowns_.begin());
       for (Unknown* unknown : free) {
-        if (is_time(unknown->key())) continue;
         const Load& load = unknown->load;
-        const bool lower = tight && load.lone > load.direct;
-        unknown->value = lower ? load.lone : load.any;
-        differs = differs || lower;
+        const bool only_direct = start == &Load::lone && load.lone == load.direct;
+        if (!is_time(unknown->key())) unknown->value = only_direct ? load.any : load.*start;
       }
-      if (!differs) break;
       const double left = solve(free, all_);
-      if (!best || left < best->first) best = {left, unknowns_};
+      if (!best || left < best->first * 0.99) best = {left, unknowns_};
     }
     unknowns_ = best.value().second;
   }
