@@ -219,7 +219,9 @@ def test_each_figure_says_where_it_is_from(bench):
         entry, _, comment = line.partition("  # ")
         for key in re.findall(r"(\w+): [\d.]+ \w", entry if entry.startswith("  - ") else ""):
             assert re.search(rf"\b{key} (measured|fitted|assumed)", comment), line
-    assert re.search(r"between: \[hbm0, ram0\].*bandwidth measured; both_ways fitted", report["yaml"])
+    assert re.search(
+        r"between: \[hbm0, ram0\].*bandwidth measured; both_ways fitted", report["yaml"]
+    )
 
 
 def test_a_held_out_figure_is_predicted_without_itself(bench):
@@ -383,3 +385,12 @@ def test_an_idle_link_is_warned_of_until_its_speed_is_given(source, bench):
 def test_gpu_takes_the_names_that_tools_print(name, capacity):
     done = memspace("topo", "import", ROOT / "configs/imports/four-gpus.txt", "--gpu", name)
     assert f"capacity: {capacity} GB" in done.stdout if capacity else "not known" in done.stderr
+
+
+@pytest.mark.parametrize("staged", [None, 22])
+def test_slow_peers_keep_their_rate_though_the_host_is_faster(staged, bench):
+    matrix = "Unidirectional P2P={} Bandwidth Matrix (GB/s)\nD\\D 0 1\n0 900 {}\n1 {} 900\n"
+    text = "".join(f"Device: {i}, NVIDIA GeForce RTX 4090, pciBusID: {i}\n" for i in range(2))
+    text += matrix.format("Disabled", staged, staged) if staged else ""
+    bench.load(bench.paste(text + matrix.format("Enabled", 10, 10)))
+    assert bench.rate("hbm0", "hbm1") == near(10, 0.01)

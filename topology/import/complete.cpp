@@ -76,7 +76,9 @@ class Completer {
         gpu.coherent = true;  // its PCIe link, which sources list, does not carry the data
         gpu.uplink = {.numa_node = gpu.uplink.numa_node};
       }
-      fill(gpu.uplink.bandwidth, model->host_link_gbps * giga, Basis::assumed);
+      // Otherwise routes would pass over measured links for the sake of an assumed one.
+      if (machine_.slowest_peers == 0 || model->host_link_gbps * giga < machine_.slowest_peers)
+        fill(gpu.uplink.bandwidth, model->host_link_gbps * giga, Basis::assumed);
     }
     for (auto above = gpu.uplink.parent; above && gpu.uplink.bandwidth;
          above = machine_.switches[*above].parent) {

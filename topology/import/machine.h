@@ -75,6 +75,7 @@ struct Machine {
   std::string fast_link_name = "NVLink";
   std::string fabric_name = "nvswitch";
   bool lists_fast_links = true;  // false if the source would be silent even if there were some
+  double slowest_peers = 0;      // the least rate measured between two; 0 if none was
   Figure numa_link;
   Figure fabric_trunk;                                 // between fabric switches
   std::optional<std::set<std::pair<int, int>>> peers;  // pairs with peer access, the lower first

@@ -40,8 +40,9 @@ bool looks_switched(const Readings& readings, double slowest, double fastest) {
 // Their speed is only a start, from which the fit finds each one's own.
 void add_peer_links(const Readings& readings, const std::map<GpuPair, double>& rates,
                     Machine& machine) {
-  const auto [slowest, fastest] = std::ranges::minmax(
-      transformed(rates, [](const auto& entry) { return entry.second; }));
+  const auto [slowest, fastest] =
+      std::ranges::minmax(transformed(rates, [](const auto& entry) { return entry.second; }));
+  machine.slowest_peers = slowest;
   const Figure start = figure(fastest, Basis::assumed);
   if (machine.gpus.size() > 2 && looks_switched(readings, slowest, fastest)) {
     machine.fabric_name = "fabric";

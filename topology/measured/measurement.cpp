@@ -65,6 +65,26 @@ void leave_out_cached_and_cold(Readings& readings) {
   }
 }
 
+// A topology always takes the faster route, so it cannot give both figures. The machine's own
+// counts.
+void leave_out_faster_staging(std::vector<Measurement>& all) {
+  std::map<Transfer, double> direct;
+  for (const Measurement& one : all) {
+    if (one.lone() && !one.peers_off && one.left_out.empty())
+      direct[one.timed.front()] = std::max(direct[one.timed.front()], one.value);
+  }
+  std::set<Transfer> slower;
+  for (const Measurement& one : all) {
+    const auto found = direct.find(one.timed.front());
+    if (one.lone() && one.peers_off && found != direct.end() && one.value > found->second * 1.1)
+      slower.insert(found->first);
+  }
+  for (Measurement& one : all) {
+    if (one.peers_off && slower.contains(one.timed.front()))
+      one.left_out = "this pair is faster without its peer access, which a topology cannot say";
+  }
+}
+
 }  // namespace
 
 std::string Measurement::what() const {
@@ -100,6 +120,7 @@ void read_measurements(const std::string& text, const std::string& origin, std::
 void leave_out_misleading(Readings& readings) {
   leave_out_kernels(readings.measurements);
   leave_out_cached_and_cold(readings);
+  leave_out_faster_staging(readings.measurements);
 }
 
 }  // namespace memspace::topo
