@@ -165,7 +165,7 @@ const Topology::Graph& Predictor::graph_for(const Experiment& experiment) {
 const Path& Predictor::path(const Experiment& experiment, const Passage& passage) {
   const Measurement& measurement = *experiment.measurement;
   const bool load = measurement.quantity == Measurement::Quantity::load_seconds;
-  const std::uint64_t bytes = load ? 1 : measurement.bytes;
+  const std::uint64_t bytes = measurement.bytes;
   const std::tuple key{passage, bytes, measurement.peers_off};
   if (const auto found = paths_.find(key); found != paths_.end()) return found->second;
   const Topology::Graph& graph = graph_for(experiment);

@@ -74,8 +74,9 @@ struct Machine {
   std::vector<FastLink> fast_links;
   std::string fast_link_name = "NVLink";
   std::string fabric_name = "nvswitch";
-  bool lists_fast_links = true;  // false if the source would be silent even if there were some
-  double slowest_peers = 0;      // the least rate measured between two; 0 if none was
+  bool lists_fast_links = true;    // false if the source would be silent even if there were some
+  bool every_pair_linked = false;  // by a link that is known to be direct
+  double slowest_peers = 0;        // the least rate measured between two; 0 if none was
   Figure numa_link;
   Figure fabric_trunk;                                 // between fabric switches
   std::optional<std::set<std::pair<int, int>>> peers;  // pairs with peer access, the lower first
@@ -84,7 +85,7 @@ struct Machine {
 
   int fabrics() const;
   // xGMI carries a transfer through other GPUs; NVLink does not.
-  bool gpus_forward() const { return fast_link_name == "xGMI"; }
+  bool gpus_forward() const { return fast_link_name == "xGMI" && !every_pair_linked; }
 };
 
 class XmlFile;

@@ -77,6 +77,8 @@ Machine machine_of(const Readings& readings) {
     add_peer_links(readings, rates, machine);
   } else if (!readings.xgmi.empty()) {
     machine.fast_link_name = "xGMI";
+    machine.every_pair_linked =
+        readings.xgmi.size() == machine.gpus.size() * (machine.gpus.size() - 1) / 2;
     for (const auto& [a, b] : readings.xgmi)
       machine.fast_links.push_back({.gpu = a, .other = b, .lanes = 1});
   } else {
