@@ -6,11 +6,12 @@ back with `topo route` and `simulate`, not from the fit's own report.
 
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from running import ROOT, answer, memspace
+from running import MEMSPACE, ROOT, answer, memspace
 
 EXAMPLE = ROOT / "configs/imports/two-gpus-nvbandwidth.txt"
 MEASURED = Path(os.environ.get("MEMSPACE_MEASURED", "absent"))
@@ -219,9 +220,8 @@ def test_each_figure_says_where_it_is_from(bench):
         entry, _, comment = line.partition("  # ")
         for key in re.findall(r"(\w+): [\d.]+ \w", entry if entry.startswith("  - ") else ""):
             assert re.search(rf"\b{key} (measured|fitted|assumed)", comment), line
-    assert re.search(
-        r"between: \[hbm0, ram0\].*bandwidth measured; both_ways fitted", report["yaml"]
-    )
+    assert re.search(r"\[hbm0, ram0\].*# bandwidth measured", report["yaml"])
+    assert "capacity assumed; read_bandwidth fitted; write_bandwidth fitted" in report["yaml"]
 
 
 def test_a_held_out_figure_is_predicted_without_itself(bench):
@@ -306,7 +306,7 @@ def test_pairs_with_and_without_peer_access_each_get_their_rate(bench):
         )
     )
     rates = {("hbm0", "hbm1"): 48, ("hbm2", "hbm1"): 24, ("hbm0", "hbm2"): 11}
-    assert {ends: bench.rate(*ends) for ends in rates} == near(rates, 0.01)
+    assert {ends: bench.rate(*ends, 160_000_000) for ends in rates} == near(rates, 0.01)
     assert bench.route("hbm0", "hbm2")["staged"]
 
 
@@ -394,3 +394,33 @@ def test_slow_peers_keep_their_rate_though_the_host_is_faster(staged, bench):
     text += matrix.format("Disabled", staged, staged) if staged else ""
     bench.load(bench.paste(text + matrix.format("Enabled", 10, 10)))
     assert bench.rate("hbm0", "hbm1") == near(10, 0.01)
+
+
+def table_from(script, *arguments):
+    text = subprocess.check_output(
+        [ROOT / "tools/modelling" / script, *arguments],
+        text=True,
+        env=os.environ | {"MEMSPACE": MEMSPACE},
+    )
+    return [line.strip("| ").split(" | ") for line in text.splitlines()[2:] if line[:1] == "|"]
+
+
+def test_held_out_errors_are_as_small_as_the_page_says():
+    real("8xh800.nvbandwidth.txt")
+    rows = {
+        name: [float(number) for number in re.findall(r"([\d.]+)%", figures_held_out)]
+        for name, _, _, figures_held_out, _ in table_from("held_out.py", MEASURED)
+    }
+    assert all(median < 10 for median, _ in rows.values()) and rows["All"][1] < 40
+    missed = {name for name, (_, worst) in rows.items() if worst > 25}
+    assert missed <= {"8 H800", "4 RTX 6000 Ada", "All"}
+
+
+def test_the_measured_machines_give_their_published_figures():
+    rows = table_from("errors.py", "--measured")
+    assert len(rows) == 25
+    assert [what for _, what, _, _, error in rows if abs(int(error[:-1])) > 5] == [
+        "GPU to GPU, peer access off",
+        "host to GPU, by a kernel",
+        "the same, both directions summed",
+    ]
