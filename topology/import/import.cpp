@@ -51,7 +51,7 @@ class Importer {
     for (const std::string& note : readings_.notes) fmt::print(stderr, "{}\n", note);
     if (!readings_.has_figures())
       machine.notes.insert(machine.notes.end(), readings_.notes.begin(), readings_.notes.end());
-    const std::string yaml =
+    std::string yaml =
         machine_yaml(machine, options_.name.empty() ? std::filesystem::path{origin_}.stem().string()
                                                     : options_.name);
     const Topology topology = Topology::parse(yaml, "the topology imported from " + origin_);
