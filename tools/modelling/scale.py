@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 MEMSPACE = os.environ.get("MEMSPACE", str(ROOT / "build/memspace"))
 CASES = ROOT / "tools/tests/modelling"
 ENGINE = Path(MEMSPACE).with_name("memspace-all-to-all-bench")
-CONCURRENT = 10_000  # SimGrid's time grows with the square of this
+CONCURRENT = 5_000  # SimGrid's time grows with the square of this
 
 TORUS = """\
 devices: [{{name: tpu$i, count: {chips}, kind: tpu}}]
@@ -66,10 +66,9 @@ def measure_simgrid(file: Path) -> None:
         {"bytes": 10**6 + i, "uses": [f"ram{i % 8 // 4}", f"link{i % 8}", f"hbm{i % 8}"]}
         for i in range(CONCURRENT)
     ]
-    at_once = [flow | {"start": 0, "latency": 0} for flow in flows]
     bandwidths = rates | {"ram0": 307e9, "ram1": 307e9}
-    file.write_text(json.dumps([{"bandwidths": bandwidths, "flows": at_once}]))
-    peer: list[str | Path] = [sys.executable, ROOT / "tools/tests/simgrid_flows.py"]
+    file.write_text(json.dumps([{"bandwidths": bandwidths, "flows": flows}]))
+    peer: list[str | Path] = [sys.executable, ROOT / "tools/tests/simgrid_flows.py", "--at-once"]
     measure_command(f"SimGrid, {CONCURRENT} concurrent copies", peer, file)
 
 

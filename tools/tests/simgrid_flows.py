@@ -1,6 +1,7 @@
 """Reads sets of flows as JSON, and prints when each flow ends according to SimGrid.
 
-SimGrid allows one engine a process, so this is a program of its own.
+SimGrid allows one engine a process, so this is a program of its own. With --at-once, one actor
+starts every flow at time 0, which is far cheaper, and each is given the end of the last.
 """
 
 import json
@@ -17,6 +18,13 @@ def send(flow: dict[str, Any], source: Any, target: Any) -> None:
     simgrid.this_actor.sleep_for(flow["start"] + flow["latency"])
     simgrid.Comm.sendto(source, target, flow["bytes"])
     flow["end"] = simgrid.Engine.clock
+
+
+def send_all(actors: list[tuple[Any, ...]]) -> None:
+    for comm in [simgrid.Comm.sendto_async(a, b, flow["bytes"]) for flow, a, b in actors]:
+        comm.wait()
+    for flow, _, _ in actors:
+        flow["end"] = simgrid.Engine.clock
 
 
 def main() -> None:
@@ -41,8 +49,11 @@ def main() -> None:
             actors.append((flow, *routes[uses]))
         zone.seal()
     root.seal()
-    for flow, source, target in actors:
-        simgrid.Actor.create("sender", source, send, flow, source, target)
+    if sys.argv[1:] == ["--at-once"]:
+        simgrid.Actor.create("sender", actors[0][1], send_all, actors)
+    else:
+        for flow, source, target in actors:
+            simgrid.Actor.create("sender", source, send, flow, source, target)
     engine.run()
     json.dump([[flow["end"] for flow in one["flows"]] for one in sets], sys.stdout)
 
