@@ -46,3 +46,12 @@ known:
     via: index
     message: "expected *], got *]"
     reason: A mask selects as many elements as its bytes add up to
+  - cause: data.values fill
+    message: Can not modify read-only
+    reason: from_dlpack's copy of a read-only array is read-only
+  - cause: copy.anywhere copy
+    message: Can not modify read-only
+    reason: from_dlpack's copy of a read-only array is read-only
+  - cause: copy.convert
+    message: got 2147483648
+    reason: A float of over 2^31 becomes 2^31 as a uint32

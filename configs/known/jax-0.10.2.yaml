@@ -62,3 +62,16 @@ known:
     type: pred
     message: elements differ
     reason: asarray converts a true byte other than 1 as if it were a number
+  - cause: copy.fresh put mode=copy from=buffer sharded
+    via: device_put
+    reason: A forced copy to another sharding shares the shards that stay on their devices
+  - cause: shard.values slice sharded
+    message: elements differ
+    reason: A slice whose result is split clamps the start of each part
+  - cause: shard.values put from=buffer sharded
+    message: memory kind does not match sharding's
+    reason: A resharding cannot change both the order of its devices and their kind of memory
+  - cause: alias.donate put mode=donate from=buffer sharded
+    message: expected new storage
+    via: device_put
+    reason: A forced copy to another sharding shares the shards that stay on their devices

@@ -49,3 +49,16 @@ known:
   - cause: copy.convert
     message: Unsupported layout used for PjRt CPU buffers
     reason: An array that was given a layout in host memory cannot be copied out of it
+  - cause: copy.fresh put mode=copy from=buffer sharded
+    via: device_put
+    reason: A forced copy to another sharding shares the shards that stay on their devices
+  - cause: shard.values put from=buffer sharded
+    message: memory kind does not match sharding's
+    reason: A resharding cannot change both the order of its devices and their kind of memory
+  - cause: shard.values put from=buffer sharded
+    message: Unsupported layout used for PjRt CPU buffers
+    reason: An array in host memory cannot be split over devices
+  - cause: alias.donate put mode=donate from=buffer sharded
+    message: expected new storage
+    via: device_put
+    reason: A forced copy to another sharding shares the shards that stay on their devices

@@ -23,3 +23,19 @@ known:
     type: pred
     message: elements differ
     reason: asarray converts a true byte other than 1 as if it were a number
+  - cause: copy.fresh put mode=copy from=buffer sharded
+    via: device_put
+    reason: A forced copy to another sharding shares the shards that stay on their devices
+  - cause: shard.values slice sharded
+    message: elements differ
+    reason: A slice whose result is split clamps the start of each part
+  - cause: shard.values
+    message: compare with different element types
+    reason: An update of a split array does not compile in 64-bit mode
+  - cause: compile.same
+    message: compare with different element types
+    reason: An update of a split array does not compile in 64-bit mode
+  - cause: alias.donate put mode=donate from=buffer sharded
+    message: expected new storage
+    via: device_put
+    reason: A forced copy to another sharding shares the shards that stay on their devices

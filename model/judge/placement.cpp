@@ -61,6 +61,21 @@ Shape without_broadcast(Shape shape, const Shape& source) {
   return shape;
 }
 
+// Of a host array with strides in bytes: they lead forward, over its elements and nothing else.
+bool has_no_gaps(const Op& op, const Shape& shape) {
+  if (element_count(shape.dims) == 0) return false;
+  std::int64_t span = byte_width(shape.type);
+  for_each_field(op, Overloaded{[&](const Field&, Dims* strides) {
+                                  for (std::size_t axis = 0; axis < strides->size(); ++axis) {
+                                    const std::int64_t reach =
+                                        (shape.dims[axis] - 1) * (*strides)[axis];
+                                    span += reach >= 0 ? reach : byte_size(shape);
+                                  }
+                                },
+                                [](const Field&, auto) {}});
+  return span == byte_size(shape);
+}
+
 bool points_at(const Outcome& outcome, const Entry* source, const reference::Ledger& ledger) {
   if (source == nullptr || !outcome.description) return false;
   const auto base = ledger.storage(source->storage).address;
@@ -220,8 +235,11 @@ std::optional<Choice> Judge::judge_result(const Plan& plan, const Outcome& outco
   History::Record& record = history_[step_];
   if (!check_consumption(plan, outcome)) return std::nullopt;
   if (got && !check_description(*got, result.shape, result.space, step_)) return std::nullopt;
-  // No layout can say where its elements are.
-  if (has(result.traits, Feature::byte_strides)) return Choice{&result.shape};
+  // No layout can say where its elements are. Without gaps, its storage is known all the same.
+  if (has(result.traits, Feature::byte_strides)) {
+    const bool known = got && has_no_gaps(program_->steps[step_].op, result.shape);
+    return Choice{&result.shape, Sharing::fresh, known ? got->address : std::nullopt};
+  }
   const std::optional<Sharing> sharing = judge_sharing(plan, outcome);
   if (!sharing) return std::nullopt;
 

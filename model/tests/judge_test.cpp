@@ -367,6 +367,17 @@ TEST(Judge, ARefusalOfTheLastSyncIsAFailure) {
             "broke order.queue");
 }
 
+TEST(Judge, SeesACopyThatSharesAHostArrayWithByteStrides) {
+  std::uint64_t address = 0;
+  const auto shares = [&](const Op& op, Outcome& outcome) {
+    if (op.as<op::Host>()) address = *outcome.description->address;
+    if (op.as<op::Put>()) outcome.description->address = address;
+  };
+  EXPECT_EQ(Strayer("g = host s32[2] byte_strides=4; x = put g ram", {.edit = shares})
+                .answer(Rule::copy_fresh),
+            "broke copy.fresh");
+}
+
 TEST(Judge, LooksAtEachShard) {
   using Edit = void (*)(Outcome&);
   const std::string trace = "x = put h device sharding={replicated}; y = put x device; read y";

@@ -26,7 +26,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fate, kind, put_to_the_test, note, via)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict::Mistake, step, why, other_step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Remarks, lines, emulated_rules, version)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Claim, kind, array, other, space, type, dims, strides, index,
-                                   offset, data)
+                                   offset, data, device, other_device)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Script, text, reproduces, note, side, blame)
 
 namespace campaigning {

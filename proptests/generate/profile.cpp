@@ -398,7 +398,9 @@ Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supp
                              profile);
   if (supported.declared.features[index_of(Feature::sharded)] && topology.devices().size() > 1 &&
       !large &&
-      dice.chance((supported.compiled.any() ? compiled_sharded_case : sharded_case)[supported.accelerators >= many_devices ? 1 : 0])) {
+      dice.chance((supported.compiled.any()
+                       ? compiled_sharded_case
+                       : sharded_case)[supported.accelerators >= many_devices ? 1 : 0])) {
     make_a_sharded_case(dice, topology, supported,
                         std::max<std::int64_t>(max_elements.value_or(matrix_size), 1), profile);
   }

@@ -30,6 +30,7 @@ CPU_COUNT = os.environ.get("MEMSPACE_DEVICES", "2")
 MORE_CPUS = f"""\
 if "device_count" not in os.environ.setdefault("XLA_FLAGS", ""):
     os.environ["XLA_FLAGS"] += " --xla_force_host_platform_device_count={CPU_COUNT}\""""
+X64 = 'jax.config.update("jax_enable_x64", True)'
 FOR_SHARDS = """
 def sharded(devices, tiles, memory_kind=None):
     axes = [f"axis{i}" for i in range(len(tiles))]
@@ -93,7 +94,7 @@ class Jax(Adapter):
     imports = "import copy\nimport os\nimport jax\nimport jax.numpy as jnp"
     settings = {  # noqa: RUF012
         r"cpu[1-9]": MORE_CPUS,
-        r"64\b|128\b|\d{10}": 'jax.config.update("jax_enable_x64", True)',
+        r"64\b|128\b|\d{10}|update_slice.*out_shardings": X64,
         r"gpu\d": 'os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")',
     }
     types = {type: f"np.dtype(jnp.{name})" for type, name in NAMES.items()}  # noqa: RUF012
@@ -394,9 +395,8 @@ class Jax(Adapter):
             return (
                 None if self.tracing else f"jax.device_put({function}{arguments}, {target}){WAIT}"
             )
-        if self.tracing:
-            return f"jax.lax.with_sharding_constraint({function}{arguments}, {target})"
-        return f"jax.jit({function}{options}, out_shardings={target}){arguments}{WAIT}"
+        line = f"jax.jit({function}{options}, out_shardings={target}){arguments}"
+        return line if self.tracing else line + WAIT
 
     def slice_sharded(
         self, x: Array, window: Window, space: str, sharding: Sharding | None
@@ -428,19 +428,23 @@ class Jax(Adapter):
         fits = self.tracing and x.traced
         return self.placed(f"{x}.reshape({dims})", x, x.space) if fits else None
 
-    def compile_via_jit(self, function: str, inputs: list[Array], options: str = "") -> str:
+    def compile_via_jit(
+        self, function: str, inputs: list[Array], outputs: list[Array], options: str = ""
+    ) -> str:
         self.will_compile(object())
+        if shardings := [named(x.sharding) for x in outputs if x.sharding]:
+            options += f", out_shardings=({', '.join(shardings)})"
         call = f"jax.block_until_ready(jax.jit({function}{options})({', '.join(map(str, inputs))}))"
         device = self.owners[inputs[0].space]
         return call if device == "cpu0" else f"jax.default_device({device})(lambda: {call})()"
 
     def compile_via_jit_donating(
-        self, function: str, inputs: list[Array], ended: list[Array]
+        self, function: str, inputs: list[Array], ended: list[Array], outputs: list[Array]
     ) -> str:
         alone = [x for x in ended if sum(y.address == x.address for y in inputs) == 1]
         places = [inputs.index(x) for x in alone if self.can_donate(x)]
         return self.compile_via_jit(
-            function, inputs, f", donate_argnums={places}" if places else ""
+            function, inputs, outputs, f", donate_argnums={places}" if places else ""
         )
 
     def from_dlpack(self, descriptor: Array, mode: str) -> str:

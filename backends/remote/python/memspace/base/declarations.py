@@ -52,7 +52,7 @@ PARAMETERS: dict[str, tuple[int, tuple[str, ...]]] = {
     "readonly": (1, ()),
     "move": (1, ("space", "device", "twin", *QUEUED)),
     "resize": (1, ("dims", "twin", *QUEUED)),
-    "compile": (0, ("function", "inputs", "ended")),
+    "compile": (0, ("function", "inputs", "ended", "outputs")),
     "shard": (1, ("device",)),
     "assemble": (0, ("type", "dims", "buffers", "sharding")),
 }

@@ -77,7 +77,7 @@ class Group:
             memory[...] = saved
 
     def function(
-        self, call_of: Callable[[list[Array], list[Array]], str], remake_views: bool
+        self, call_of: Callable[[list[Array], list[Array], list[Array]], str], remake_views: bool
     ) -> tuple[str, list[str]]:
         """The source that defines and calls it, and the variables to delete then."""
         outputs = [x for x in self.made if x not in self.ended]
@@ -94,7 +94,7 @@ class Group:
         ended = [x for x in inputs if x in self.ended and not any(x in c.arrays for c in remade)]
         lines = [
             f"def {FUNCTION}({listed(inputs)}):\n{textwrap.indent(body, '    ')}",
-            (f"{listed(outputs)} = " if outputs else "") + call_of(inputs, ended),
+            (f"{listed(outputs)} = " if outputs else "") + call_of(inputs, ended, outputs),
             *(call.source for call in remade),
         ]
         bound = {*inputs, *outputs, *(call.result for call in remade)}

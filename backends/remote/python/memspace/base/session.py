@@ -133,9 +133,9 @@ class Session:
             call.on_trial = call.operands[0] in (*group.inputs, *group.made)
         elif group.calls and (call.op == "end" or group.must_run_before(call)):
 
-            def call_of(inputs: list[Array], ended: list[Array]) -> str:
-                keys = {"function": FUNCTION, "inputs": inputs, "ended": ended}
-                unused = {"ended": ended}
+            def call_of(inputs: list[Array], ended: list[Array], outputs: list[Array]) -> str:
+                unused = {"ended": ended, "outputs": outputs}
+                keys = {"function": FUNCTION, "inputs": inputs, **unused}
                 spellings = self.writer.spellings
                 line, group.request["via"] = spellings.write(
                     "compile", group.request, [], keys, unused

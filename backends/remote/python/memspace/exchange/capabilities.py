@@ -10,7 +10,8 @@ from memspace.exchange.member import Member
 # These may concern two members at once. The first makes a `put` a crossing. A consumer may
 # take shared memory as read-only, as NumPy does with a capsule that has no flags.
 BETWEEN = {"cross-space", "cross-context", "foreign-positions", "write-shared"}
-# A queue belongs to one library, as do a compiler and a mesh. No buffer keeps a host array's encoding.
+# A queue belongs to one library, as do a compiler and a mesh.
+# No buffer keeps a host array's encoding.
 LEFT_OUT = {
     "*": ["queued", "fail", "tiles", "grouped", "sharded", "big-endian", "byte-strides"],
     **{op: ["basic"] for op in ("queue", "record", "wait", "busy", "compiled", "end")},
