@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "topology/routes.h"
+
 namespace memspace {
 
 SpaceId space_of(const Place& place, const Topology& topology) {
@@ -15,7 +17,12 @@ std::optional<SpaceId> space_of(DeviceId device, SpaceKind kind, const Topology&
   const SpaceId home = topology.device(device).default_space;
   if (kind == SpaceKind::device || kind == topology.space(home).kind) return home;
   const auto distance = [&](SpaceId space) {
-    return topology.route(home, space, 1 << 20).seconds.value_or(HUGE_VAL);
+    topo::Router& router = *topology.graph().router;
+    if (router.candidates(home, space).empty()) return std::pair{HUGE_VAL, SIZE_MAX};
+    const topo::Path& path = router.fastest(home, space, 1 << 20);
+    std::size_t hops = 0;
+    for (const topo::Leg& leg : path.legs) hops += leg.hops.size();
+    return std::pair{path.seconds(1 << 20).value_or(HUGE_VAL), hops};
   };
   std::optional<SpaceId> nearest;
   for (std::size_t i = 0; i < topology.spaces().size(); ++i) {

@@ -72,6 +72,8 @@ Shortfall unmet(const Step& step, const Outcome& outcome, const Judge& judge) {
   for_each_operand(step.op, [&](Name shown) { name = shown; });
   if (expected.kind == Kind::values) {
     if (judge.is_defined(name)) return unmet_values(expected, outcome.bytes);
+    if (judge.machine().ledger().find(name)->shards)
+      return "an element has no value, or its replicas differ; expect the values of one shard";
     return "no op has given every element a value; fill the array, or give it data=";
   }
   if (expected.kind == Kind::released) {

@@ -112,8 +112,8 @@ class ShardingParser {
 
   void add_device(std::size_t at, std::size_t number) {
     if (number >= numbering_.devices.size()) {
-      cursor_.fail(at, "there is no device {}; use numbers from 0 to {}, or a larger topology",
-                   number, numbering_.devices.size() - 1);
+      cursor_.fail(at, "there is no device {}; use numbers from 0 to {}, or more devices", number,
+                   numbering_.devices.size() - 1);
     }
     cursor_.check_limit(at, sharding_.devices.size() + 1, Sharding::max_devices,
                         "the sharding has too many devices");
@@ -178,9 +178,10 @@ class ShardingParser {
     if (tiles.size() != rank_ + replica_axes) {
       cursor_.fail(at, "the array has rank {}, so this list needs {} numbers, not {}; {}", rank_,
                    rank_ + replica_axes, tiles.size(),
-                   tiles.size() == rank_ + 1
+                   tiles.size() < rank_ + replica_axes ? "write 1 for an axis that is not split"
+                   : tiles.size() == rank_ + 1
                        ? "add last_tile_dim_replicate if the last counts replicas"
-                       : "write 1 for an axis that is not split");
+                       : "give one for each axis");
     }
     tiles.resize(rank_);
     if (element_count(tiles) > 1) sharding_.tiles = tiles;

@@ -27,6 +27,17 @@ static bool is_well_formed(const Sharding& sharding, const Topology& topology) {
          });
 }
 
+// Of what the op would make, were it valid.
+static std::size_t rank_of_result(const Op& op, const Ledger& ledger) {
+  std::optional<Shape> shape;
+  for_each_operand(op, [&](Name name) {
+    if (!shape) shape = ledger.find(name)->shape;
+  });
+  if (!shape) shape.emplace();
+  for_each_field(op, [&](const Field& field, auto value) { outline(*shape, field, value); });
+  return shape->rank();
+}
+
 bool Planner::sharding_is_sound(const OpSpec& spec) {
   using enum OpSpec::Shards;
   needs(Feature::sharded);
@@ -36,7 +47,10 @@ bool Planner::sharding_is_sound(const OpSpec& spec) {
                  undefined("only what alloc, put, slice, update, compute and assemble make has a "
                            "sharding")) &&
          require(!op.sharding || is_well_formed(*op.sharding, topology),
-                 undefined("the sharding's devices do not fit its tiles or the topology"));
+                 undefined("the sharding's devices do not fit its tiles or the topology")) &&
+         require(!op.sharding || op.sharding->tiles.empty() ||
+                     op.sharding->tiles.size() == rank_of_result(op, ledger),
+                 undefined("the sharding's rank is not the result's"));
 }
 
 SpaceId Planner::space_at(const Place& place) const {
@@ -105,12 +119,8 @@ void Planner::split() {
   for (const Feature replaced : {Feature::same_space, Feature::cross_space, Feature::cross_context})
     plan.features.reset(index_of(replaced));
   if (!require(!plan.positions && !has(plan.features, Feature::no_relayout),
-               undefined("at= and relayout=no go with no sharded array")) ||
-      !require(!op.sharding || !plan.result() || op.sharding->tiles.empty() ||
-                   op.sharding->tiles.size() == result().shape.rank(),
-               undefined("the sharding's rank is not the array's"))) {
+               undefined("at= and relayout=no go with no sharded array")))
     return;
-  }
   note_shardings(*this);
   if (plan.objection || !plan.result() || plan.action == Action::view) return;
 
@@ -179,7 +189,8 @@ static void plan_assemble(Planner& p, const Op& op) {
       return;
   }
   const Sharding& sharding = *op.sharding;
-  if (!p.require(shape.layout == Layout{}, undefined("each shard keeps its own layout")) ||
+  if (!p.require(shape.layout == Layout{},
+                 undefined("each shard keeps its own layout, so the shape takes none")) ||
       !p.require(size_fits(shape), undefined("the array's size does not fit in 63 bits")))
     return;
   p.plan.features |= traits_of(shape);

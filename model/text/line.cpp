@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "model/text/text.h"
 #include "topology/support/arithmetic.h"
@@ -12,19 +13,25 @@
 namespace memspace::text {
 namespace {
 
+bool is_figure(char c) { return '0' <= c && c <= '9'; }
+
 // Blanks part tokens, except inside brackets and next to `=` or `,`.
 std::vector<std::string> tokens_of(std::string_view text) {
   std::vector<std::string> tokens;
   int depth = 0;
-  bool gap = true;
+  bool gap = true, blank = false;
   for (const char c : text.substr(0, text.find('#'))) {
     if (std::isspace(static_cast<unsigned char>(c)) != 0) {
       gap = gap || depth <= 0;
+      blank = true;
       continue;
     }
     const auto glues = [](char glue) { return glue == '=' || glue == ','; };
     const bool joined = !tokens.empty() && (glues(c) || c == '{' || glues(tokens.back().back()));
     if (gap && !joined) tokens.emplace_back();
+    // Two numbers with no comma between them must not become one.
+    if (std::exchange(blank, false) && !gap && is_figure(c) && is_figure(tokens.back().back()))
+      tokens.back() += ' ';
     tokens.back() += c;
     gap = false;
     if (c == '[' || c == '{' || c == '(') ++depth;
@@ -58,7 +65,7 @@ std::string Line::word(std::string_view what) {
 }
 
 std::optional<std::string> Line::option(std::string_view key) {
-  known_keys_.emplace_back(key);
+  if (std::ranges::count(known_keys_, key) == 0) known_keys_.emplace_back(key);
   std::optional<std::string> found;
   for (const auto& [name, value] : options_) {
     if (name != key) continue;

@@ -185,6 +185,11 @@ class OpParser {
     const Topology& topology = scope_.topology();
     const auto text = line_.option("sharding");
     Sharding sharding = text ? layout::parse_sharding(*text, made_.rank(), topology) : *inherited_;
+    if (!sharding.tiles.empty() && sharding.tiles.size() != made_.rank()) {
+      throw InputError{
+          fmt::format("the window has rank {}, and the array {}; give a number for each axis",
+                      made_.rank(), sharding.tiles.size())};
+    }
     sharding.kind = *kind_;
     for (const DeviceId device : sharding.devices) {
       if (space_of(device, *kind_, topology)) continue;

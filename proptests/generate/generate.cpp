@@ -72,6 +72,7 @@ Program Generator::generate(std::uint64_t seed, std::uint64_t case_number) {
   keep_to_limits(dice, machine_.capabilities(), profile);
   ProgramBuilder b{machine_, dice, profile};
   add_large_arrays(b, max_elements_.has_value());
+  add_sharded_upload(b);
   const std::size_t length = b.size() + profile.length;
   for (std::size_t tries = 3 * profile.length; tries > 0 && b.size() < length; --tries) {
     dice.chance(profile.repeated) ? add_repetition(b) : move_of(draw_kind(dice, profile)).add(b);

@@ -273,6 +273,10 @@ void make_a_sharded_case(Dice& dice, const Topology& topology, const Supported& 
   profile.mesh = draw_mesh(dice, topology, profile.few_meshes);
   profile.length = std::min<std::size_t>(profile.length, profile.few_meshes ? 6 : 16);
   profile.features.reset(index_of(huge));
+  // Where cases are dear, each is about nothing else, but for functions.
+  for (std::size_t i = 0; profile.few_meshes && i < op_kind_count; ++i) {
+    if (std::ranges::count(move_at(i).favoured_by, grouped) == 0) profile.weights[i] = 0;
+  }
   stress(&Move::sharded_weight, {sharded, clamp}, range, profile);
   if (profile.few_meshes) {
     keep_to_fixed_shapes(dice, range.types, profile);

@@ -61,6 +61,8 @@ struct Positions {
 std::optional<Positions> some_positions(ProgramBuilder& b, const Entry& array);
 // shards.cpp: in a case with a mesh, likely the op with a sharding.
 Op distributed(ProgramBuilder& b, Op op);
+// Such a case opens with a sharded array that has values.
+void add_sharded_upload(ProgramBuilder& b);
 
 // fill.cpp and copy.cpp: new values for all of a small array, by a fill, or by either.
 Op whole_fill(ProgramBuilder& b, const Entry& array);

@@ -177,6 +177,17 @@ Op distributed(ProgramBuilder& b, Op op) {
   return op;
 }
 
+void add_sharded_upload(ProgramBuilder& b) {
+  if (b.profile.mesh.empty()) return;
+  const Dims& dims = b.dice.pick(b.profile.shapes);
+  const Entry* values = new_host_array(b, b.dice.pick(b.profile.types), dims);
+  if (values == nullptr) return;
+  // Nothing runs on an array that has shown a failure, so this is by the freest request.
+  Op put = put_in({}, *values, Mode::may_alias);
+  put.sharding = draw_sharding(b, dims, nullptr, true);
+  if (!b.add(put)) b.propose(put_in(some_place(b), *values));
+}
+
 Move move_for(Of<op::Shard>) {
   return {.add = add_shard, .invalidate = invalidate_shard, .sharded_weight = 5};
 }

@@ -127,8 +127,10 @@ std::string why_different(const Shape& a, const Shape& b, const std::optional<Di
 }
 
 Exit run_layout_equal(const LayoutArguments& arguments) {
-  const Shape a = shape_that_fits(arguments.shape), b = shape_that_fits(arguments.other);
+  Shape a = shape_that_fits(arguments.shape), b = shape_that_fits(arguments.other);
   const auto apart = a.dims == b.dims ? why_shardings_differ(a, arguments.shardings) : std::nullopt;
+  // A layout is that of each shard.
+  if (a.dims == b.dims && !apart) a.dims = b.dims = shard_dims(a, arguments.shardings);
   std::string relation = apart ? "different" : relation_between(a, b);
   if (relation != "different" && arguments.shardings.sharding != arguments.shardings.other)
     relation = "equivalent";
@@ -145,8 +147,13 @@ Exit run_layout_equal(const LayoutArguments& arguments) {
 }
 
 Exit run_layout_show(const LayoutArguments& arguments) {
-  const Shape shape = shape_that_fits(arguments.shape, arguments.tpu);
   const bool sharded = !arguments.shardings.sharding.empty();
+  Shape shape = shape_that_fits(arguments.shape, arguments.tpu && !sharded);
+  if (arguments.tpu && sharded) {
+    shape.layout =
+        layout::with_tpu_tiles({shape.type, shard_dims(shape, arguments.shardings), shape.layout})
+            .layout;
+  }
   if (sharded && !arguments.picture.empty())
     throw InputError{"a sharding is drawn only as text; leave out -o"};
   if (!arguments.picture.empty()) {

@@ -32,6 +32,12 @@ std::string held_by(DeviceId device, const Sharding& sharding, const Dims& dims)
 
 }  // namespace
 
+Dims shard_dims(const Shape& shape, const ShardingArguments& arguments) {
+  if (arguments.sharding.empty()) return shape.dims;
+  return layout::window_of(sharding_given(arguments.sharding, shape, arguments), shape.dims, 0)
+      .size;
+}
+
 std::string show_sharding(const Shape& shape, const ShardingArguments& arguments,
                           nlohmann::ordered_json& answer) {
   const Sharding sharding = sharding_given(arguments.sharding, shape, arguments);

@@ -14,6 +14,8 @@ struct ShardingArguments {
   std::optional<std::uint64_t> devices;
 };
 
+// Those of its largest shard, or without a sharding its own.
+Dims shard_dims(const Shape& shape, const ShardingArguments& arguments);
 // Adds its keys to the answer, and returns its text.
 std::string show_sharding(const Shape& shape, const ShardingArguments& arguments,
                           nlohmann::ordered_json& answer);

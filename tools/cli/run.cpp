@@ -62,7 +62,8 @@ Exit run(RunArguments& arguments) {
   Campaign campaign = arguments.backends.campaign();
   arguments.backends.check_topology(arguments.topology.name);
   arguments.reporting.check_files();
-  campaign.topology = named ? *named : Topology::load(usual_topology);
+  if (named || !campaign.topology)
+    campaign.topology = named ? *named : Topology::load(usual_topology);
   Replay replay = replay_program(
       campaign, {file, text, reading_flags(arguments)}, [&](const std::optional<Topology>& own) {
         return parse_program(text, file, own && !named ? *own : *campaign.topology, parameters);

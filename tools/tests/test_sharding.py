@@ -88,6 +88,7 @@ def test_shardings_are_equivalent_if_each_device_holds_the_same(other, status, s
         ("device sharding={devices=[2,1]0,99}", "there is no device 99; use numbers from 0 to"),
         ("device sharding={devices=[2,1]1,1}", "device 1 comes twice"),
         ("device sharding={devices=[2,2]0,1}", "needs 4 devices, and 2 are given"),
+        ("device sharding={devices=[2,1]0 1}", "needs 2 devices, and 1 are given"),
         ("device sharding={devices=[0,1]0}", "write 1"),
         ("device sharding={devices=[2,2]<=[2,2]T(1,1)}", "each number from 0 to 1 once"),
         ("device sharding={devices=[200,200]<=[40000]}", "the limit is 16384"),
@@ -103,6 +104,25 @@ def test_a_sharding_that_does_not_fit_is_an_error_with_its_line(rest, said):
     assert done.returncode == 2
     assert "a.prog:3" in done.stderr
     assert said in done.stderr
+
+
+def test_layouts_are_compared_on_the_shards():
+    def relation(a, b, sharding):
+        flags = ["--sharding", sharding, "--other-sharding", sharding]
+        return answer("layout", "equal", a, b, *flags)[1]["relation"]
+
+    assert relation("f32[16,128]{1,0:T(8,128)}", "f32[16,128]", "{devices=[1,2]0,1}") == "different"
+    assert relation("f32[2,4]", "f32[2,4]{0,1}", "{devices=[2,1]0,1}") == "equivalent"
+
+
+def test_a_window_of_another_rank_is_an_error_with_its_line():
+    text = "x = alloc s32[4] sharding={devices=[2]0,1}\ny = slice x size=2,2\n"
+    assert "a.prog:2: the window has rank 2" in memspace("run", write("a.prog", text)).stderr
+
+
+def test_devices_gives_a_program_its_topology():
+    program = write("a.prog", "x = alloc s32[8] sharding={replicated}\nexpect usage hbm7 32\n")
+    assert answer("run", program, "--backend", "cpu", "--devices", 8)[0] == 0
 
 
 SWITCHED = """version: 1
