@@ -1,8 +1,6 @@
 #include <memspace/op.h>
 
-#include <cmath>
-
-#include "topology/routes.h"
+#include "topology/distance.h"
 
 namespace memspace {
 
@@ -16,14 +14,7 @@ SpaceId space_of(const Place& place, const Topology& topology) {
 std::optional<SpaceId> space_of(DeviceId device, SpaceKind kind, const Topology& topology) {
   const SpaceId home = topology.device(device).default_space;
   if (kind == SpaceKind::device || kind == topology.space(home).kind) return home;
-  const auto distance = [&](SpaceId space) {
-    topo::Router& router = *topology.graph().router;
-    if (router.candidates(home, space).empty()) return std::pair{HUGE_VAL, SIZE_MAX};
-    const topo::Path& path = router.fastest(home, space, 1 << 20);
-    std::size_t hops = 0;
-    for (const topo::Leg& leg : path.legs) hops += leg.hops.size();
-    return std::pair{path.seconds(1 << 20).value_or(HUGE_VAL), hops};
-  };
+  const auto distance = [&](SpaceId space) { return topo::distance(topology, home, space); };
   std::optional<SpaceId> nearest;
   for (std::size_t i = 0; i < topology.spaces().size(); ++i) {
     const auto space = static_cast<SpaceId>(i);

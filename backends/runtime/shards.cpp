@@ -5,6 +5,7 @@
 #include <span>
 
 #include "backends/runtime/geometry.h"
+#include "topology/distance.h"
 
 namespace memspace::runtime {
 namespace {
@@ -43,16 +44,6 @@ std::vector<Window> tiles_of(const Dims& counts, const Dims& dims) {
   return tiles;
 }
 
-double distance(State& s, SpaceId from, SpaceId to) {
-  if (from == to) return 0;
-  const auto [known, is_new] = s.distances.try_emplace({from, to});
-  if (is_new) {
-    const Route route = s.topology.route(from, to, 1 << 20);
-    known->second = route.seconds.value_or(static_cast<double>(route.stops.size()));
-  }
-  return known->second;
-}
-
 }  // namespace
 
 Sharded pieces_of(State& s, Name name) {
@@ -89,7 +80,7 @@ const Sharded::Piece& nearest_replica(State& s, const Sharded& array, std::size_
   if (array.replicas == 1) return array.pieces[first];
   const auto replicas = std::span{array.pieces}.subspan(first, array.replicas);
   return *std::ranges::min_element(replicas, {}, [&](const Sharded::Piece& piece) {
-    return distance(s, piece.array.home(), to);
+    return topo::distance(s.topology, piece.array.home(), to);
   });
 }
 

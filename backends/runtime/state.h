@@ -5,7 +5,6 @@
 #include <memspace/driver.h>
 
 #include <algorithm>
-#include <map>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -62,7 +61,6 @@ struct State {
   Queues queues{*driver};
   Job job{topology, *driver, heap, queues};
   std::unordered_map<Name, std::variant<Array, Descriptor, Queue*, Event, Sharded>> names;
-  std::map<std::pair<SpaceId, SpaceId>, double> distances;  // that have been asked for
   Choices choices;
   Name result{};                       // of the op in hand
   const Sharding* sharding = nullptr;  // likewise

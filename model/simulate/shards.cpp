@@ -1,12 +1,11 @@
 #include "model/simulate/shards.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "model/layout/sharding.h"
 #include "model/reference/shards.h"
 #include "model/simulate/traffic.h"
-#include "topology/routes.h"
+#include "topology/distance.h"
 
 namespace memspace::simulate {
 namespace {
@@ -47,18 +46,14 @@ class Supply {
   // Replicas that are as near as each other take turns.
   const topo::Path& nearest(std::size_t first, SpaceId to, std::uint64_t bytes,
                             const Topology& topology) {
-    topo::Router& router = *topology.graph().router;
     std::size_t best = first;
-    std::optional<std::tuple<bool, double, std::size_t>> least;
+    std::optional<std::pair<topo::Distance, std::size_t>> least;
     for (std::size_t i = first; replicas_ > 1 && i < first + replicas_; ++i) {
-      const SpaceId from = shards_[i].buffer->space;
-      if (router.candidates(from, to).empty()) continue;
-      const std::tuple cost{
-          from != to, router.fastest(from, to, bytes).seconds(bytes).value_or(HUGE_VAL), sent_[i]};
+      const std::pair cost{topo::distance(topology, shards_[i].buffer->space, to, bytes), sent_[i]};
       if (!least || cost < *least) std::tie(least, best) = std::pair{cost, i};
     }
     ++sent_[best];
-    return router.fastest(shards_[best].buffer->space, to, bytes);
+    return topology.graph().router->fastest(shards_[best].buffer->space, to, bytes);
   }
 
   std::vector<Shard> shards_;

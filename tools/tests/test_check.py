@@ -52,7 +52,7 @@ def test_with_no_arguments_it_says_which_backend_and_exercises_every_rule():
     status, report = answer("check", "--cases", 5000)
     assert status == 0
     assert report["remarks"][0].startswith(f"chose {report['backend']}, since")
-    assert len(report["rules"]) == 33
+    assert len(report["rules"]) == 34
     for counts in [*report["rules"].values(), *report["transfers"].values()]:
         assert counts["exercised"] > 0
     assert not Path("memspace-failures").exists()
@@ -290,7 +290,7 @@ def test_cuda_without_a_gpu_exits_3_and_says_why():
 
 def test_the_listings_name_every_rule_and_backend():
     rules = answer("rules")[1]["rules"]
-    assert len(rules) == 33
+    assert len(rules) == 34
     assert all(Path(rule["example"]).is_file() for rule in rules)
     assert "expect distinct" in memspace("rules", "copy.fresh").stdout
     backends = {item["name"]: item for item in answer("backends", "--python", "/no")[1]["backends"]}
