@@ -56,6 +56,26 @@ void touch(State& s, const Sharded& array, bool writes) {
   for (const Sharded::Piece& piece : array.pieces) s.job.touch(piece.array, writes);
 }
 
+bool is_same_tile(const Piece& a, const Piece& b) {
+  return a.start == b.start && a.array.shape.dims == b.array.shape.dims;
+}
+
+Sharded operand(State& s, Name name) {
+  Sharded array = pieces_of(s, name);
+  touch(s, array, false);
+  return array;
+}
+
+Shape shape_of(State& s, Name name) {
+  const Sharded array = pieces_of(s, name);
+  return {array.type, array.dims};
+}
+
+void check_donor(State& s, Name name) {
+  const auto* array = s.find_as<Array>(name);
+  require(array == nullptr || !array->host, "a host array cannot be donated");
+}
+
 Sharded outline_pieces(const State& s, Type type, const Dims& dims, const Place& place) {
   check_shape({type, dims});
   if (s.sharding == nullptr) {

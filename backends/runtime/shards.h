@@ -5,9 +5,18 @@
 
 namespace memspace::runtime {
 
+using Piece = Sharded::Piece;
+
+bool is_same_tile(const Piece& a, const Piece& b);
+
 // Of any array. It holds their memory.
 Sharded pieces_of(State& s, Name name);
 void touch(State& s, const Sharded& array, bool writes);
+// Its pieces, which the op in hand reads.
+Sharded operand(State& s, Name name);
+// The type and the extents of an array, without a hold on it.
+Shape shape_of(State& s, Name name);
+void check_donor(State& s, Name name);
 // The pieces that the op in hand makes, with their spaces and extents but no memory yet. Without a
 // sharding there is one, at `place`.
 Sharded outline_pieces(const State& s, Type type, const Dims& dims, const Place& place);
@@ -22,13 +31,5 @@ void bring(State& s, const Sharded& source, const Dims& start, const Array& targ
 void describe_sharded(const State& s, const Sharded& array, Outcome& outcome);
 // Commits the job and binds the op's result.
 void deliver(State& s, Sharded&& made, Outcome& outcome);
-
-// The ops, for which State::is_sharded holds. In ops/shards.cpp.
-void alloc_sharded(State& s, const Shape& shape, Outcome& outcome);
-void put_sharded(State& s, const op::Put& op, Outcome& outcome);
-void slice_sharded(State& s, const op::Slice& op, Outcome& outcome);
-void update_sharded(State& s, const op::Update& op, Outcome& outcome);
-void compute_sharded(State& s, const op::Compute& op, Outcome& outcome);
-void read_sharded(State& s, const Sharded& array, const Dims& minor_to_major, Outcome& outcome);
 
 }  // namespace memspace::runtime

@@ -35,7 +35,6 @@ struct Choices {
 Array sharing(const Array& source, Shape shape, SpaceId space);
 
 void check_conversion(Type from, Type to);
-void check_computation(Type type, std::optional<Type> widen);
 
 // An array in pieces. One that is not sharded has one piece, and no sharding.
 struct Sharded {
@@ -80,7 +79,7 @@ struct State {
     return *bound;
   }
   Array& array(Name name) { return find<Array>(name, "an array"); }
-  // Whether the op in hand, which has these operands, is one for shards.h.
+  // Whether the op in hand, which has these operands, makes or takes a sharded array.
   bool is_sharded(std::initializer_list<Name> operands) {
     return sharding != nullptr || std::ranges::any_of(operands, [&](Name name) {
              return find_as<Sharded>(name) != nullptr;

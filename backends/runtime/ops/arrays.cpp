@@ -1,5 +1,5 @@
 // host, alloc, wrap and free, which make and drop names and move no data between arrays.
-#include "backends/runtime/shards.h"
+#include "backends/runtime/making.h"
 #include "backends/runtime/state.h"
 
 namespace memspace::runtime {
@@ -40,6 +40,12 @@ void run(State& s, const op::Host& op, Outcome& outcome) {
   }
   result.lease->reports = s.result;
   s.deliver(std::move(result), outcome);
+}
+
+static void alloc_sharded(State& s, const Shape& shape, Outcome& outcome) {
+  Making result{s, outline_pieces(s, shape.type, shape.dims, {}), shape.layout};
+  result.allocate();
+  result.finish(outcome);
 }
 
 void run(State& s, const op::Alloc& op, Outcome& outcome) {

@@ -4,6 +4,18 @@
 
 namespace memspace::runtime {
 
+static void read_sharded(State& s, const Sharded& array, const Dims& minor_to_major,
+                         Outcome& outcome) {
+  const Array whole = s.job.temporary({array.type, array.dims, {.minor_to_major = minor_to_major}},
+                                      s.topology.host_space());
+  bring(s, array, Dims(array.dims.size(), 0), whole);
+  s.job.commit();
+  outcome.bytes = s.job.read_span(whole);
+  for (const Piece& piece : array.pieces)
+    outcome.shards.push_back(
+        {.device = piece.device, .bytes = s.job.read_elements(piece.array, {})});
+}
+
 void run(State& s, const op::Read& op, Outcome& outcome) {
   if (const auto* array = s.find_as<Sharded>(op.source))
     return read_sharded(s, *array, op.minor_to_major, outcome);

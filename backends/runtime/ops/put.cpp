@@ -1,5 +1,5 @@
 // put, export and import, which copy, share or hand over a whole array.
-#include "backends/runtime/shards.h"
+#include "backends/runtime/making.h"
 #include "backends/runtime/state.h"
 
 namespace memspace::runtime {
@@ -39,6 +39,27 @@ static Array place(State& s, const Array& source, SpaceId space, Mode mode,
     s.job.clone(source, result);
   }
   return result;
+}
+
+static void put_sharded(State& s, const op::Put& op, Outcome& outcome) {
+  const Shape from = shape_of(s, op.source);
+  const Type type = op.convert.value_or(from.type);
+  check_conversion(from.type, type);
+  Making result{s, outline_pieces(s, type, from.dims, op.place), op.layout};
+  if (op.mode == Mode::donate) {
+    check_donor(s, op.source);
+    result.take_over(op.source);
+  }
+  Sharded source = operand(s, op.source);
+  if (op.mode == Mode::alias || (op.mode == Mode::may_alias && s.choices.shares))
+    require(result.share(source) || op.mode != Mode::alias, "a shard cannot share the source");
+  const std::vector<Piece*> blank = result.allocate();
+  if (Array& first = source.pieces.front().array;
+      !blank.empty() && s.reads_host_now(first, op.host_until)) {
+    first = s.job.snapshot({first}, from.dims);
+  }
+  for (const Piece* piece : blank) bring(s, source, piece->start, piece->array);
+  result.finish(outcome);
 }
 
 void run(State& s, const op::Put& op, Outcome& outcome) {
