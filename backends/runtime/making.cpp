@@ -9,18 +9,18 @@ namespace memspace::runtime {
 
 Making::Making(State& s, Sharded outline, const std::optional<Layout>& layout)
     : s_{s}, made_{std::move(outline)}, layout_open_{!layout} {
-  for (Piece& piece : made_.pieces) {
+  for (Sharded::Piece& piece : made_.pieces) {
     Array& array = piece.array;
     if (layout) array.shape = s.asked_shape(made_.type, array.shape.dims, *layout, array.space);
   }
 }
 
-std::vector<Piece*> Making::take_over(Name donor) {
-  std::vector<Piece*> taken;
+std::vector<Sharded::Piece*> Making::take_over(Name donor) {
+  std::vector<Sharded::Piece*> taken;
   const auto* sharded = s_.find_as<Sharded>(donor);
   if (sharded == nullptr || sharded->type != made_.type) return taken;
-  for (Piece& piece : made_.pieces) {
-    for (const Piece& old : sharded->pieces) {
+  for (Sharded::Piece& piece : made_.pieces) {
+    for (const Sharded::Piece& old : sharded->pieces) {
       const Shape& shape = layout_open_ ? old.array.shape : piece.array.shape;
       if (!is_same_tile(old, piece) || is_empty(shape.dims) ||
           !s_.can_take_over(old.array, shape, piece.array.space)) {
@@ -36,20 +36,21 @@ std::vector<Piece*> Making::take_over(Name donor) {
 
 bool Making::share(const Sharded& source) {
   bool all = true;
-  for (Piece& piece : made_.pieces) {
+  for (Sharded::Piece& piece : made_.pieces) {
     all &= is_empty(piece.array.shape.dims) ||
-           std::ranges::any_of(source.pieces, [&](const Piece& old) { return view(old, piece); });
+           std::ranges::any_of(source.pieces,
+                               [&](const Sharded::Piece& old) { return view(old, piece); });
   }
   return all;
 }
 
-std::vector<Piece*> Making::allocate() {
-  std::vector<Piece*> blank;
+std::vector<Sharded::Piece*> Making::allocate() {
+  std::vector<Sharded::Piece*> blank;
   for (std::size_t i = 0; i < made_.pieces.size(); ++i) {
     Array& array = made_.pieces[i].array;
     if (array.lease) continue;
     const auto replicas = std::span{made_.pieces}.subspan(i - i % made_.replicas, made_.replicas);
-    const auto twin = std::ranges::find_if(replicas, [&](const Piece& other) {
+    const auto twin = std::ranges::find_if(replicas, [&](const Sharded::Piece& other) {
       return other.array.lease && other.array.space == array.space;
     });
     if (twin != replicas.end() && s_.choices.shares) {
@@ -73,7 +74,7 @@ void Making::finish(Outcome& outcome) {
   deliver(s_, std::move(made_), outcome);
 }
 
-bool Making::view(const Piece& old, Piece& piece) const {
+bool Making::view(const Sharded::Piece& old, Sharded::Piece& piece) const {
   const Shape& from = old.array.shape;
   const Dims& size = piece.array.shape.dims;
   if (from.type != made_.type || !old.array.bytes_are_values() ||

@@ -12,18 +12,18 @@ class Making {
   Making(State& s, Sharded outline, const std::optional<Layout>& layout);
 
   // Before anything else holds the donor. Returns the pieces that have taken over one of its own.
-  std::vector<Piece*> take_over(Name donor);
+  std::vector<Sharded::Piece*> take_over(Name donor);
 
   // Lets each piece that can be one be a view of the source. Returns whether all can.
   bool share(const Sharded& source);
 
   // Gives the other pieces memory. Returns those that the caller has to write.
-  std::vector<Piece*> allocate();
+  std::vector<Sharded::Piece*> allocate();
 
   void finish(Outcome& outcome);
 
  private:
-  bool view(const Piece& old, Piece& piece) const;
+  bool view(const Sharded::Piece& old, Sharded::Piece& piece) const;
 
   State& s_;
   Sharded made_;

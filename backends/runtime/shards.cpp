@@ -56,7 +56,7 @@ void touch(State& s, const Sharded& array, bool writes) {
   for (const Sharded::Piece& piece : array.pieces) s.job.touch(piece.array, writes);
 }
 
-bool is_same_tile(const Piece& a, const Piece& b) {
+bool is_same_tile(const Sharded::Piece& a, const Sharded::Piece& b) {
   return a.start == b.start && a.array.shape.dims == b.array.shape.dims;
 }
 

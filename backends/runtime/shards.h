@@ -5,9 +5,7 @@
 
 namespace memspace::runtime {
 
-using Piece = Sharded::Piece;
-
-bool is_same_tile(const Piece& a, const Piece& b);
+bool is_same_tile(const Sharded::Piece& a, const Sharded::Piece& b);
 
 // Of any array. It holds their memory.
 Sharded pieces_of(State& s, Name name);

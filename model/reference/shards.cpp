@@ -79,7 +79,7 @@ std::pair<Region, std::vector<std::int64_t>> overlap_of(const Region& region, co
   } while (next_index(index, both->size));
   for (std::size_t axis = 0; axis < zeros.size(); ++axis)
     both->start[axis] -= shard.window.start[axis];
-  return {{shard.buffer, both}, std::move(places)};
+  return {Region{shard.buffer, both}, std::move(places)};
 }
 
 bool has_other_holders(const Entry& array, const Entry& shard, const Ledger& ledger) {

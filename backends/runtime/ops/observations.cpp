@@ -11,7 +11,7 @@ static void read_sharded(State& s, const Sharded& array, const Dims& minor_to_ma
   bring(s, array, Dims(array.dims.size(), 0), whole);
   s.job.commit();
   outcome.bytes = s.job.read_span(whole);
-  for (const Piece& piece : array.pieces)
+  for (const Sharded::Piece& piece : array.pieces)
     outcome.shards.push_back(
         {.device = piece.device, .bytes = s.job.read_elements(piece.array, {})});
 }

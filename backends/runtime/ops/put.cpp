@@ -53,12 +53,12 @@ static void put_sharded(State& s, const op::Put& op, Outcome& outcome) {
   Sharded source = operand(s, op.source);
   if (op.mode == Mode::alias || (op.mode == Mode::may_alias && s.choices.shares))
     require(result.share(source) || op.mode != Mode::alias, "a shard cannot share the source");
-  const std::vector<Piece*> blank = result.allocate();
+  const std::vector<Sharded::Piece*> blank = result.allocate();
   if (Array& first = source.pieces.front().array;
       !blank.empty() && s.reads_host_now(first, op.host_until)) {
     first = s.job.snapshot({first}, from.dims);
   }
-  for (const Piece* piece : blank) bring(s, source, piece->start, piece->array);
+  for (const Sharded::Piece* piece : blank) bring(s, source, piece->start, piece->array);
   result.finish(outcome);
 }
 

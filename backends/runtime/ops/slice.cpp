@@ -35,7 +35,7 @@ static void slice_sharded(State& s, const op::Slice& op, Outcome& outcome) {
   const Dims start = clamped_start(source.dims, op.window.start, op.window.size);
   Making result{s, outline_pieces(s, source.type, op.window.size, place_of(s, op.place, op.source)),
                 op.layout};
-  for (const Piece* piece : result.allocate())
+  for (const Sharded::Piece* piece : result.allocate())
     bring(s, source, moved(piece->start, start, 1), piece->array);
   result.finish(outcome);
 }
@@ -65,18 +65,19 @@ static void update_sharded(State& s, const op::Update& op, Outcome& outcome) {
   const Dims start = clamped_start(shape.dims, op.start, patch.dims);
   Making result{s, outline_pieces(s, shape.type, shape.dims, place_of(s, op.place, op.base)),
                 op.layout};
-  std::vector<Piece*> patched;
+  std::vector<Sharded::Piece*> patched;
   if (op.donate) {
     check_donor(s, op.base);
     patched = result.take_over(op.base);
   }
   // All of the base is read before any of it is patched in place.
   const Sharded base = operand(s, op.base);
-  for (Piece* piece : result.allocate()) {
+  for (Sharded::Piece* piece : result.allocate()) {
     bring(s, base, piece->start, piece->array);
     patched.push_back(piece);
   }
-  for (const Piece* piece : patched) bring(s, patch, moved(piece->start, start, -1), piece->array);
+  for (const Sharded::Piece* piece : patched)
+    bring(s, patch, moved(piece->start, start, -1), piece->array);
   result.finish(outcome);
   if (op.donate) s.names.erase(op.base);
 }
@@ -114,16 +115,17 @@ static void compute_sharded(State& s, const op::Compute& op, Outcome& outcome) {
   require(s.sharding == nullptr || s.sharding->kind == SpaceKind::device,
           "compute leaves its shards in the kind of space `device`");
   Making result{s, outline_pieces(s, op.widen.value_or(source.type), source.dims, op.device), {}};
-  for (const Piece& piece : source.pieces) {
+  for (const Sharded::Piece& piece : source.pieces) {
     require(s.sharding != nullptr || s.topology.addresses(op.device, piece.array.space),
             "the device does not address the source's space");
   }
-  for (const Piece* piece : result.allocate()) {
+  for (const Sharded::Piece* piece : result.allocate()) {
     const Array& target = piece->array;
     const auto tile = std::ranges::find_if(
-        source.pieces, [&](const Piece& old) { return is_same_tile(old, *piece); });
+        source.pieces, [&](const Sharded::Piece& old) { return is_same_tile(old, *piece); });
     if (tile != source.pieces.end()) {
-      const Piece& near = nearest_replica(s, source, tile - source.pieces.begin(), target.space);
+      const Sharded::Piece& near =
+          nearest_replica(s, source, tile - source.pieces.begin(), target.space);
       s.job.compute(near.array, target, piece->device);
       continue;
     }

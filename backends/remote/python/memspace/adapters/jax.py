@@ -365,7 +365,8 @@ class Jax(Adapter):
         if self.tracing:
             return None
         self.will_compile(x.type, x.dims, x.sharding, sharding)
-        return self.put_via_device_put(x, space, sharding and named(sharding), mode, None, convert)
+        target = named(sharding) if sharding else None
+        return self.put_via_device_put(x, space, target, mode, None, convert)
 
     def put_sharded_via_jit(
         self, x: Array, space: str, sharding: Sharding | None, mode: str

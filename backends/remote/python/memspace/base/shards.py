@@ -30,7 +30,7 @@ def shard_of(session: "Session", x: Array, device: str) -> Array:
 
 def described(session: "Session", x: Array) -> list[Json]:
     """As in the protocol. The array learns its shards' addresses."""
-    reports = []
+    reports: list[Json] = []
     for device, start in holders(session, x).items():
         report = {"device": device} | ({} if start is None else {"start": list(map(int, start))})
         seen = session.describe(shard_of(session, x, device))
