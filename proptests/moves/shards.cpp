@@ -29,7 +29,8 @@ std::vector<DeviceId> draw_holders(ProgramBuilder& b, const Sharding* like) {
   if (devices.size() > 1 && b.chance(Feature::other_devices, fewer_devices)) {
     const std::size_t kept =
         b.profile.few_meshes ? devices.size() / 2 : 1 + b.dice.below(devices.size() - 1);
-    if (b.coin()) std::ranges::rotate(devices, devices.end() - static_cast<int>(kept));
+    if (b.coin())
+      std::rotate(devices.begin(), devices.end() - static_cast<int>(kept), devices.end());
     devices.resize(kept);
   }
   return devices;
@@ -142,7 +143,7 @@ void invalidate_assemble(ProgramBuilder& b, Op& op) {
   if (shape.rank() > 0 && b.coin()) {
     ++shape.dims[b.dice.below(shape.rank())];
   } else if (b.coin()) {
-    std::ranges::rotate(buffers, buffers.begin() + 1);
+    std::rotate(buffers.begin(), buffers.begin() + 1, buffers.end());
   } else {
     buffers.pop_back();
   }
