@@ -62,3 +62,11 @@ known:
     message: expected new storage
     via: device_put
     reason: A forced copy to another sharding shares the shards that stay on their devices
+  - cause: shard.values put from=buffer sharded
+    message: Memory kind mismatch
+    reason: A replicated array cannot be put in the host memory of one of its devices
+  # A host array with strides in bytes is never to be shared, so its upload is forced in any mode.
+  - cause: alias.honest put mode=may-alias from=host
+    message: expected new storage
+    via: device_put
+    reason: A forced upload aliases an aligned NumPy array

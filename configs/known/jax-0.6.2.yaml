@@ -34,3 +34,8 @@ known:
     message: expected new storage
     via: device_put
     reason: A forced copy to another sharding shares the shards that stay on their devices
+  # A host array with strides in bytes is never to be shared, so its upload is forced in any mode.
+  - cause: alias.honest put mode=may-alias from=host
+    message: expected new storage
+    via: device_put
+    reason: A forced upload aliases an aligned NumPy array

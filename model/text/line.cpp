@@ -7,13 +7,14 @@
 #include <cctype>
 #include <utility>
 
+#include "model/layout/cursor.h"
 #include "model/text/text.h"
 #include "topology/support/arithmetic.h"
 
 namespace memspace::text {
 namespace {
 
-bool is_figure(char c) { return '0' <= c && c <= '9'; }
+using layout::is_digit;
 
 // Blanks part tokens, except inside brackets and next to `=` or `,`.
 std::vector<std::string> tokens_of(std::string_view text) {
@@ -30,7 +31,7 @@ std::vector<std::string> tokens_of(std::string_view text) {
     const bool joined = !tokens.empty() && (glues(c) || c == '{' || glues(tokens.back().back()));
     if (gap && !joined) tokens.emplace_back();
     // Two numbers with no comma between them must not become one.
-    if (std::exchange(blank, false) && !gap && is_figure(c) && is_figure(tokens.back().back()))
+    if (std::exchange(blank, false) && !gap && is_digit(c) && is_digit(tokens.back().back()))
       tokens.back() += ' ';
     tokens.back() += c;
     gap = false;

@@ -22,6 +22,8 @@ constexpr double row_major_host = 0.4, strided_host = 0.6, dense_strides = 1. / 
                  reversed_stride = 1. / 3;
 // The stride of an axis of length 1 means nothing, and code that tests for density forgets that.
 constexpr double odd_unit_stride = 0.7;
+// Each shard has to work out its own part of a window that has been moved.
+constexpr double clamped_across_shards = 0.5;
 constexpr double whole_axis = 0.4, empty_window = 1. / 6, clamped_start = 1. / 6,
                  at_an_end = 1. / 3, stepped = 0.4, backward_step = 0.25;
 // A huge array is there for the offsets that outgrow 32 bits.
@@ -234,7 +236,8 @@ Window draw_window(Dice& dice, const Profile& profile, const Dims& dims, const D
   for (std::size_t axis = 0; axis < std::min(size.size(), dims.size()); ++axis) {
     const std::int64_t last = std::max<std::int64_t>(dims[axis] - size[axis], 0);
     window.start[axis] = draw_position(dice, last);
-    if (profile.uses(Feature::clamp) && dice.chance(clamped_start)) {
+    if (profile.uses(Feature::clamp) &&
+        dice.chance(profile.mesh.empty() ? clamped_start : clamped_across_shards)) {
       window.start[axis] =
           dice.any_of<std::int64_t>({-1, last + 1, last + 1, dims[axis], -dims[axis], -1, 1L << 31,
                                      1L << 32, 1 - (1L << 32), INT64_MAX, -INT64_MAX});

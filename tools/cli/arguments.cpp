@@ -55,6 +55,11 @@ std::string launched_shard() {
 
 }  // namespace
 
+std::uint64_t within(const char* flag, std::uint64_t value, std::uint64_t most) {
+  if (value >= 1 && value <= most) return value;
+  throw InputError{fmt::format("{} cannot be {}; give a number from 1 to {}", flag, value, most)};
+}
+
 double positive_seconds(const std::string& flag, const std::string& text) {
   try {
     const bool bare = text.find_first_not_of("0123456789.") == std::string::npos;

@@ -94,10 +94,7 @@ void BackendFlags::check_topology(const std::string& topology) const {
 
 // Another process finds the number in its environment, and our own backends get a topology.
 void BackendFlags::ask_for_devices(Campaign& campaign) const {
-  if (*devices < 1 || *devices > Sharding::max_devices) {
-    throw InputError{fmt::format("--devices cannot be {}; give a number from 1 to {}", *devices,
-                                 Sharding::max_devices)};
-  }
+  within("--devices", *devices, Sharding::max_devices);
   const auto takes_topology = [&](const std::string& name) {
     return find_backend(name, options).takes_topology;
   };

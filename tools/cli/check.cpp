@@ -47,11 +47,6 @@ struct CheckArguments {
   }
 };
 
-std::uint64_t within(const char* flag, std::uint64_t value, std::uint64_t most) {
-  if (value >= 1 && value <= most) return value;
-  throw InputError{fmt::format("{} cannot be {}; give a number from 1 to {}", flag, value, most)};
-}
-
 unsigned usable_cores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;

@@ -6,17 +6,15 @@
 #include <algorithm>
 
 #include "model/layout/sharding.h"
+#include "tools/cli/arguments.h"
 
 namespace memspace::cli {
 namespace {
 
 Sharding sharding_given(const std::string& text, const Shape& shape,
                         const ShardingArguments& arguments) {
-  const std::uint64_t count = arguments.devices.value_or(0);
-  if (arguments.devices && (count == 0 || count > Sharding::max_devices)) {
-    throw InputError{fmt::format("--devices cannot be {}; give a number from 1 to {}", count,
-                                 Sharding::max_devices)};
-  }
+  const std::uint64_t count =
+      arguments.devices ? within("--devices", *arguments.devices, Sharding::max_devices) : 0;
   layout::Numbering numbering{count};
   if (arguments.devices) numbering.devices.resize(count);
   Sharding sharding = layout::parse_sharding(text, shape.rank(), numbering);
