@@ -71,8 +71,10 @@ std::vector<Sharded::Piece*> Making::allocate() {
 
 void Making::finish(Outcome& outcome) {
   for (const auto& [original, clone] : clones_) s_.job.clone(*original, *clone);
-  deliver(s_, std::move(made_), outcome);
+  finish_blank(outcome);
 }
+
+void Making::finish_blank(Outcome& outcome) { deliver(s_, std::move(made_), outcome); }
 
 bool Making::view(const Sharded::Piece& old, Sharded::Piece& piece) const {
   const Shape& from = old.array.shape;

@@ -21,6 +21,8 @@ class Making {
   std::vector<Sharded::Piece*> allocate();
 
   void finish(Outcome& outcome);
+  // For pieces that hold no values yet, which their replicas need no copy of.
+  void finish_blank(Outcome& outcome);
 
  private:
   bool view(const Sharded::Piece& old, Sharded::Piece& piece) const;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "model/layout/sharding.h"
+#include "model/reference/traits.h"
 #include "proptests/moves/parts.h"
 #include "topology/support/lists.h"
 
@@ -121,6 +122,7 @@ std::vector<Name> buffers_for(ProgramBuilder& b, const Shape& shape, const Shard
 }
 
 void add_assemble(ProgramBuilder& b) {
+  if (b.profile.mesh.empty()) return;
   const Entry* old = b.chance(from_its_own_shards) ? some_sharded_array(b) : nullptr;
   const Shape shape = old != nullptr
                           ? old->shape
@@ -164,6 +166,9 @@ Op distributed(ProgramBuilder& b, Op op) {
       source != nullptr && source->shards ? source->shards->sharding.get() : nullptr;
   Shape shape = source != nullptr ? source->shape : Shape{};
   for_each_field(op, [&](const Field& field, auto value) { outline(shape, field, value); });
+  // A buffer that is sized to fill one space would be far too large in each of the others.
+  if (like == nullptr && !(size_fits(shape) && byte_size(shape) <= reference::huge_bytes))
+    return op;
   if (b.chance(like != nullptr ? still_sharded : newly_sharded)) {
     op.sharding =
         draw_sharding(b, shape.dims, like, spec_of(op.kind()).action != reference::Action::compute);

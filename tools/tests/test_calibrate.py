@@ -245,6 +245,8 @@ def test_what_no_figure_explains_is_listed(bench):
         lambda text: text + text,
         lambda text: text.replace("\n", "\r\n").replace("  ", "\u00a0 "),
         lambda text: "".join(f"> {line}\n" for line in text.splitlines()),
+        lambda text: "".join(f"0: {line}\n" for line in text.splitlines()),
+        lambda text: "".join(f"[2025-01-02 10:11:12] {line}\n" for line in text.splitlines()),
         lambda text: re.sub(r"Running .*\n", "", text),
         lambda text: text[: text.index("25.70") + 3],
         lambda text: text.replace("25.00", "  N/A"),
@@ -295,6 +297,15 @@ def test_directions_and_pageable_memory_get_their_own_rates(bench):
         )
     )
     assert {ends: bench.rate(*ends) for ends in rates} == near(rates, 0.01)
+
+
+@pytest.mark.parametrize("down", [22, 23.9, 24.5, 25, 25.9, 26.1, 26.2, 26.5, 27.4])
+def test_a_links_rate_is_not_put_on_host_memory(down, bench):
+    run = bandwidth_test("Host to Device", "PINNED", 25)
+    run += bandwidth_test("Device to Host", "PINNED", down)
+    bench.load(bench.paste("".join(f" Device {i}: NVIDIA L40\n{run}" for i in range(4))))
+    assert bench.rates(uploads(4)) == near([25] * 4)
+    assert bench.rates(downloads(4)) == near([down] * 4)
 
 
 def test_pairs_with_and_without_peer_access_each_get_their_rate(bench):
@@ -378,6 +389,8 @@ def test_an_idle_link_is_warned_of_until_its_speed_is_given(source, bench):
         ("NVIDIA GeForce RTX 5090", 32),
         ("NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition", 96),
         ("NVIDIA GH200 480GB", 96),
+        ("NVIDIA GeForce RTX 4070 Ti SUPER", 16),
+        ("NVIDIA RTX 4000 Ada Generation", 20),
         ("AMD Instinct MI300X", 192),
         ("NVIDIA GeForce RTX 4090 Laptop GPU", None),
     ],

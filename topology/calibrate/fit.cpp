@@ -18,9 +18,10 @@ namespace {
 // These are differences of logarithms, and so nearly fractions.
 constexpr double slope_step = 0.005;
 constexpr double harmless = 0.02;  // how much further off a prediction may get by a simpler model
-constexpr double outlying = 0.25;  // beyond this an error counts by its size, not its square
-constexpr double no_prediction = 10;  // the error where there is none
-constexpr double priority = 8;        // the weight of a figure that is to come out as measured
+constexpr double half_lopsided = 0.03;  // what one rate for both directions of a link may be off by
+constexpr double outlying = 0.25;       // beyond this an error counts by its size, not its square
+constexpr double no_prediction = 10;    // the error where there is none
+constexpr double priority = 8;          // the weight of a figure that is to come out as measured
 
 using Experiments = std::vector<const Experiment*>;
 
@@ -40,6 +41,7 @@ class Fitter {
   Fit fit() && {
     settle_by_lone_transfers();
     fit_the_rest();
+    drop_rates_that_mimic_a_link();
     drop_what_explains_nothing();
     Fit fit;
     for (Unknown& unknown : unknowns_) {
@@ -109,9 +111,10 @@ class Fitter {
     return changed;
   }
 
-  static bool worse(const std::vector<double>& after, const std::vector<double>& before) {
-    return !std::ranges::equal(after, before, [](double now, double then) {
-      return std::abs(now) < std::abs(then) + harmless;
+  static bool worse(const std::vector<double>& after, const std::vector<double>& before,
+                    double by = harmless) {
+    return !std::ranges::equal(after, before, [by](double now, double then) {
+      return std::abs(now) < std::abs(then) + by;
     });
   }
 
@@ -161,6 +164,17 @@ class Fitter {
     if (worse(errors_if(unknown, std::nullopt, all_), fitted)) return false;
     // A figure that the topology had right is still a measured one.
     return !unknown.settled || !worse(errors_if(unknown, unknown.value * 2, all_), fitted);
+  }
+
+  // A memory's two rates can stand in for a link's, but would then slow the memory's other links
+  // too. They go together, since one that is left alone counts for both directions.
+  void drop_rates_that_mimic_a_link() {
+    const std::vector<double> fitted = errors(all_);
+    const std::vector<Unknown> before = unknowns_;
+    for (Unknown& unknown : unknowns_) {
+      if (unknown.key() <= FigureKey::read_bandwidth && unknown.load.own == 0) unknown.used = false;
+    }
+    if (worse(errors(all_), fitted, half_lopsided)) unknowns_ = before;
   }
 
   void drop_what_explains_nothing() {

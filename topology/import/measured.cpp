@@ -52,6 +52,13 @@ void add_peer_links(const Readings& readings, const std::map<GpuPair, double>& r
     for (const auto& [pair, rate] : rates)
       machine.fast_links.push_back({.gpu = pair.first, .other = pair.second, .bandwidth = start});
   }
+  if (std::ranges::none_of(readings.measurements, [](const Measurement& one) {
+        return one.lone() && !one.peers_off && one.timed.front().between_gpus();
+      })) {
+    machine.notes.emplace_back(
+        "no copy between GPUs ran alone, so one may be faster than this says; add a test of one "
+        "pair at a time");
+  }
   machine.notes.emplace_back(
       "the links between GPUs are inferred from their rates, and are apart from those to the host; "
       "if both are PCIe, use topo calibrate on a topology that says so");

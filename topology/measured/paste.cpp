@@ -5,6 +5,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include <algorithm>
+#include <regex>
 #include <span>
 #include <sstream>
 
@@ -27,6 +28,17 @@ std::vector<std::string> pasted_words(std::string line) {
   if (line.find_first_not_of(" \t\r-:") == std::string::npos) return {};
   std::istringstream stream{line};
   return {std::istream_iterator<std::string>{stream}, {}};
+}
+
+// What a logger or `srun --label` puts first: the time, or the number of the task.
+std::size_t prefix_length(const std::string& line) {
+  static const std::regex prefix{
+      R"(\[?\d{4}-\d\d-\d\d[T ][\d:.,+]+Z?\]?|\[[\d:. ]+\]| *\d+:(?!\S))"};
+  constexpr std::size_t longest = 48;
+  const std::string start = line.substr(0, longest);
+  std::smatch found;
+  std::regex_search(start, found, prefix, std::regex_constants::match_continuous);
+  return found.empty() ? 0 : found.length();
 }
 
 // 3, or GPU3.
@@ -74,7 +86,8 @@ Paste::Paste(const std::string& text, std::string origin, Readings& readings)
   std::istringstream stream{text};
   int number = 0;
   for (std::string line; std::getline(stream, line);) {
-    PastedLine pasted{.number = ++number, .words = pasted_words(line.substr(0, longest_line))};
+    PastedLine pasted{.number = ++number,
+                      .words = pasted_words(line.substr(prefix_length(line), longest_line))};
     pasted.text = lower_case(pasted.words_from(0));
     if (!pasted.words.empty()) lines_.push_back(std::move(pasted));
   }

@@ -45,7 +45,7 @@ void run(State& s, const op::Host& op, Outcome& outcome) {
 static void alloc_sharded(State& s, const Shape& shape, Outcome& outcome) {
   Making result{s, outline_pieces(s, shape.type, shape.dims, {}), shape.layout};
   result.allocate();
-  result.finish(outcome);
+  result.finish_blank(outcome);
 }
 
 void run(State& s, const op::Alloc& op, Outcome& outcome) {
