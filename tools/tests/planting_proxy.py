@@ -201,6 +201,12 @@ def shares_when_forced(step):
     return None if "refused" in reply else reply
 
 
+def garbles_in_a_group(step):
+    if step.op in ("compiled", "end"):
+        state["in_group"] = step.op == "compiled"
+    step.garbles_output = state.get("in_group", False) and step.op in (*TRANSFERS, "compute", "fill")
+
+
 def is_op(*ops):
     return lambda step: step.op in ops
 
@@ -242,7 +248,7 @@ FAULTS = {
     "limits.size": refuses(is_tiny),
     "copy.convert": garbles(lambda step: "convert" in step.request),
     "access.readonly": accepts(is_op("copy", "fill")),
-    "compile.same": refuses(is_op("end")),
+    "compile.same": garbles_in_a_group,
     "shard.values": garbles(lambda step: "sharding" in step.request),
 }
 # A host array may be what a buffer shares, so these two also act when one is freed.
@@ -266,6 +272,7 @@ def serve(rule):
         if step.op in ("hello", "reset"):
             arrays.clear()
             phantoms.clear()
+            state.clear()
             reply = step.forward()
             if "topology" in reply:
                 spaces.update(contexts_by_space(reply["topology"]))
@@ -283,6 +290,7 @@ if __name__ == "__main__":
     arrays = {}
     phantoms = set()  # results that the backend never made
     spaces = {}
+    state = {}  # what a fault remembers during a case
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(sys.argv[2:], **pipes) as backend:
         serve(sys.argv[1])
