@@ -204,7 +204,7 @@ def shares_when_forced(step):
 def garbles_in_a_group(step):
     if step.op in ("compiled", "end"):
         state["in_group"] = step.op == "compiled"
-    step.garbles_output = state.get("in_group", False) and step.op in (*TRANSFERS, "compute", "fill")
+    step.garbles_output = bool(state.get("in_group")) and step.op in (*TRANSFERS, "compute", "fill")
 
 
 def is_op(*ops):
