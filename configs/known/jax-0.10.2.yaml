@@ -86,3 +86,6 @@ known:
     message: expected new storage
     via: device_put
     reason: A forced upload aliases an aligned NumPy array
+  - cause: copy.anywhere slice from=buffer
+    message: memory_space
+    reason: An array that is copied from host memory to its own device is still typed as there
