@@ -8,10 +8,10 @@
 namespace memspace {
 namespace {
 
-static_assert(index_of(Feature::other_kinds) + 1 == feature_count);
+static_assert(index_of(Feature::until_sync) + 1 == feature_count);
 
 // From level 0. A level that has been released never changes, so a new word needs a new row.
-constexpr std::array vocabularies{Vocabulary{}, Vocabulary{22, 58, 32}, Vocabulary{28, 85, 32}};
+constexpr std::array vocabularies{Vocabulary{}, Vocabulary{22, 58, 32}, Vocabulary{28, 86, 32}};
 static_assert(vocabularies.back() == Vocabulary{op_kind_count, feature_count, type_count});
 
 // clang-format off
@@ -29,7 +29,7 @@ constexpr std::array<std::string_view, feature_count> feature_names{
     "gather", "negative-positions", "repeated-positions", "position-types", "foreign-positions",
     "lazy-conj", "lazy-neg", "complex-part", "other-holders", "grouped", "aliased-inputs",
     "refuse-readonly", "refuse-position", "convert-wraps", "convert-rounds", "detaches",
-    "sharded", "uneven-shards", "other-devices", "other-kinds"};
+    "sharded", "uneven-shards", "other-devices", "other-kinds", "until-sync"};
 // clang-format on
 static_assert(!feature_names.back().empty());
 

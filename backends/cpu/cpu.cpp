@@ -66,6 +66,8 @@ class CpuDriver final : public Driver {
   }
 
   void busy(Stream stream, double) override { scheduler_.stall(id_of(stream)); }
+  // In virtual time, every stall lasts until something needs what follows it.
+  bool has_gates() const override { return true; }
 
   Stream create_stream(DeviceId device) override {
     const std::size_t id = index_of(scheduler_.create_stream());

@@ -46,4 +46,11 @@ void Driver::withdraw(Capabilities&) const {}
 Remarks Driver::remarks() const { return {}; }
 void Driver::reset(std::uint64_t) {}
 
+bool Driver::has_gates() const { return false; }
+Gate Driver::close_gate(Stream stream, double seconds) {
+  busy(stream, seconds);
+  return {};
+}
+void Driver::open_gate(Gate) {}
+
 }  // namespace memspace

@@ -101,7 +101,7 @@ void Job::touch(const Array& array, bool writes) {
   if (queue_ != nullptr) accesses_.push_back({array.lease, writes});
 }
 
-void Job::busy(double seconds) { steps_.emplace_back(step::Busy{seconds}); }
+void Job::busy(step::Busy stall) { steps_.emplace_back(stall); }
 
 Array Job::snapshot(const Part& source, const Dims& size) {
   const Shape& shape = source.array.shape;

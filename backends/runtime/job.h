@@ -57,7 +57,7 @@ class Job {
   void clone(const Array& source, const Array& target);
   void fill(const Value& value, const Part& target, const Dims& size);
   void compute(const Array& source, const Array& target, DeviceId device);
-  void busy(double seconds);
+  void busy(step::Busy stall);
   // It lives for as long as the op does.
   Array temporary(Shape shape, SpaceId space);
 

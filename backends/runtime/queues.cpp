@@ -45,8 +45,8 @@ Stream Queues::stream_of(Queue& queue, DeviceId device, bool on_side) {
 }
 
 void Queues::order(Stream earlier, Stream later) {
-  const Event event = driver_.record(earlier);
-  driver_.wait(later, event);
+  const Event event = gates_.record(earlier);
+  gates_.wait(later, event);
   driver_.destroy_event(event);
 }
 
@@ -66,7 +66,7 @@ Stream Queues::issue(Queue& queue, DeviceId first, const std::vector<Step>& step
     } else if (const auto* move = std::get_if<step::Move>(&step)) {
       driver_.transfer(move->on_side ? stream_of(queue, device, true) : stream, move->transfer);
     } else if (const auto* busy = std::get_if<step::Busy>(&step)) {
-      driver_.busy(stream, busy->seconds);
+      busy->until_sync ? gates_.close(stream, busy->seconds) : driver_.busy(stream, busy->seconds);
     } else if (std::holds_alternative<step::Fork>(step)) {
       order(stream, stream_of(queue, device, true));
     } else {
@@ -78,7 +78,7 @@ Stream Queues::issue(Queue& queue, DeviceId first, const std::vector<Step>& step
 }
 
 void Queues::enqueue(Queue& queue, const std::vector<Step>& steps, Accesses&& accesses) {
-  const Event done = driver_.record(issue(queue, queue.device, steps, true));
+  const Event done = gates_.record(issue(queue, queue.device, steps, true));
   for_each_list(accesses, [&](Block& block, bool writers) {
     auto users = find_users(block, queue, writers);
     if (users == block.users.end()) users = block.users.insert(users, {&queue, writers});
@@ -94,11 +94,9 @@ void Queues::run_now(const std::vector<Step>& steps) {
   finish(issue(immediate_, immediate_.device, steps, false));
 }
 
-Event Queues::record(Queue& queue) { return driver_.record(stream_of(queue, queue.device)); }
+Event Queues::record(Queue& queue) { return gates_.record(stream_of(queue, queue.device)); }
 
-void Queues::wait(Queue& queue, Event event) {
-  driver_.wait(stream_of(queue, queue.device), event);
-}
+void Queues::wait(Queue& queue, Event event) { gates_.wait(stream_of(queue, queue.device), event); }
 
 void Queues::follow(Queue& queue, const Block& block, bool writes_only) {
   for (const Queue& other : queues_) {
@@ -108,8 +106,8 @@ void Queues::follow(Queue& queue, const Block& block, bool writes_only) {
 }
 
 void Queues::finish(Stream stream) {
-  const Event event = driver_.record(stream);
-  driver_.finish(event);
+  const Event event = gates_.record(stream);
+  gates_.finish(event);
   driver_.destroy_event(event);
 }
 
@@ -118,7 +116,7 @@ void Queues::finish(Queue& queue) { finish(stream_of(queue, queue.device)); }
 void Queues::finish_writes(const Block& block) {
   for (const Queue& queue : queues_) {
     const auto writers = find_users(block, queue, true);
-    if (writers != block.users.end()) driver_.finish(writers->last);
+    if (writers != block.users.end()) gates_.finish(writers->last);
   }
 }
 
@@ -131,9 +129,10 @@ void Queues::finish_all() {
     std::swap(busy.back(), busy[dice_.below(busy.size())]);
   }
   for (Queue* queue : busy) {
-    driver_.finish(queue->pending.back().done);
+    gates_.finish(queue->pending.back().done);
     while (!queue->pending.empty()) retire_oldest(*queue);
   }
+  gates_.open_all();
 }
 
 void Queues::retire_oldest(Queue& queue) {
@@ -156,6 +155,7 @@ void Queues::retire() {
 
 void Queues::clear(std::uint64_t seed) {
   dice_ = Dice{seed};
+  gates_.open_all();
   std::list<Queue> dropped = std::exchange(queues_, {});
   dropped.push_back(std::exchange(immediate_, {}));
   for (Queue& queue : dropped) {

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "backends/runtime/gates.h"
 #include "backends/runtime/heap.h"
 #include "topology/support/dice.h"
 
@@ -28,6 +29,7 @@ struct Fork {};
 struct Join {};
 struct Busy {
   double seconds;
+  bool until_sync;
 };
 }  // namespace step
 using Step = std::variant<step::Run, step::Move, step::Fork, step::Join, step::Busy>;
@@ -76,6 +78,7 @@ class Queues {
   void follow(Queue& queue, const Block& block, bool writes_only);
 
   void finish(Queue& queue);
+  void finish(Event event) { gates_.finish(event); }
   void finish_writes(const Block& block);
   // Lets go of everything, too.
   void finish_all();
@@ -94,6 +97,7 @@ class Queues {
   void destroy_streams(Queue& queue);
 
   Driver& driver_;
+  Gates gates_{driver_};
   std::list<Queue> queues_;
   Queue immediate_;
   Dice dice_{0};

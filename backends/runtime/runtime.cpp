@@ -29,6 +29,7 @@ Capabilities capabilities_of(const Topology& topology, const std::shared_ptr<Dri
   capabilities.allow_sharing([driver, count = spaces.size()](SpaceId from, SpaceId to) {
     return index_of(from) < count && index_of(to) < count && driver->can_share(from, to);
   });
+  if (!driver->has_gates()) capabilities.set(Feature::until_sync, Support::undeclared);
   driver->withdraw(capabilities);
   return capabilities;
 }

@@ -103,6 +103,10 @@ std::optional<Op> Judge::without_idle_options(const Op& op, const Plan& plan) co
           if (body.null_pointer && is_idle(Feature::null_pointer)) {
             plainer.emplace(op).as<Body>()->null_pointer = false;
           }
+        } else if constexpr (requires { body.until_sync; }) {
+          if (body.until_sync && is_idle(Feature::until_sync)) {
+            plainer.emplace(op).as<Body>()->until_sync = false;
+          }
         }
       },
       op.body);

@@ -45,7 +45,8 @@ struct Field {
     order,       // a layout's minor_to_major; row-major
     // Flags, other than those that are off.
     on,
-    donation,  // written as a mode
+    donation,    // written as a mode
+    until_sync,  // written as what ends the op
     // Others.
     mode_without_donation,  // always sent
     shape_with_strides,

@@ -65,7 +65,8 @@ OpSpec specify(Of<op::Busy>) {
           .queue = OpSpec::Queue::required,
           .shards = OpSpec::Shards::operands,
           .fields = {word<&op::Busy::seconds>("seconds", "a time, such as 5us"),
-                     word<&op::Busy::holds>("holds", "an array")},
+                     word<&op::Busy::holds>("holds", "an array"),
+                     option<&op::Busy::until_sync>("until_sync", "until", Field::Kind::until_sync)},
           .plan = plan_busy};
 }
 

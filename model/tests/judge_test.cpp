@@ -232,6 +232,16 @@ TEST(Judge, AnOptionThatMeansNothingIsKeptFromABackendThatLacksIt) {
   EXPECT_EQ(Strayer(trace, options).answer(Rule::copy_values), "held");
 }
 
+TEST(Judge, AStallUntilSyncIsATimedOneForABackendThatLacksIt) {
+  Strayer::Options options{.edit = [](const Op& op, Outcome& outcome) {
+    if (op.as<op::Busy>() && op.as<op::Busy>()->until_sync) outcome = Outcome::refusal("unknown");
+  }};
+  const char* trace = "q = queue gpu0; busy q 1ms until=sync; x = put h hbm0 queue=q; sync; read x";
+  EXPECT_EQ(Strayer(trace, options).answer(Rule::order_queue), "broke order.queue");
+  options.capabilities = Capabilities::all(1);
+  EXPECT_EQ(Strayer(trace, options).answer(Rule::order_queue), "held");
+}
+
 TEST(Judge, AnEmptyViewMayHoldItsStorageOrNot) {
   for (const char* size : {"0", "1"}) {
     const std::string view = std::string{"x = put h hbm0; v = view x size="} + size + ";";

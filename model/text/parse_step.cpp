@@ -301,9 +301,13 @@ class OpParser {
     *until = static_cast<HostUntil>(line_.choice(field_->text, {"return", "done"}).value_or(0));
   }
   void read(bool* flag) {
-    *flag = field_->kind == Meaning::donation
-                ? line_.choice(field_->text, {"copy", "donate"}) == 1
-                : line_.flag(field_->text).value_or(field_->kind == Meaning::on);
+    if (field_->kind == Meaning::donation) {
+      *flag = line_.choice(field_->text, {"copy", "donate"}) == 1;
+    } else if (field_->kind == Meaning::until_sync) {
+      *flag = line_.choice(field_->text, {"time", "sync"}) == 1;
+    } else {
+      *flag = line_.flag(field_->text).value_or(field_->kind == Meaning::on);
+    }
   }
 
   // The kind of view is the one whose key is given. Two share a key, and only a shape has brackets.

@@ -177,6 +177,7 @@ class StepPrinter {
   }
   void print(bool* flag) {
     if (*flag == (field_->kind == Meaning::on)) return;
+    if (field_->kind == Meaning::until_sync) return value("sync");
     value(field_->kind == Meaning::donation ? "donate" : *flag ? "yes" : "no");
   }
   void print(ViewOrWhole /*its_fields_follow*/) {}

@@ -351,6 +351,7 @@ Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supp
   profile.fixed_shapes = supported.compiled.any() && dice.chance(compiled_case);
   const Supported::Range& range = profile.explores ? supported.tried : supported.declared;
   for (std::size_t i = 0; i < feature_count; ++i) {
+    if (i == index_of(Feature::until_sync)) continue;  // no move draws it
     profile.features[i] = range.features[i] && dice.chance(share_using(static_cast<Feature>(i)));
   }
   profile.explores |= supported.piecemeal;

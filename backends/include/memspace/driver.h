@@ -26,6 +26,7 @@ class DriverError : public std::runtime_error {
 // Handles whose values are the driver's own.
 enum class Stream : std::uint64_t {};
 enum class Event : std::uint64_t {};
+enum class Gate : std::uint64_t {};
 
 struct Allocation {
   enum class Use : std::uint8_t {
@@ -117,6 +118,19 @@ class Driver {
   // Called before the first op and between programs, when no block, stream or event exists. As in
   // Backend::reset, `schedule` seeds the order of work and the thresholds of fast paths.
   virtual void reset(std::uint64_t schedule);
+
+  // Gates, of level 2, for `busy ... until=sync`. They are optional, and override all three or
+  // none.
+
+  static constexpr std::size_t most_closed_gates = 64;  // at any one time
+  // Whether the other two are written. By default no.
+  virtual bool has_gates() const;
+  // As busy, but the stream goes on as soon as the gate is opened. It must still end by itself
+  // after `seconds`, since any call of the driver's that blocks would otherwise never return.
+  virtual Gate close_gate(Stream stream, double seconds);
+  // Does not block. Called once for each gate, even if its time is over or its stream destroyed:
+  // just before finish() of an event that lies behind it, and at the latest before reset().
+  virtual void open_gate(Gate gate);
 };
 
 // A backend with every op, over that driver.

@@ -44,6 +44,7 @@ v = view x transpose=1,0
 e = record q
 wait q e
 busy q 1ms x
+busy q 2ms until=sync
 s = slice x start=0,1 size=1,2
 u = update x s start=1,0
 r = view x reshape=6

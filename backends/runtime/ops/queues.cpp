@@ -19,7 +19,7 @@ void run(State& s, const op::Wait& op, Outcome&) {
 
 void run(State& s, const op::Sync& op, Outcome&) {
   if (!op.name) return s.queues.finish_all();
-  if (const auto* event = s.find_as<Event>(*op.name)) return s.driver->finish(*event);
+  if (const auto* event = s.find_as<Event>(*op.name)) return s.queues.finish(*event);
   s.queues.finish(*s.find<Queue*>(*op.name, "a queue or an event"));
 }
 
@@ -27,7 +27,7 @@ void run(State& s, const op::Busy& op, Outcome&) {
   s.own_queue();
   require(op.seconds >= 0, "a time is never negative");
   for (const Name name : op.holds) touch(s, pieces_of(s, name), false);
-  s.job.busy(op.seconds);
+  s.job.busy({op.seconds, op.until_sync});
   s.job.commit();
 }
 

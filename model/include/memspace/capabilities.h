@@ -127,8 +127,11 @@ enum class Feature : std::uint8_t {
   uneven_shards,  // the tiles of an axis differ in extent
   other_devices,  // its buffers and its result are not all on the same devices, in one order
   other_kinds,    // shards are in a kind of space other than `device`
+
+  // Level 2: a promise of busy, that it heeds op::Busy::until_sync.
+  until_sync,
 };
-inline constexpr std::size_t feature_count = 85;
+inline constexpr std::size_t feature_count = 86;
 using Features = std::bitset<feature_count>;
 
 std::string_view to_string(Feature feature);  // with hyphens: "may-alias"

@@ -303,6 +303,9 @@ struct Sync {
 struct Busy {
   double seconds = 0;
   std::vector<Name> holds;
+  // Level 2. It ends early once a call has to block on what follows it. A backend that does not
+  // declare Feature::until_sync gets the op without this.
+  bool until_sync = false;
 };
 
 // Outcome::bytes gets the values, dense in the given order, each of byte_width bytes.
