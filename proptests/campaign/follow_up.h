@@ -26,6 +26,7 @@ class FollowUp {
   }
   std::vector<CaseFailure> rerun(const Program& program, const CaseFailure& chased,
                                  const Worker::Request& request);
+  void steady(Program& program, CaseFailure& failure, Clock::time_point until);
   bool recurs(const Program& program, CaseFailure& failure, double op_timeout);
 
   const Campaign& campaign_;

@@ -6,7 +6,9 @@
 
 #include "proptests/campaign/pairing.h"
 #include "proptests/campaign/scripting.h"
+#include "proptests/campaign/stalls.h"
 #include "topology/random.h"
+#include "topology/support/dice.h"
 #include "topology/support/every.h"
 
 namespace memspace::campaigning {
@@ -182,7 +184,25 @@ Program Harness::generate(std::uint64_t case_number) {
     generator_ = std::make_unique<Generator>(instances_.front().backend->topology(), capabilities(),
                                              campaign_.max_elements);
   }
-  return generator_->generate(campaign_.seed, case_number);
+  Program program = generator_->generate(campaign_.seed, case_number);
+  stall_in_real_time(program, case_number);
+  return program;
+}
+
+// One queued op of each case is held up for long enough that the others can overtake it.
+void Harness::stall_in_real_time(Program& program, std::uint64_t case_number) {
+  if (progress_.stall_seconds == 0. || instances_.size() > 1) return;
+  const std::vector<StepIndex> steps = steps_to_stall(program, UINT32_MAX);
+  const std::optional<DeviceId> device = device_with_a_queue(program);
+  if (steps.empty() || !device) return;
+  if (!progress_.stall_seconds) {
+    progress_.stall_seconds = 0;  // so that a backend which dies of it is not measured again
+    if (!capabilities().declares(OpKind::busy, Feature::basic)) return;
+    progress_.stall_seconds = measure_stall(*instances_.front().runner, program.topology, *device);
+    if (progress_.stall_seconds == 0.) return;
+  }
+  Dice dice{campaign_.seed << 32 ^ case_number};
+  insert_stall(program, steps[dice.below(steps.size())], *progress_.stall_seconds);
 }
 
 void Harness::compare(const Verdict& first, const Verdict& second) {

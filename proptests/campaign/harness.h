@@ -72,6 +72,7 @@ struct Progress {
   std::uint64_t case_number = 0;
   Coverage coverage;
   std::uint64_t failing_cases = 0;
+  std::optional<double> stall_seconds;  // once measured; 0 unless queues run in real time
 };
 
 class Harness {
@@ -100,6 +101,7 @@ class Harness {
     std::unique_ptr<Runner> runner;
     bool has_own_topology = false;
   };
+  void stall_in_real_time(Program& program, std::uint64_t case_number);
   void set_up(const Topology& topology);
   void open(std::size_t subject, const Topology& topology);
   void close(std::size_t subject);

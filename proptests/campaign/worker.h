@@ -28,6 +28,8 @@ class Worker {
          std::function<void()> tick = {});
 
   const BackendInfo& info() const { return info_; }
+  // As Progress::stall_seconds.
+  double stall_seconds() const { return progress_.stall_seconds.value_or(0); }
   // Why nothing more can be run: a backend does not start again, or memspace or an adapter has
   // failed. From then on, each call returns nothing.
   const std::optional<std::string>& stopped() const { return stopped_; }

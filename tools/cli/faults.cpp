@@ -19,7 +19,7 @@ struct FaultsArguments {
   std::vector<std::string> names;
   std::string backend = "cpu", topology = "random", time = "10s";
   std::optional<std::uint64_t> seed, seeds;
-  bool list = false, shipped = false, programs = false, json = false;
+  bool list = false, shipped = false, queues = false, programs = false, json = false;
 };
 
 std::vector<const Fault*> chosen_faults(const FaultsArguments& arguments) {
@@ -27,7 +27,11 @@ std::vector<const Fault*> chosen_faults(const FaultsArguments& arguments) {
   for (const std::string& name : arguments.names) chosen.push_back(&find_fault(name));
   if (!chosen.empty()) return chosen;
   for (const Fault& fault : fault_catalogue()) {
-    if (fault.shipped || !arguments.shipped) chosen.push_back(&fault);
+    // Only a rule of ordering may turn out to be itself in another op.
+    const bool of_queues =
+        fault.needs == Fault::Needs::runtime && may_turn_out(fault.rule, fault.rule, false);
+    if ((fault.shipped || !arguments.shipped) && (of_queues || !arguments.queues))
+      chosen.push_back(&fault);
   }
   return chosen;
 }
@@ -180,6 +184,7 @@ Command faults_command() {
           {{"NAME", "The faults to plant (default: all)", &a->names},
            {"--list", "Only say what each fault does", &a->list},
            {"--shipped", "Only the faults that public runtimes have shipped", &a->shipped},
+           {"--queues", "Only the faults in the order and lifetime of queued work", &a->queues},
            {"--backend", "The backend to plant them in (default cpu)", &a->backend},
            {"--topology", "A YAML file, a shipped topology, or random (the default)", &a->topology},
            {"--seed", "The first seed (default 1)", &a->seed},

@@ -245,6 +245,7 @@ class Backend:
         return self.op_describe(made) if isinstance(made, Array) else {}
 
 
-backend = Backend()
-for line in sys.stdin:
-    print(json.dumps(backend.answer(**json.loads(line))), flush=True)
+if __name__ == "__main__":
+    backend = Backend()
+    for line in sys.stdin:
+        print(json.dumps(backend.answer(**json.loads(line))), flush=True)
