@@ -10,6 +10,7 @@
 
 #include "backends/cpu/cpu.h"
 #include "backends/cuda/backends.h"
+#include "backends/opencl/backend.h"
 #include "backends/pin.h"
 #include "backends/pjrt/pjrt.h"
 #include "backends/remote/remote.h"
@@ -98,6 +99,9 @@ const std::vector<BackendEntry>& backend_entries() {
       own_entry(
           "cuda-sim", "the same driver and kernels on a simulated CUDA runtime; not a GPU",
           [](const Topology& on) { return make_runtime(on, cuda::make_simulated_driver(on)); }),
+      own_entry(
+          "opencl", "the runtime on OpenCL devices",
+          [](const Topology& on) { return make_runtime(on, opencl::make_driver(on)); }, true),
       {.name = "pjrt:PATH",
        .summary = "Any plugin of the PJRT C API",
        .real_device = true,

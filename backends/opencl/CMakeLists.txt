@@ -1,0 +1,23 @@
+option(MEMSPACE_OPENCL "Build the opencl backend if the OpenCL headers are found" ON)
+find_path(MEMSPACE_OPENCL_INCLUDE CL/cl.h)
+
+if(MEMSPACE_OPENCL AND MEMSPACE_OPENCL_INCLUDE)
+  # The device compiles the kernels when the backend starts, so the program holds their source.
+  set(kernel_source "")
+  foreach(file parameters.h convert.cl kernels.cl)
+    file(READ kernels/${file} text)
+    string(APPEND kernel_source "${text}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels/${file})
+  endforeach()
+  file(CONFIGURE OUTPUT kernels.inc CONTENT "R\"cl(@kernel_source@)cl\"" @ONLY)
+  memspace_sources(sources .)
+  list(FILTER sources EXCLUDE REGEX "(^|/)absent/")
+  memspace_library(opencl ${sources})
+  target_include_directories(memspace_opencl SYSTEM PRIVATE ${MEMSPACE_OPENCL_INCLUDE}
+                                                            ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(memspace_opencl PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+else()
+  memspace_library(opencl absent/backend.cpp)
+endif()
+target_link_libraries(memspace_opencl PUBLIC memspace_runtime)
+target_link_libraries(memspace_backends PUBLIC memspace_opencl)
