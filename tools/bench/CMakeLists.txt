@@ -24,4 +24,5 @@ target_compile_definitions(memspace-bench PRIVATE
 # The peer has no run-time dispatch, so it is given this processor's instructions.
 set_source_files_properties(eigen.cpp PROPERTIES COMPILE_OPTIONS
                             "-march=native;-DNDEBUG;-Wno-uninitialized;-Wno-maybe-uninitialized")
-target_link_libraries(memspace-bench PRIVATE memspace_cpu benchmark::benchmark Eigen3::Eigen)
+target_link_libraries(memspace-bench PRIVATE memspace_cpu memspace_opencl benchmark::benchmark
+                                             Eigen3::Eigen)

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "backends/cpu/copy/copier.h"
 #include "backends/cpu/copy/kernels.h"
@@ -19,6 +20,7 @@
 #include "model/offsets.h"
 #include "tools/bench/cases.h"
 #include "tools/bench/eigen.h"
+#include "tools/bench/opencl_device.h"
 #include "topology/support/dice.h"
 
 namespace memspace::bench {
@@ -50,24 +52,29 @@ class Bench {
     }
   }
 
+  // From here on, the copies are the opencl backend's, and the limit is clEnqueueCopyBuffer.
+  void use_opencl() { device_.emplace(memory_->source, sizeof memory_->source); }
+
   // Ours and memcpy take turns, and the best time of each counts.
   void measure(benchmark::State& state, const Case& test) {
     const std::int64_t bytes = element_count(test.source.dims) * byte_width(test.source.type);
     double ours = HUGE_VAL, plain = HUGE_VAL;
     for ([[maybe_unused]] auto round : state) {
-      plain = std::min(plain, seconds_of([&] { split_memcpy(bytes); }));
+      plain = std::min(
+          plain, seconds_of([&] { device_ ? device_->copy_dense(bytes) : split_memcpy(bytes); }));
       const double seconds = seconds_of([&] { copy(test); });
       state.SetIterationTime(seconds);
       ours = std::min(ours, seconds);
     }
+    if (device_) device_->download_target(memory_->target);
     if (!arrived(test)) {
       wrong = true;
       return state.SkipWithError("the copy is wrong");
     }
-    state.counters["memcpy_GBps"] = static_cast<double>(bytes) / plain / 1e9;
-    state.counters["fraction_of_memcpy"] = plain / ours;
+    state.counters[limit() + "_GBps"] = static_cast<double>(bytes) / plain / 1e9;
+    state.counters["fraction_of_" + limit()] = plain / ours;
     fractions_[test.set + ", memspace"].push_back(plain / ours);
-    if (test.set != "ttc" || !with_eigen) return;
+    if (test.set != "ttc" || !with_eigen || device_) return;
     double peer = HUGE_VAL;
     for (int round = 0; round < peer_rounds; ++round) {
       peer = std::min(peer, seconds_of([&] { shuffle(test); }));
@@ -82,9 +89,9 @@ class Bench {
       for (const double fraction : fractions) logs += std::log(fraction);
       fmt::print(
           stderr,
-          "{}: {} cases on {} threads, fraction of memcpy: geometric mean {:.2f}, worst {:.2f}\n",
-          who, fractions.size(), threads_, std::exp(logs / static_cast<double>(fractions.size())),
-          std::ranges::min(fractions));
+          "{}: {} cases on {} threads, fraction of {}: geometric mean {:.2f}, worst {:.2f}\n", who,
+          fractions.size(), threads_, limit(),
+          std::exp(logs / static_cast<double>(fractions.size())), std::ranges::min(fractions));
     }
   }
 
@@ -92,14 +99,17 @@ class Bench {
   bool wrong = false;
 
  private:
+  std::string limit() const { return device_ ? "clEnqueueCopyBuffer" : "memcpy"; }
   std::byte* source(const Case& test) const { return memory_->source + test.source_skew; }
   std::byte* target(const Case& test) const { return memory_->target + test.target_skew; }
 
   // Planning is timed too.
   void copy(const Case& test) {
     std::vector<Nest> nests;
-    runtime::plan_copy({&test.source, source(test)}, {&test.target, target(test)}, test.source.dims,
-                       nests);
+    std::byte* from = device_ ? device_->source + test.source_skew : source(test);
+    std::byte* to = device_ ? device_->target + test.target_skew : target(test);
+    runtime::plan_copy({&test.source, from}, {&test.target, to}, test.source.dims, nests);
+    if (device_) return device_->run(nests);
     for (const Nest& nest : nests) copier_.run(nest);
   }
 
@@ -141,6 +151,7 @@ class Bench {
   int threads_ = cpu::Workers::available();
   cpu::Copier copier_;
   cpu::Workers workers_;
+  std::optional<OpenclDevice> device_;
   std::map<std::string, std::vector<double>> fractions_;
 };
 
@@ -158,6 +169,7 @@ void print_help() {
       "  memspace-bench                          all cases, on huge pages\n"
       "  memspace-bench --small-pages            on the system's ordinary pages\n"
       "  memspace-bench --no-eigen               without the peer, which takes most of the time\n"
+      "  memspace-bench --opencl                 the opencl backend, beside clEnqueueCopyBuffer\n"
       "  memspace-bench --benchmark_filter=ttc/  one set\n\n");
   benchmark::PrintDefaultHelp();
 }
@@ -175,6 +187,7 @@ int main(int argc, char** argv) {
     return argc != before;
   };
   const bool small_pages = take_flag("--small-pages"), without_eigen = take_flag("--no-eigen");
+  const bool on_opencl = take_flag("--opencl");
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
   const auto& kernels = memspace::cpu::available_kernels();
   benchmark::AddCustomContext("instructions", kernels.empty() ? "scalar" : kernels.front().name);
@@ -182,6 +195,12 @@ int main(int argc, char** argv) {
   benchmark::AddCustomContext("pages", small_pages ? "small" : "huge, if the system allows");
   Bench bench{!small_pages};
   bench.with_eigen = !without_eigen;
+  try {
+    if (on_opencl) bench.use_opencl();
+  } catch (const std::runtime_error& error) {
+    fmt::print(stderr, "{}\n", error.what());
+    return 3;
+  }
   for (const Case& test : all_cases()) {
     benchmark::RegisterBenchmark((test.set + "/" + test.name).c_str(),
                                  [&bench, test](auto& state) { bench.measure(state, test); })
