@@ -3,13 +3,13 @@ set(MEMSPACE_CUDA_ARCHITECTURES "90" CACHE STRING
     "GPUs that get machine code; any other from sm_75 on compiles the PTX when it starts")
 
 if(MEMSPACE_CUDA)
-  find_package(CUDAToolkit 13.0 QUIET)
+  find_package(CUDAToolkit 12.0 QUIET)
 endif()
 
 if(NOT MEMSPACE_CUDA OR NOT CUDAToolkit_FOUND)
   if(MEMSPACE_CUDA)
-    string(CONCAT why "cuda and cuda-sim are not in this build: the CUDA Toolkit 13 was not found. "
-           "Run tools/setup/cuda, which installs it, and give CMake the folder that it prints "
+    string(CONCAT why "cuda and cuda-sim are not in this build: no CUDA Toolkit 12 or 13 was found. "
+           "Run tools/setup/cuda, which installs one, and give CMake the folder that it prints "
            "as -DCUDAToolkit_ROOT=FOLDER")
   else()
     set(why "cuda and cuda-sim are not in this build. Configure it with -DMEMSPACE_CUDA=ON")

@@ -9,7 +9,7 @@
 namespace memspace::cuda {
 namespace {
 
-std::string why_no_gpu(const Api& api, cudaError_t error) {
+std::string why_no_gpu(cudaError_t error) {
   switch (error) {
     case cudaErrorInsufficientDriver:
       return fmt::format("the NVIDIA driver is missing, or too old for CUDA {}",
@@ -22,7 +22,7 @@ std::string why_no_gpu(const Api& api, cudaError_t error) {
     case cudaErrorInitializationError:
       return "CUDA cannot start, as in a process that was forked after CUDA started";
     default:
-      return api.cudaGetErrorString(error);
+      return "CUDA cannot start";
   }
 }
 
@@ -33,8 +33,10 @@ Gpus::Gpus(const Api& api, int wanted) : api_{api} {
   if (const cudaError_t error = api.cudaGetDeviceCount(&present);
       error != cudaSuccess || present == 0) {
     api.cudaGetLastError();
-    throw Unavailable{"no GPU: " + why_no_gpu(api, error) +
-                      "; --backend cuda-sim runs the same code on a simulated runtime"};
+    throw Unavailable{
+        fmt::format("no GPU: {}; CUDA error {}: {}; --backend cuda-sim runs the same code on a "
+                    "simulated runtime",
+                    why_no_gpu(error), static_cast<int>(error), api.cudaGetErrorString(error))};
   }
   for (Gpu gpu = 0; gpu < std::clamp(wanted, 1, present); ++gpu) {
     traits_.push_back(query(gpu));

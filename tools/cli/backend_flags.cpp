@@ -67,13 +67,15 @@ std::optional<std::string> why_unavailable(const std::string& name, const Backen
 }
 
 std::string BackendFlags::best_backend() {
-  if (!why_unavailable("cuda", {})) {
+  const auto why_no_gpu = why_unavailable("cuda", {});
+  if (!why_no_gpu) {
     why_chosen = "chose cuda, since this machine has a GPU";
     return "cuda";
   }
   const auto why_not = why_unavailable("cuda-sim", {});
   why_chosen = why_not ? "chose cpu, since " + *why_not
-                       : "chose cuda-sim, since this machine has no usable GPU";
+                       : "chose cuda-sim, since this machine has no usable GPU (" +
+                             why_no_gpu->substr(0, why_no_gpu->find("; --backend")) + ")";
   return why_not ? "cpu" : "cuda-sim";
 }
 

@@ -7,7 +7,10 @@ find_package(CUDAToolkit QUIET REQUIRED)
 # Linked before memspace_cuda, these kernels take the place of its own. Code for one architecture
 # serves the later ones of the same major version.
 set(kernels ${CMAKE_CURRENT_BINARY_DIR}/kernels.o)
-memspace_compile_kernels(${kernels} 75 80 90 100 110 120)
+execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE known)
+string(REGEX MATCHALL "[0-9]+" architectures "${known}")
+list(FILTER architectures INCLUDE REGEX "^(75|80|90|100|110|120)$")
+memspace_compile_kernels(${kernels} ${architectures})
 add_custom_target(memspace-portable-kernels DEPENDS ${kernels})
 
 # The command line again, from the same objects.

@@ -180,7 +180,7 @@ MEMSPACE_KERNEL(tile_threads, 12)
 transpose_tiles(MEMSPACE_PARAMETERS(TileParameters) tiles) {
   using Offset = std::make_signed_t<Index>;
   const Walk& walk = tiles.walk;
-  const TileWorker<Element, Unit> worker;
+  const TileWorker<Element, Unit> worker{};
   for (Index tile = device::block_index(); tile < static_cast<Index>(walk.count);
        tile += device::block_count()) {
     Cursor<Index> cursor{tile, 0, 0};
