@@ -1,8 +1,10 @@
-"""A build without the CUDA Toolkit, and the folder that tools/gpu-check builds."""
+"""Builds with an old CUDA Toolkit and with none, and the folder that tools/gpu-check builds."""
 
 import os
+import re
 import shutil
 import subprocess
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -29,6 +31,31 @@ def test_a_build_without_the_toolkit_configures_and_says_how_to_get_it(tmp_path)
     done = run("cmake", "-G", "Ninja", "-B", tmp_path, "-DMEMSPACE_TESTS=OFF", absent)
     assert done.returncode == 0, done.stderr
     assert "Run tools/setup/cuda" in done.stdout
+
+
+@slow
+def test_the_driver_the_simulator_and_the_kernels_compile_with_toolkit_12(tmp_path):
+    installed = run("tools/setup/cuda", "--oldest")
+    if installed.returncode != 0:
+        pytest.skip(installed.stderr)
+    toolkit = installed.stdout.strip()
+    if run("tools/setup/cuda", env={"CUDAToolkit_ROOT": toolkit}).stdout.strip() != toolkit:
+        pytest.skip("nvcc 12.0 refuses this machine's GCC")
+    # The last option keeps the libraries that need no toolkit out of the build.
+    options = ["MEMSPACE_TESTS=OFF", "MEMSPACE_UNITY=ON", "MEMSPACE_WERROR=ON"]
+    options += [f"CUDAToolkit_ROOT={toolkit}", "CMAKE_OPTIMIZE_DEPENDENCIES=ON"]
+    done = run("cmake", "-G", "Ninja", "-B", tmp_path, *(f"-D{option}" for option in options))
+    assert done.returncode == 0, done.stderr
+    done = run("cmake", "--build", tmp_path, "--target", "memspace_cuda")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert f"{toolkit}/targets" in (tmp_path / "compile_commands.json").read_text()
+    assert (tmp_path / "backends/cuda/kernels.o").exists()
+
+
+def test_check_gives_cudas_own_reason_for_falling_back():
+    skip_unless_available("cuda-sim")
+    done = run(MEMSPACE, "check", "--cases", "1", env=NO_GPU)
+    assert re.search(r"chose cuda-sim, .*CUDA error \d+: \w", done.stdout + done.stderr)
 
 
 def test_gpu_check_leaves_a_folder_of_other_files_alone(tmp_path):
@@ -82,6 +109,9 @@ def test_a_rehearsal_passes_and_names_what_it_skipped(folder, tmp_path):
     assert status == 0
     assert table["cuda-sim, random"] == table["copies"] == table["racecheck, cuda-sim"] == "passed"
     assert table["contract probes"] == table["jax"] == "skipped"
+    assert table["cuda-sim, planted faults"] == "passed"
+    with tarfile.open(tmp_path / "gpu-check-results.tar.gz") as archive:
+        assert {"gpu-check/summary.txt", "gpu-check/copies.log"} <= set(archive.getnames())
 
 
 @slow

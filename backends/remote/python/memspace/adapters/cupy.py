@@ -35,7 +35,8 @@ class CuPy(LikeNumPy):
         self.undeclared = joined(self.undeclared, {"*": ["big-endian"]})
         if self.gpus > 1:
             self.undeclared = joined(self.undeclared, {"*": ["positions", "mask"]})
-        # Before DLPack 1.0, it takes no `copy`, and always shares.
+        # Before DLPack 1.0, it takes no `copy`, and always shares. Since then it passes `copy` to
+        # the producer, and its own arrays refuse copy=True unless the copy goes to the CPU.
         self.takes_copy = "copy (" in (sys.modules["cupy"].from_dlpack.__doc__ or "")
 
     def on_device(self, space: str, line: str, binds: bool = True) -> str:
