@@ -44,6 +44,7 @@ void Judge::reset(const Program& program, Coverage* coverage) {
   contents_.clear();
   history_.reset(program.steps);
   counter_.reset(coverage);
+  situations_.reset(coverage, program.steps.size());
   program_ = &program;
   failures_.clear();
   labels_.clear();
@@ -273,6 +274,7 @@ void Judge::judge(StepIndex step, const Op& op, const Plan& plan, const Outcome&
     judge_acceptance(op, plan, outcome);
   }
   if (failures_.size() > failures_before) quarantine_operands(op);
+  if (failures_.size() == failures_before) situations_.follow(op, plan, record);
   judge_releases(outcome);
   if (plan.action == Action::show_usage && outcome.ok()) judge_usage(op, outcome, false);
 }

@@ -11,6 +11,7 @@
 
 #include "model/judge/counter.h"
 #include "model/judge/history.h"
+#include "model/judge/situations.h"
 #include "model/reference/contents.h"
 
 namespace memspace::judging {
@@ -113,6 +114,7 @@ class Judge {
   reference::Contents contents_;
   History history_;
   Counter counter_;
+  SituationCounter situations_{machine_.ledger()};
   const Program* program_ = nullptr;
   StepIndex step_ = 0;
   std::vector<Failure> failures_;

@@ -58,6 +58,7 @@ Coverage& Coverage::operator+=(const Coverage& other) {
   std::transform(rules.begin(), rules.end(), other.rules.begin(), rules.begin(), std::plus{});
   std::transform(transfers.begin(), transfers.end(), other.transfers.begin(), transfers.begin(),
                  std::plus{});
+  for (std::size_t i = 0; i < situation_count; ++i) situations[i] += other.situations[i];
   return *this;
 }
 

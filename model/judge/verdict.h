@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "model/judge/script.h"
+#include "model/judge/sketch.h"
 #include "model/reference/order.h"
 #include "model/rules.h"
 
@@ -80,6 +81,18 @@ struct Verdict {
   std::vector<reference::Reliance> reliances;  // only if there are failures
 };
 
+// The kinds of chain, of steps on one storage, that are counted. The last three have three steps.
+enum class Situation : std::uint8_t {
+  two_steps,
+  three_steps,
+  four_steps,
+  behind_a_stall,
+  after_a_refusal,
+  after_the_last_free,
+};
+inline constexpr std::size_t situation_count = 6;
+using Situations = std::array<Sketch, situation_count>;
+
 // How often each thing was really put to the test. Plain data, so that processes can share it.
 struct Coverage {
   static constexpr std::size_t space_kinds = 4;
@@ -93,6 +106,7 @@ struct Coverage {
   Details shown, omitted;  // by the description of some buffer
   // Transfers whose values were then checked: [kind of source * space_kinds + kind of target].
   std::array<std::uint64_t, space_kinds * space_kinds> transfers{};
+  Situations situations{};
 
   Coverage& operator+=(const Coverage& other);
   // Merely not crashing is no check.

@@ -201,6 +201,29 @@ std::uint64_t read_count(const Reader& counts, const std::string& name, Report& 
   return json["exercised"].as<std::uint64_t>();
 }
 
+// By Situation.
+constexpr std::array<const char*, situation_count> situation_keys{
+    "two_steps",      "three_steps",     "four_steps",
+    "behind_a_stall", "after_a_refusal", "after_the_last_free"};
+
+ReportJson situations_json(const Situations& situations) {
+  ReportJson json;
+  for (std::size_t i = 0; i < situation_count; ++i) {
+    json[situation_keys[i]] = {{"distinct", situations[i].distinct()},
+                               {"sketch", situations[i].text()}};
+  }
+  return json;
+}
+
+void read_situations(const Reader& json, Situations& situations) {
+  for (std::size_t i = 0; i < situation_count; ++i) {
+    const Reader text = json[situation_keys[i]]["sketch"];
+    const std::optional<Sketch> sketch = Sketch::parse(text.as<std::string>());
+    text.require(sketch.has_value(), "1,024 digits of base 36");
+    situations[i] = *sketch;
+  }
+}
+
 void read_findings(const Reader& json, Report& report) {
   for (const Reader& entry : json["known"].items()) {
     report.known.push_back({entry["cause"].as<std::string>(), entry["reason"].as<std::string>()});
@@ -262,6 +285,7 @@ Report read_report(const Reader& json) {
   for (std::size_t i = 0; i < report.coverage.transfers.size(); ++i) {
     report.coverage.transfers[i] = read_count(json["transfers"], transfer_name(i), report);
   }
+  if (json.has("situations")) read_situations(json["situations"], report.coverage.situations);
   if (json["passed"].as<bool>()) {
     json["passed"].require(report.failures().empty(), "false, since it has failures");
   } else if (report.passed()) {
@@ -310,6 +334,9 @@ ReportJson report_json(const Report& report) {
     }
   }
   json["differences"] = report.differences;
+  // Reports of earlier releases have none, and so neither has their sum.
+  if (report.coverage.situations != Situations{})
+    json["situations"] = situations_json(report.coverage.situations);
   return json;
 }
 

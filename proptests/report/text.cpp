@@ -157,6 +157,19 @@ std::string counts_text(const Report& report) {
   return text + "\n";
 }
 
+std::string situations_text(const Situations& situations) {
+  if (situations == Situations{}) return "";
+  const auto count = [&](Situation situation) {
+    const std::uint64_t distinct = situations[index_of(situation)].distinct();
+    return distinct < 10'000 ? std::to_string(distinct) : fmt::format("{}k", (distinct + 500) / 1000);
+  };
+  using enum Situation;
+  return fmt::format(
+      "Chains of 2/3/4 steps: {}/{}/{}; stalled {}, after a refusal {}, after the last free {}\n",
+      count(two_steps), count(three_steps), count(four_steps), count(behind_a_stall),
+      count(after_a_refusal), count(after_the_last_free));
+}
+
 std::string gaps_text(const Report& report) {
   std::map<std::string, std::vector<std::string>> by_reason;
   const auto note = [&](std::uint64_t count, const std::string& name) {
@@ -233,7 +246,8 @@ std::string to_text(const Report& report, bool color) {
   if (report.replayed > 0)
     text += fmt::format("  {} replayed first\n", counted(report.replayed, "saved failure"));
   // Among many failures the tables would be in the way. The JSON always has them.
-  if (report.failures().size() <= 2) text += counts_text(report);
+  if (report.failures().size() <= 2)
+    text += counts_text(report) + situations_text(report.coverage.situations);
   return text + gaps_text(report) + differences_text(report) + known_text(report) +
          failures_text(report, color) + "\n" + closing_line(report, color);
 }
