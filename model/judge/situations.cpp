@@ -35,6 +35,7 @@ void SituationCounter::reset(Coverage* coverage, std::size_t steps) {
   trails_.clear();
   holders_.assign(steps, Holder::first);
   freed_.clear();
+  stretch_ = 1;
   stalled_queues_.clear();
 }
 

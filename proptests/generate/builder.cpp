@@ -78,10 +78,11 @@ std::optional<Name> ProgramBuilder::some_freed_name(Role like) {
   return dead.role == like || both_arrays ? std::optional{dead.name} : std::nullopt;
 }
 
-bool ProgramBuilder::wanted(const Op& op, const Plan& plan) const {
+bool ProgramBuilder::wanted(const Op& op, const Plan& plan, bool even_if_invalid) const {
   if (const auto& objection = plan.objection) {
     // Only a write shows whether memory is read-only, so any case may try one.
-    const bool tried = profile.invalid_requests || objection->refusal == Feature::refuse_readonly;
+    const bool tried = even_if_invalid || profile.invalid_requests ||
+                       objection->refusal == Feature::refuse_readonly;
     if (objection->kind != Objection::Kind::invalid || !tried || machine_.group()) return false;
   }
   // A compiler has to know each extent before it has seen any value.
@@ -201,19 +202,38 @@ bool ProgramBuilder::add(Op op, const Entry** made) {
   return false;
 }
 
-// Whether the failure strikes is up to the backend, so the builder's state stays as it was. The
-// same op follows, which covers whatever this one may have left pending.
-void ProgramBuilder::add_failing(Op op) {
-  op.fail = dice.any_of({1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 9, 14});
+bool ProgramBuilder::add_refused(Op op) {
   const Plan plan = this->plan(op);
-  if (plan.objection || !wanted(op, plan)) return;
-  if (plan.target() && machine_.ledger().storage(plan.target().array->storage).in_shards) return;
+  const bool refused = plan.objection || has(plan.features, Feature::refuse_capacity);
+  if (!refused || !wanted(op, plan, true)) return false;
+  if (makes_a_result(op.kind())) op.result = static_cast<Name>(names_);
+  append(std::move(op));
+  return true;
+}
+
+// Whether the failure strikes is up to the backend, so what the op may have made or left pending is
+// done away with.
+bool ProgramBuilder::add_failing(Op op) {
+  const Plan plan = this->plan(op);
+  if (plan.objection || !wanted(op, plan)) return false;
+  if (plan.target() && machine_.ledger().storage(plan.target().array->storage).in_shards)
+    return false;
   if (makes_a_result(op.kind())) op.result = static_cast<Name>(names_);
   const std::optional<Name> result = op.result, queue = op.queue;
   append(std::move(op));
   if (queue) sync(queue);
   if (result) append({op::Free{*result}});
   if (plan.target() && is_small(*plan.target().array)) read_back(*this, *plan.target().array);
+  return true;
+}
+
+void ProgramBuilder::fail_first(Op op) {
+  op.fail = dice.any_of({1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 9, 14});
+  add_failing(std::move(op));
+}
+
+void ProgramBuilder::stall(Name queue, std::vector<Name> holds) {
+  if (profile.uses(OpKind::busy)) add({op::Busy{200e-6, std::move(holds)}, {}, queue});
 }
 
 // Leaves work on the op's operands pending on another queue, so that the op has to follow it.
@@ -250,11 +270,11 @@ const Entry* ProgramBuilder::propose(Op op) {
   const std::optional<Name> queue = queues ? op.queue : std::nullopt;
   if (profile.invalid_requests && chance(invalid_first)) add_invalid(op);
   const bool fails = chance(Feature::fail, queues ? failing_transfer : failing_allocation);
-  if (fails && (queues || move.allocates)) add_failing(op);
+  if (fails && (queues || move.allocates)) fail_first(op);
   if (queue && profile.contended > 0 && (move.contended == 1 || chance(move.contended))) {
     contend_for_operands(op);
   }
-  if (queue && profile.uses(OpKind::busy) && chance(stalled)) add({op::Busy{200e-6}, {}, queue});
+  if (queue && profile.uses(OpKind::busy) && chance(stalled)) stall(*queue);
   const Entry* made = nullptr;
   add(std::move(op), &made);
   if (queue && profile.uses(OpKind::record) && chance(stray_event)) add({op::Record{}, {}, queue});

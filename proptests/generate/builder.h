@@ -43,6 +43,12 @@ class ProgramBuilder {
   const Entry* propose(Op op);
   // As it is. Returns whether it was added, with what it makes in `made`.
   bool add(Op op, const Entry** made = nullptr);
+  // Adds it only if it is one that the backend must refuse, whatever the profile says of those.
+  bool add_refused(Op op);
+  // Adds an op that has `fail`, and tidies up after it. The builder's state stays as it was.
+  bool add_failing(Op op);
+  // Holds up the queue, and the arrays meanwhile.
+  void stall(Name queue, std::vector<Name> holds = {});
   // Whatever the backend says of `end`, a group that has been opened needs one.
   void close_group(Op end);
   void free(Name name);
@@ -75,7 +81,7 @@ class ProgramBuilder {
   static constexpr double latest_match = 0.4;
 
   bool is_small(std::int64_t elements) const;
-  bool wanted(const Op& op, const reference::Plan& plan) const;
+  bool wanted(const Op& op, const reference::Plan& plan, bool even_if_invalid = false) const;
   std::optional<Name> some_queue(const Few<DeviceId>& devices, bool theirs_only);
   Name queue_to_await(reference::StepIndex pending, const Op& op);
   void order_after(reference::StepIndex pending, Op& op);
@@ -83,7 +89,7 @@ class ProgramBuilder {
   void append(Op&& op);
   void contend_for_operands(const Op& op);
   void add_invalid(Op op);
-  void add_failing(Op op);
+  void fail_first(Op op);
 
   reference::Machine& machine_;
   std::optional<reference::Contents> contents_;  // only if values decide what ops touch

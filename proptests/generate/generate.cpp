@@ -2,9 +2,8 @@
 
 #include <rapidcheck/Random.h>
 
-#include <numeric>
-
 #include "model/op_types.h"
+#include "proptests/generate/chains.h"
 #include "proptests/generate/limits.h"
 #include "proptests/moves/parts.h"
 
@@ -29,13 +28,6 @@ namespace {
 constexpr std::uint64_t cases_a_topology = 32;
 constexpr double repeated_without_its_queue = 1. / 3;
 
-OpKind draw_kind(Dice& dice, const Profile& profile) {
-  unsigned roll = dice.below(std::accumulate(profile.weights.begin(), profile.weights.end(), 0U));
-  std::size_t kind = 0;
-  for (; roll >= profile.weights[kind]; ++kind) roll -= profile.weights[kind];
-  return static_cast<OpKind>(kind);
-}
-
 // An earlier op once more, perhaps after its source has changed, for whatever a backend remembers.
 void add_repetition(ProgramBuilder& b) {
   if (b.size() == 0) return;
@@ -55,6 +47,16 @@ void add_repetition(ProgramBuilder& b) {
   b.propose(std::move(op));
 }
 
+void add_random_moves(ProgramBuilder& b, bool limited) {
+  const Profile& profile = b.profile;
+  add_large_arrays(b, limited);
+  add_sharded_upload(b);
+  const std::size_t length = b.size() + profile.length;
+  for (std::size_t tries = 3 * profile.length; tries > 0 && b.size() < length; --tries) {
+    b.chance(profile.repeated) ? add_repetition(b) : move_of(draw_kind(b.dice, profile)).add(b);
+  }
+}
+
 void choose_spellings(Program& program, const Capabilities& capabilities, Dice& dice) {
   for (Step& step : program.steps) {
     const std::vector<std::string>& names = capabilities.spellings(step.op.kind());
@@ -69,13 +71,16 @@ Program Generator::generate(std::uint64_t seed, std::uint64_t case_number) {
   using namespace generating;
   generating::Dice dice{rc::Random{{seed, case_number, 0, 0}}.next()};
   Profile profile = draw_profile(dice, machine_.topology(), supported_, max_elements_);
+  // A backend of level 1 gets the programs that it always has.
+  const std::optional<std::uint64_t> place =
+      machine_.capabilities().level() > 1 ? place_among_chain_cases(case_number) : std::nullopt;
+  const bool chains = place && make_a_case_of_chains(dice, supported_, profile);
   keep_to_limits(dice, machine_.capabilities(), profile);
   ProgramBuilder b{machine_, dice, profile};
-  add_large_arrays(b, max_elements_.has_value());
-  add_sharded_upload(b);
-  const std::size_t length = b.size() + profile.length;
-  for (std::size_t tries = 3 * profile.length; tries > 0 && b.size() < length; --tries) {
-    dice.chance(profile.repeated) ? add_repetition(b) : move_of(draw_kind(dice, profile)).add(b);
+  if (chains) {
+    add_chains(b, supported_, seed, *place);
+  } else {
+    add_random_moves(b, max_elements_.has_value());
   }
   add_closing_moves(b);
   Program program = std::move(b).finish();

@@ -1,6 +1,7 @@
 #include "proptests/generate/profile.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "model/layout/sharding.h"
 #include "model/ops/spec.h"
@@ -39,6 +40,10 @@ constexpr unsigned favoured_weight = 10;
 // And that of a put between libraries.
 constexpr unsigned crossing_weight = 30;
 constexpr double odd_crossing = 0.12;
+// Of the cases of chains. Tiles and packing allow few views and no export.
+constexpr double roomy_shape = 0.8, chain_keeps_tiles = 0.3, chain_with_rare_trait = 0.12;
+constexpr std::int64_t largest_in_a_chain = 136;
+constexpr std::size_t longest_ordinary_case = 40;
 // Past 2^16 elements on one axis, and past 4 MiB of the widest type.
 constexpr std::int64_t full_size = 300'000;
 
@@ -311,6 +316,15 @@ void draw_types_for_features(Dice& dice, const std::vector<Type>& allowed, Profi
   profile.types.push_back(profile.conversions.front());
 }
 
+// Extents that leave something to choose in a view of a view.
+Dims draw_roomy_dims(Dice& dice, std::int64_t most) {
+  Dims dims(dice.any_of({1, 2, 2, 2, 3}));
+  for (std::int64_t& extent : dims) extent = dice.between(2, dims.size() == 1 ? 16 : 6);
+  if (dims.size() > 1 && dice.one_in(4)) dims[1] = dims[0];
+  while (element_count(dims) > most) --*std::ranges::max_element(dims);
+  return dims;
+}
+
 }  // namespace
 
 Supported::Supported(const Topology& topology, const Capabilities& capabilities)
@@ -411,6 +425,50 @@ Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supp
   }
   draw_types_for_features(dice, range.types, profile);
   return profile;
+}
+
+bool make_a_case_of_chains(Dice& dice, const Supported& supported, Profile& profile) {
+  using enum Feature;
+  if (profile.uses(huge) || profile.max_elements > largest_in_a_chain ||
+      profile.length > longest_ordinary_case || profile.fixed_shapes || profile.few_meshes ||
+      profile.crosses) {
+    return false;
+  }
+  const Supported::Range& range = profile.explores ? supported.tried : supported.declared;
+  const auto use = [&](Feature f) { profile.features[index_of(f)] = range.features[index_of(f)]; };
+  for (const Feature f : {may_alias, alias, donate, cross_space, other_host, strided, window,
+                          queued, select, transpose, reshape, broadcast, retype, bitcast}) {
+    use(f);
+  }
+  for (const Feature f : {readonly, lazy_conj, lazy_neg, complex_part, convert}) {
+    if (dice.chance(chain_with_rare_trait)) use(f);
+  }
+  if (!dice.chance(chain_keeps_tiles)) profile.features.reset(index_of(tiles));
+  // A chain places its own queues, refusals and failures.
+  profile.features.reset(index_of(fail)).reset(index_of(refuse_capacity));
+  profile.invalid_requests = false;
+  profile.queued = profile.contended = 0;
+  profile.most_queues = dice.between(2, 3);
+  for (std::size_t i = 0; i < op_kind_count; ++i) {
+    const bool possible = range.ops[i] && !supported.compiled[i];
+    if (possible) profile.weights[i] = std::max(profile.weights[i], move_at(i).weight);
+  }
+  profile.types.push_back(draw_type(dice, range.types));
+  draw_types_for_features(dice, range.types, profile);
+  if (!profile.mesh.empty()) return true;
+  profile.shapes.resize(2, profile.shapes.front());
+  for (Dims& dims : profile.shapes) {
+    if (dice.chance(roomy_shape))
+      dims = draw_roomy_dims(dice, std::max<std::int64_t>(profile.max_elements, 1));
+  }
+  return true;
+}
+
+OpKind draw_kind(Dice& dice, const Profile& profile) {
+  unsigned roll = dice.below(std::accumulate(profile.weights.begin(), profile.weights.end(), 0U));
+  std::size_t kind = 0;
+  for (; roll >= profile.weights[kind]; ++kind) roll -= profile.weights[kind];
+  return static_cast<OpKind>(kind);
 }
 
 }  // namespace memspace::generating

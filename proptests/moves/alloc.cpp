@@ -7,6 +7,7 @@ namespace {
 // The rest are uploaded, which gives them values. An allocated buffer has none until it is written.
 constexpr double by_alloc = 0.35, written_at_once = 0.7, upload_frees_host = 0.4;
 constexpr double at_capacity = 0.5, overflowing_alloc = 0.7, only_padding_overflows = 0.2;
+constexpr std::int64_t largest_filler = 4096;  // in bytes, unless the case has huge arrays
 
 // A buffer that just fits in what is left of a space, or just does not, or leaves room for one
 // more.
@@ -17,7 +18,8 @@ void add_buffer_at_capacity(ProgramBuilder& b) {
   const auto left = static_cast<std::int64_t>(*capacity - b.machine().in_use(space));
   const std::int64_t usual = byte_size({b.profile.types.front(), b.profile.shapes.front()});
   const std::int64_t bytes = left + b.dice.any_of<std::int64_t>({-usual, -16, 0, 0, 1, 1, 4096});
-  if (bytes <= 0 || (bytes <= left && bytes > 4096 && !b.profile.uses(Feature::huge))) return;
+  if (bytes <= 0 || (bytes <= left && bytes > largest_filler && !b.profile.uses(Feature::huge)))
+    return;
   const Op request{op::Alloc{{Type::u8, {bytes}}, space}};
   const Entry* filler = b.propose(request);
   if (filler == nullptr || b.coin()) return;
@@ -68,14 +70,28 @@ const Entry* new_buffer(ProgramBuilder& b, Type type, const Dims& dims,
 }
 
 // A block that is freed is likely to be handed out again, if its size is asked for.
-void reallocate(ProgramBuilder& b, const Entry& freed) {
+const Entry* reallocate(ProgramBuilder& b, const Entry& freed) {
   Shape shape = freed.shape;
   shape.layout.strides.clear();
-  if (freed.role == Role::host) {
-    new_host_array(b, shape.type, shape.dims);
-  } else if (const Entry* made = b.propose({op::Alloc{shape, freed.space}})) {
-    overwrite(b, *made);
-  }
+  if (freed.role == Role::host) return new_host_array(b, shape.type, shape.dims);
+  const Entry* made = b.propose({op::Alloc{shape, freed.space}});
+  if (made != nullptr) overwrite(b, *made);
+  return made;
+}
+
+bool add_without_room(ProgramBuilder& b, const Op& op) {
+  const reference::Plan plan = b.plan(op);
+  const reference::Result* result = plan.result();
+  if (plan.objection || result == nullptr || result->may_share || result->may_take) return false;
+  const auto capacity = b.topology().space(result->space).capacity;
+  if (!capacity || *capacity > largest_filler || byte_size(result->shape) == 0) return false;
+  const auto left = static_cast<std::int64_t>(*capacity - b.machine().in_use(result->space));
+  const Entry* filler = nullptr;
+  const std::int64_t bytes = left - byte_size(result->shape) + 1;
+  if (bytes <= 0 || !b.add({op::Alloc{{Type::u8, {bytes}}, result->space}}, &filler)) return false;
+  const bool added = b.add_refused(op);
+  b.free(filler->name);
+  return added;
 }
 
 Move move_for(Of<op::Alloc>) {

@@ -113,6 +113,26 @@ void add_copy(ProgramBuilder& b, const Entry& array) {
   if (target != nullptr) finish_copy(b, {array.name, target->name});
 }
 
+// Between a holder of a chain's storage and any other array, which may be a holder too.
+template <bool into_holder>
+std::optional<Op> copy_in_a_chain(ProgramBuilder& b, const Entry& holder) {
+  op::Copy copy{.source = holder.name, .host_until = some_host_until(b)};
+  if (b.chance(Feature::window, windowed_copy)) copy.from = window_in(b, holder);
+  const Dims& dims = copy.from && b.coin() ? copy.from->size : holder.shape.dims;
+  const Entry* other = copy.from && b.chance(Feature::overlap, overlapping_windows)
+                           ? &itself(b, holder)
+                           : partner(b, holder, dims, some_conversion(b));
+  if (other == nullptr) return std::nullopt;
+  copy.target = other->name;
+  copy.convert = other->shape.type != holder.shape.type;
+  if (copy.from) copy.to = window_in(b, *other, &copy.from->size);
+  if (into_holder) {
+    std::swap(copy.source, copy.target);
+    std::swap(copy.from, copy.to);
+  }
+  return Op{copy};
+}
+
 void invalidate_copy(ProgramBuilder& b, Op& op) {
   auto& copy = *op.as<op::Copy>();
   if (copy.convert && b.coin()) {
@@ -145,7 +165,8 @@ Move move_for(Of<op::Copy>) {
           .packed_weight = 30,
           .group_weight = 20,
           .favoured_by = {Feature::convert, Feature::positions, Feature::mask, Feature::lazy_conj,
-                          Feature::lazy_neg}};
+                          Feature::lazy_neg},
+          .links = {{4, copy_in_a_chain<false>}, {4, copy_in_a_chain<true>}}};
 }
 
 }  // namespace memspace::generating

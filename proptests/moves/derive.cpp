@@ -11,7 +11,7 @@ constexpr double base_donated = 0.5, widening = 0.6, miscolored = 1. / 3;
 // A compiler may update in place, and must then notice that the patch is part of the base.
 constexpr double own_patch_in_a_group = 0.6, overlapping_patch = 0.75;
 
-void add_slice(ProgramBuilder& b, const Entry& source) {
+Op draw_slice(ProgramBuilder& b, const Entry& source) {
   const std::optional<Positions> positions = some_positions(b, source);
   op::Slice slice =
       positions ? op::Slice{.source = source.name, .at = positions->at, .axis = positions->axis}
@@ -21,7 +21,11 @@ void add_slice(ProgramBuilder& b, const Entry& source) {
   slice.layout = some_layout(b, positions ? selection : source.shape, selection.dims,
                              slice.place.value_or(source.space));
   slice.relayout = positions || !b.chance(Feature::no_relayout, without_relayout);
-  b.propose({slice});
+  return {slice};
+}
+
+void add_slice(ProgramBuilder& b, const Entry& source) {
+  b.propose(draw_slice(b, source));
   disturb_source(b, source);
 }
 
@@ -72,12 +76,28 @@ void add_update(ProgramBuilder& b, const Entry& base) {
   disturb_source(b, b.coin() ? base : *patch);
 }
 
+// The holder of a chain's storage is the base, or, unless it is donated, as often the patch.
+template <bool donate>
+std::optional<Op> update_in_a_chain(ProgramBuilder& b, const Entry& holder) {
+  const bool patches = !donate && b.coin();
+  const Entry* base = patches ? partner(b, holder, holder.shape.dims) : &holder;
+  if (base == nullptr) return std::nullopt;
+  const Window window = window_in(b, *base, patches ? &holder.shape.dims : nullptr);
+  const Entry* patch = patches ? &holder : partner(b, holder, window.size);
+  if (patch == nullptr) return std::nullopt;
+  op::Update update{.base = base->name, .patch = patch->name, .start = window.start};
+  update.donate =
+      donate || (patches && base->role == Role::buffer && b.chance(Feature::donate, base_donated));
+  if (b.chance(Feature::cross_space, update_elsewhere)) update.place = some_place(b);
+  return Op{update};
+}
+
 void invalidate_update(ProgramBuilder& b, Op& op) {
   if (b.chance(miscolored)) return miscolor(b.dice, op.as<op::Update>()->layout);
   op.as<op::Update>()->relayout = false;
 }
 
-void add_compute(ProgramBuilder& b, const Entry& source) {
+Op draw_compute(ProgramBuilder& b, const Entry& source) {
   const auto& near = b.topology().space(source.space).devices;
   op::Compute compute{source.name,
                       near.empty() ? b.dice.pick(b.profile.devices) : b.dice.pick(near)};
@@ -91,7 +111,11 @@ void add_compute(ProgramBuilder& b, const Entry& source) {
     wider.erase(wider.begin(), std::ranges::find_if(wider, is_wider));
     if (!wider.empty()) compute.widen = b.dice.pick(wider);
   }
-  b.propose({compute});
+  return {compute};
+}
+
+void add_compute(ProgramBuilder& b, const Entry& source) {
+  b.propose(draw_compute(b, source));
   disturb_source(b, source);
 }
 
@@ -107,7 +131,8 @@ Move move_for(Of<op::Slice>) {
           .invalidate = invalidate_slice,
           .sharded_weight = 10,
           .group_weight = 8,
-          .favoured_by = {Feature::positions, Feature::mask}};
+          .favoured_by = {Feature::positions, Feature::mask},
+          .links = {{2, link_to<draw_slice>, Feature::basic, Link::Takes::any_array}}};
 }
 Move move_for(Of<op::Update>) {
   return {.weight = 6,
@@ -115,14 +140,21 @@ Move move_for(Of<op::Update>) {
           .invalidate = invalidate_update,
           .matches_shapes = true,
           .sharded_weight = 10,
-          .group_weight = 15};
+          .group_weight = 15,
+          .links = {{2, update_in_a_chain<false>, Feature::basic, Link::Takes::any_array},
+                    {.weight = 3,
+                     .draw = update_in_a_chain<true>,
+                     .needs = Feature::donate,
+                     .takes = Link::Takes::any_array,
+                     .wants_a_buffer = true}}};
 }
 Move move_for(Of<op::Compute>) {
   return {.weight = 6,
           .add = on_operand<add_compute, Operand::small>,
           .invalidate = invalidate_compute,
           .sharded_weight = 4,
-          .group_weight = 12};
+          .group_weight = 12,
+          .links = {{2, link_to<draw_compute>, Feature::basic, Link::Takes::any_array}}};
 }
 
 }  // namespace memspace::generating

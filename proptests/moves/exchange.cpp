@@ -10,9 +10,11 @@ constexpr double exporter_freed = 1. / 6, imported_at_once = 0.85, descriptor_re
 // An import may have a layout that the backend would never choose, and then forgets to pass on.
 constexpr double odd_import_put = 0.7;
 
-void add_wrap(ProgramBuilder& b, const Entry& owner) {
-  b.propose({op::Wrap{owner.name, b.chance(wrapped_in_place) ? owner.space : some_place(b)}});
+Op draw_wrap(ProgramBuilder& b, const Entry& owner) {
+  return {op::Wrap{owner.name, b.chance(wrapped_in_place) ? owner.space : some_place(b)}};
 }
+
+void add_wrap(ProgramBuilder& b, const Entry& owner) { b.propose(draw_wrap(b, owner)); }
 
 void invalidate_wrap(ProgramBuilder& b, Op& op) {
   op.as<op::Wrap>()->place = SpaceId(b.dice.below(b.topology().spaces().size()));
@@ -31,9 +33,7 @@ void import_from(ProgramBuilder& b, const Entry* descriptor, std::optional<Name>
 void add_import(ProgramBuilder& b) { import_from(b, b.recent(Role::descriptor), {}); }
 
 void add_export(ProgramBuilder& b, const Entry& source) {
-  const bool empty = element_count(source.shape.dims) == 0;
-  Op op{op::Export{source.name, b.chance(Feature::byte_offset, with_byte_offset),
-                   empty && b.chance(Feature::null_pointer, with_null_pointer)}};
+  Op op = export_of(b, source);
   if (b.chance(b.profile.queued)) op.queue = b.queue_for(op);
   const Entry* descriptor = b.propose(op);
   if (b.chance(exporter_freed)) add_free(b, source);
@@ -41,7 +41,21 @@ void add_export(ProgramBuilder& b, const Entry& source) {
   disturb_source(b, source);
 }
 
+// A chain stays on its storage, so most of its imports share.
+Op draw_import(ProgramBuilder& b, const Entry& descriptor) {
+  return import_of(descriptor, b.dice.any_of({Mode::alias, Mode::alias, Mode::may_alias,
+                                              Mode::may_alias, Mode::copy}));
+}
+
 }  // namespace
+
+Op export_of(ProgramBuilder& b, const Entry& source) {
+  const bool empty = element_count(source.shape.dims) == 0;
+  return {op::Export{source.name, b.chance(Feature::byte_offset, with_byte_offset),
+                     empty && b.chance(Feature::null_pointer, with_null_pointer)}};
+}
+
+Op import_of(const Entry& descriptor, Mode mode) { return {op::Import{descriptor.name, mode}}; }
 
 const Entry& another_name_for(ProgramBuilder& b, const Entry& array) {
   const Entry* name = nullptr;
@@ -58,13 +72,26 @@ const Entry& another_name_for(ProgramBuilder& b, const Entry& array) {
   return name != nullptr ? *name : array;
 }
 
-Move move_for(Of<op::Wrap>) { return {4, on_operand<add_wrap>, invalidate_wrap}; }
-Move move_for(Of<op::Import>) { return {2, add_import}; }
+Move move_for(Of<op::Wrap>) {
+  return {.weight = 4,
+          .add = on_operand<add_wrap>,
+          .invalidate = invalidate_wrap,
+          .links = {{.weight = 2, .draw = link_to<draw_wrap>, .shares = true}}};
+}
+Move move_for(Of<op::Import>) {
+  return {.weight = 2,
+          .add = add_import,
+          .links = {{.weight = 6,
+                     .draw = link_to<draw_import>,
+                     .takes = Link::Takes::descriptor,
+                     .shares = true}}};
+}
 Move move_for(Of<op::Export>) {
   return {.weight = 7,
           .add = on_operand<add_export, Operand::any>,
           .exports = true,
-          .exchange_weight = 30};
+          .exchange_weight = 30,
+          .links = {{.weight = 4, .draw = link_to<export_of>, .shares = true}}};
 }
 
 }  // namespace memspace::generating

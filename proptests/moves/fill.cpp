@@ -9,19 +9,23 @@ Op whole_fill(ProgramBuilder& b, const Entry& array) {
   return {op::Fill{array.name, array.shape.type, draw_value(b.dice, array.shape.type)}};
 }
 
-static void add_fill(ProgramBuilder& b, const Entry& target) {
+static Op draw_fill(ProgramBuilder& b, const Entry& target) {
   Op op = whole_fill(b, target);
   if (const auto positions = some_positions(b, target)) {
     op.as<op::Fill>()->at = positions->at;
     op.as<op::Fill>()->axis = positions->axis;
-    b.propose(op);
-    return;
+    return op;
   }
   std::optional<Window>& window = op.as<op::Fill>()->window;
   if (!b.is_small(target) || b.chance(Feature::window, windowed_fill))
     window = window_in(b, target);
+  return op;
+}
+
+static void add_fill(ProgramBuilder& b, const Entry& target) {
+  const Op op = draw_fill(b, target);
   b.propose(op);
-  if (window) inspect(b, target, *window);
+  if (const auto& window = op.as<op::Fill>()->window) inspect(b, target, *window);
 }
 
 static void invalidate_fill(ProgramBuilder& b, Op& op) {
@@ -39,7 +43,8 @@ Move move_for(Of<op::Fill>) {
           .refit = refit_fill,
           .matches_shapes = true,
           .group_weight = 15,
-          .favoured_by = {Feature::positions, Feature::mask, Feature::readonly}};
+          .favoured_by = {Feature::positions, Feature::mask, Feature::readonly},
+          .links = {{4, link_to<draw_fill>}}};
 }
 
 }  // namespace memspace::generating

@@ -5,17 +5,19 @@ namespace memspace::generating {
 
 constexpr double size_asked_again = 0.3, source_disturbed = 0.25;
 
-void use_after_free(ProgramBuilder& b, const Entry& entry) {
-  if (entry.alive || !b.profile.invalid_requests) return;
+Op use_of_dead_name(ProgramBuilder& b, const Entry& entry) {
   const Name name = entry.name;
   if (entry.is_array()) {
     const Op put = put_in(entry.space, entry, some_mode(b, entry.role == Role::buffer));
-    b.add(b.dice.any_of<Op>(
-        {{op::Read{name}}, {op::Free{name}}, {op::Describe{name}}, {op::Export{name}}, put}));
-  } else {
-    const bool imports = entry.role == Role::descriptor && b.coin();
-    b.add(imports ? Op{op::Import{name, some_mode(b, false)}} : Op{op::Free{name}});
+    return b.dice.any_of<Op>(
+        {{op::Read{name}}, {op::Free{name}}, {op::Describe{name}}, {op::Export{name}}, put});
   }
+  const bool imports = entry.role == Role::descriptor && b.coin();
+  return imports ? import_of(entry, some_mode(b, false)) : Op{op::Free{name}};
+}
+
+void use_after_free(ProgramBuilder& b, const Entry& entry) {
+  if (!entry.alive && b.profile.invalid_requests) b.add(use_of_dead_name(b, entry));
 }
 
 void add_free(ProgramBuilder& b, const Entry& entry) {

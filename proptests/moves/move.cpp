@@ -53,14 +53,16 @@ void invalidate_resize(ProgramBuilder& b, Op& op) {
 Move move_for(Of<op::Move>) {
   return {.weight = 2,
           .add = on_operand<change_in_place<draw_move>, Operand::small>,
-          .allocates = true};
+          .allocates = true,
+          .links = {{.weight = 1, .draw = link_to<draw_move>, .wants_a_buffer = true}}};
 }
 
 Move move_for(Of<op::Resize>) {
   return {.weight = 2,
           .add = on_operand<change_in_place<draw_resize>, Operand::small>,
           .invalidate = invalidate_resize,
-          .allocates = true};
+          .allocates = true,
+          .links = {{.weight = 1, .draw = link_to<draw_resize>, .wants_a_buffer = true}}};
 }
 
 }  // namespace memspace::generating

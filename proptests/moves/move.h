@@ -6,6 +6,23 @@
 
 namespace memspace::generating {
 
+class Chain;
+
+// One kind of step that a chain can take on its storage.
+struct Link {
+  // What `draw` is given: an array that is not sharded, any array, or a descriptor.
+  enum class Takes : std::uint8_t { array, any_array, descriptor };
+
+  unsigned weight = 0;  // how often it is drawn, beside the steps that are planned
+  // The op, on that holder of the storage, which is small. It adds any other operand that it needs.
+  std::optional<Op> (*draw)(ProgramBuilder&, const Entry& holder) = nullptr;
+  Feature needs = Feature::basic;
+  Takes takes = Takes::array;
+  bool wants_a_buffer = false;
+  bool shares = false;              // it gives the storage another name
+  void (Chain::*play)() = nullptr;  // in place of `draw`, for a step that is no one op's
+};
+
 struct Move {
   unsigned weight = 0;  // how often it is drawn, beside the other ops of a case
   // Adds one, with whatever operands it needs. It may add nothing.
@@ -27,6 +44,7 @@ struct Move {
   unsigned matrix_weight = 0, packed_weight = 0, exchange_weight = 0, sharded_weight = 0;
   unsigned group_weight = 0;           // among the ops of a compiled group
   std::vector<Feature> favoured_by{};  // a case that uses any of these draws it, and more often
+  std::vector<Link> links{};
 };
 
 const Move& move_of(OpKind kind);

@@ -28,6 +28,14 @@ void add_describe(ProgramBuilder& b, const Entry& array) { b.add({op::Describe{a
 
 void add_usage(ProgramBuilder& b) { b.propose({op::Usage{}}); }
 
+// In a chain, a look is a step like any other: a backend may remember what it saw.
+Op draw_look(ProgramBuilder& b, const Entry& array) {
+  if (b.profile.uses(OpKind::describe) && b.chance(described)) return {op::Describe{array.name}};
+  return {op::Read{array.name}};
+}
+
+}  // namespace
+
 void look_at(ProgramBuilder& b, const Entry& array) {
   const bool both =
       array.role == Role::buffer && array.shape.rank() > 1 && b.chance(read_both_ways);
@@ -37,8 +45,6 @@ void look_at(ProgramBuilder& b, const Entry& array) {
                          b.add({op::Read{array.name, draw_order(b.dice, array.shape.rank())}});
   if (!reordered) read_back(b, array);
 }
-
-}  // namespace
 
 void read_back(ProgramBuilder& b, const Entry& array) { b.add({op::Read{array.name}}); }
 
@@ -72,7 +78,8 @@ Move move_for(Of<op::Read>) {
   return {.weight = 3,
           .add = on_operand<add_read, Operand::small>,
           .refit = refit_read,
-          .allocates = true};
+          .allocates = true,
+          .links = {{5, link_to<draw_look>, Feature::basic, Link::Takes::any_array}}};
 }
 Move move_for(Of<op::Raw>) { return {2, on_operand<add_raw, Operand::small>}; }
 Move move_for(Of<op::Describe>) { return {1, on_operand<add_describe>}; }

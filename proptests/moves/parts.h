@@ -24,6 +24,11 @@ template <auto use, Operand wanted = Operand::often_buffer>
 void on_operand(ProgramBuilder& b) {
   if (const Entry* array = some_operand(b, wanted)) use(b, *array);
 }
+// A Link::draw from a function that always gives an op.
+template <auto draw>
+std::optional<Op> link_to(ProgramBuilder& b, const Entry& holder) {
+  return draw(b, holder);
+}
 // An array with those extents, by default of the type of `like`. It may be a view, even one of
 // `like`.
 const Entry* partner(ProgramBuilder& b, const Entry& like, const Dims& dims,
@@ -37,7 +42,9 @@ const Entry* exact_host_array(ProgramBuilder& b, const Shape& shape, const Data&
 // alloc.cpp
 const Entry* new_buffer(ProgramBuilder& b, Type type, const Dims& dims,
                         const std::optional<Layout>& layout = {});
-void reallocate(ProgramBuilder& b, const Entry& freed);
+const Entry* reallocate(ProgramBuilder& b, const Entry& freed);
+// Adds the op while a filler leaves no room for its result, if the space is small enough to fill.
+bool add_without_room(ProgramBuilder& b, const Op& op);
 // put.cpp
 Mode some_mode(ProgramBuilder& b, bool may_donate);
 HostUntil some_host_until(ProgramBuilder& b);
@@ -46,7 +53,10 @@ Op put_in(const Place& place, const Entry& source, Mode mode = Mode::copy,
           const std::optional<Layout>& layout = {});
 // exchange.cpp: a wrap or an alias of all of the array; failing that, the array itself.
 const Entry& another_name_for(ProgramBuilder& b, const Entry& array);
+Op export_of(ProgramBuilder& b, const Entry& source);
+Op import_of(const Entry& descriptor, Mode mode);
 // view.cpp
+Op part_of(ProgramBuilder& b, const Entry& array);  // a selection of much of it
 const Entry* view_of(ProgramBuilder& b, const Entry& array, const decltype(op::View::how)& how);
 const Entry* any_view_of(ProgramBuilder& b, const Entry& source);
 const Entry* some_view(ProgramBuilder& b, Type type, const Dims& dims);
@@ -61,6 +71,7 @@ struct Positions {
 std::optional<Positions> some_positions(ProgramBuilder& b, const Entry& array);
 // shards.cpp: in a case with a mesh, likely the op with a sharding.
 Op distributed(ProgramBuilder& b, Op op);
+Op shard_of(ProgramBuilder& b, const Entry& array);  // which is sharded
 // Such a case opens with a sharded array that has values.
 void add_sharded_upload(ProgramBuilder& b);
 
@@ -69,12 +80,14 @@ Op whole_fill(ProgramBuilder& b, const Entry& array);
 void overwrite(ProgramBuilder& b, const Entry& array);
 // free.cpp
 void add_free(ProgramBuilder& b, const Entry& entry);
+Op use_of_dead_name(ProgramBuilder& b, const Entry& entry);
 void use_after_free(ProgramBuilder& b, const Entry& entry);
 // Frees or overwrites, now and then, what an op has just read and may need still.
 void disturb_source(ProgramBuilder& b, const Entry& source);
 
 // observe.cpp
 void read_back(ProgramBuilder& b, const Entry& array);
+void look_at(ProgramBuilder& b, const Entry& array);  // in any way that shows its values
 // Looks at every array, overwriting and freeing them on the way so that hidden sharing shows, and
 // ends with nothing alive.
 void add_closing_moves(ProgramBuilder& b);

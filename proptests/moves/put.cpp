@@ -39,15 +39,25 @@ static void pass_on(ProgramBuilder& b, const Entry* buffer) {
   }
 }
 
-void add_put(ProgramBuilder& b, const Entry& source) {
-  const Mode mode = b.is_small(source) ? some_mode(b, source.role == Role::buffer) : Mode::alias;
+static Op draw_put(ProgramBuilder& b, const Entry& source, Mode mode) {
   const Place place = b.chance(stays_in_space[index_of(mode)]) ? source.space : some_place(b);
   const std::optional<Type> type = some_conversion(b);
   const Dims& dims = source.shape.dims;
   const auto layout = some_layout(b, type ? Shape{*type, dims} : source.shape, dims, place);
-  Op op{op::Put{source.name, place, mode, layout, some_host_until(b), type}};
-  if (type && b.profile.queued > 0 && !b.machine().group() && b.is_small(source) &&
-      b.chance(converted_while_pending)) {
+  return {op::Put{source.name, place, mode, layout, some_host_until(b), type}};
+}
+
+template <Mode mode>
+static std::optional<Op> put_in_a_chain(ProgramBuilder& b, const Entry& source) {
+  if (mode == Mode::copy || b.coin()) return draw_put(b, source, mode);
+  return put_in(source.space, source, mode);
+}
+
+void add_put(ProgramBuilder& b, const Entry& source) {
+  const Mode mode = b.is_small(source) ? some_mode(b, source.role == Role::buffer) : Mode::alias;
+  Op op = draw_put(b, source, mode);
+  if (op.as<op::Put>()->convert && b.profile.queued > 0 && !b.machine().group() &&
+      b.is_small(source) && b.chance(converted_while_pending)) {
     op.queue = b.queue_for(op);
     Op earlier = whole_fill(b, source);
     earlier.queue = op.queue;
@@ -65,6 +75,7 @@ static void invalidate_put(ProgramBuilder& b, Op& op) {
 }
 
 Move move_for(Of<op::Put>) {
+  constexpr auto any = Link::Takes::any_array;
   return {.weight = 14,
           .add = on_operand<add_put, Operand::any>,
           .invalidate = invalidate_put,
@@ -73,7 +84,23 @@ Move move_for(Of<op::Put>) {
           .matrix_weight = 40,
           .sharded_weight = 25,
           .group_weight = 5,
-          .favoured_by = {Feature::convert}};
+          .favoured_by = {Feature::convert},
+          .links = {{5, put_in_a_chain<Mode::copy>, Feature::basic, any},
+                    {.weight = 2,
+                     .draw = put_in_a_chain<Mode::may_alias>,
+                     .needs = Feature::may_alias,
+                     .takes = any,
+                     .shares = true},
+                    {.weight = 3,
+                     .draw = put_in_a_chain<Mode::alias>,
+                     .needs = Feature::alias,
+                     .takes = any,
+                     .shares = true},
+                    {.weight = 5,
+                     .draw = put_in_a_chain<Mode::donate>,
+                     .needs = Feature::donate,
+                     .takes = any,
+                     .wants_a_buffer = true}}};
 }
 
 }  // namespace memspace::generating

@@ -86,8 +86,7 @@ const Entry* some_sharded_array(ProgramBuilder& b) {
 void add_shard(ProgramBuilder& b) {
   const Entry* array = some_sharded_array(b);
   if (array == nullptr) return;
-  const Entry* shard =
-      b.propose(op_with(op::Shard{array->name, b.dice.pick(array->shards->all).device}));
+  const Entry* shard = b.propose(shard_of(b, *array));
   if (shard != nullptr && b.chance(shard_written)) overwrite(b, *shard);
   disturb_source(b, *array);
 }
@@ -152,6 +151,10 @@ void invalidate_assemble(ProgramBuilder& b, Op& op) {
 }
 
 }  // namespace
+
+Op shard_of(ProgramBuilder& b, const Entry& array) {
+  return op_with(op::Shard{array.name, b.dice.pick(array.shards->all).device});
+}
 
 Op distributed(ProgramBuilder& b, Op op) {
   if (b.profile.mesh.empty() || op.sharding ||

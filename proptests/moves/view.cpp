@@ -17,6 +17,8 @@ constexpr double twin_type = 0.25, own_type = 0.25, respelled_bitcast = 1. / 3,
 constexpr double view_as_partner = 0.6, in_existing_array = 0.7;
 constexpr double invalid_step = 0.25, overflowing_view = 0.25;
 constexpr double part_view = 0.4, lazy_view = 0.5, readonly_view = 0.3, whole_view = 0.6;
+// Otherwise a view of a view would seldom have more than one element.
+constexpr double half_an_axis_at_least = 0.75;
 
 // Extents whose product is `count`.
 Dims draw_factors(Dice& dice, std::int64_t count) {
@@ -110,6 +112,24 @@ std::optional<op::Lazy> some_laziness(ProgramBuilder& b, Type type, double share
   return b.chance(Feature::lazy_neg, share) ? std::optional{op::Lazy::neg} : std::nullopt;
 }
 
+void draw_view_options(ProgramBuilder& b, const Entry& source, op::View& view) {
+  const Type type = source.shape.type;
+  if (is_complex(type) && b.chance(Feature::complex_part, part_view))
+    view.part = b.coin() ? op::ComplexPart::real : op::ComplexPart::imag;
+  view.lazy = some_laziness(b, view.part ? type_of_part(type) : type, lazy_view);
+  view.readonly = b.chance(Feature::readonly, readonly_view);
+  view.whole = (view.part || view.lazy || view.readonly) && b.chance(whole_view);
+}
+
+// Of any kind but a selection, if the source allows.
+Op draw_rearranging_view(ProgramBuilder& b, const Entry& source) {
+  op::View view = draw_view(b.dice, b.profile, source.name, source.shape);
+  for (int tries = 3; tries > 0 && std::holds_alternative<op::Select>(view.how); --tries)
+    view = draw_view(b.dice, b.profile, source.name, source.shape);
+  draw_view_options(b, source, view);
+  return {view};
+}
+
 void add_view(ProgramBuilder& b, const Entry& source) { any_view_of(b, source); }
 
 void invalidate_select(Dice& dice, op::Select& how) {
@@ -151,6 +171,18 @@ const Entry* view_of(ProgramBuilder& b, const Entry& array, const decltype(op::V
   return b.propose({op::View{array.name, how}});
 }
 
+Op part_of(ProgramBuilder& b, const Entry& array) {
+  const Dims& dims = array.shape.dims;
+  Dims size = draw_window_size(b.dice, b.profile, dims);
+  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+    if (size[axis] > 0 && b.chance(half_an_axis_at_least))
+      size[axis] = std::max(size[axis], (dims[axis] + 1) / 2);
+  }
+  op::View view{array.name, draw_selection(b.dice, b.profile, dims, size)};
+  draw_view_options(b, array, view);
+  return {view};
+}
+
 const Entry* any_view_of(ProgramBuilder& b, const Entry& source) {
   op::View view = draw_view(b.dice, b.profile, source.name, source.shape);
   // A selection stands in for any kind that the case lacks, but a group may have only others.
@@ -158,12 +190,7 @@ const Entry* any_view_of(ProgramBuilder& b, const Entry& source) {
        tries > 0 && std::holds_alternative<op::Select>(view.how); --tries) {
     view = draw_view(b.dice, b.profile, source.name, source.shape);
   }
-  const Type type = source.shape.type;
-  if (is_complex(type) && b.chance(Feature::complex_part, part_view))
-    view.part = b.coin() ? op::ComplexPart::real : op::ComplexPart::imag;
-  view.lazy = some_laziness(b, view.part ? type_of_part(type) : type, lazy_view);
-  view.readonly = b.chance(Feature::readonly, readonly_view);
-  view.whole = (view.part || view.lazy || view.readonly) && b.chance(whole_view);
+  draw_view_options(b, source, view);
   const Entry* made = b.propose({view});
   if (made != nullptr && b.chance(viewed_source_freed)) add_free(b, source);
   return made;
@@ -196,7 +223,9 @@ Move move_for(Of<op::View>) {
           .add = on_operand<add_view>,
           .invalidate = invalidate_view,
           .group_weight = 25,
-          .favoured_by = {lazy_conj, lazy_neg, complex_part, readonly}};
+          .favoured_by = {lazy_conj, lazy_neg, complex_part, readonly},
+          .links = {{.weight = 7, .draw = link_to<part_of>, .needs = select, .shares = true},
+                    {.weight = 7, .draw = link_to<draw_rearranging_view>, .shares = true}}};
 }
 
 }  // namespace memspace::generating

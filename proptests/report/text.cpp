@@ -161,7 +161,8 @@ std::string situations_text(const Situations& situations) {
   if (situations == Situations{}) return "";
   const auto count = [&](Situation situation) {
     const std::uint64_t distinct = situations[index_of(situation)].distinct();
-    return distinct < 10'000 ? std::to_string(distinct) : fmt::format("{}k", (distinct + 500) / 1000);
+    return distinct < 10'000 ? std::to_string(distinct)
+                             : fmt::format("{}k", (distinct + 500) / 1000);
   };
   using enum Situation;
   return fmt::format(
