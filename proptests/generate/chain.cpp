@@ -15,12 +15,15 @@ constexpr std::array newest_first_shares{0.2, 0.5, 0.85};
 constexpr double on_another_queue = 0.25, stalled_again = 1. / 8;
 // An op that only shares has nothing to wait for, and if it may copy, the builder waits for it.
 constexpr double queued_sharing = 0.3;
-constexpr double copy_followed = 0.25, descriptor_taken = 0.85, last_holder_freed = 0.4;
+constexpr double copy_followed = 1. / 8, descriptor_taken = 0.85, last_holder_freed = 0.4;
 constexpr double retried = 0.4, without_room = 0.5, reused_by_upload = 0.35;
 // At the end. A look waits for what is pending, which the frees are meant to overtake.
 constexpr double seen_before_the_end = 0.75, seen_though_pending = 0.2, written_and_seen = 0.4,
                  used_at_the_end = 0.5, queue_freed_first = 1. / 12;
-constexpr double one_survives = 0.55, block_asked_for = 0.8, settled = 0.35;
+constexpr double one_survives = 0.55, block_asked_for = 0.8, settled = 0.35,
+                 one_queue_awaited = 0.2;
+// Most looks are plain reads, and few are at a host array that nothing has written.
+constexpr double any_look = 0.3, unwritten_host_seen = 1. / 8;
 // A step may not suit the holder that it draws, as when it writes to a broadcast.
 constexpr int tries_for_a_step = 3;
 
@@ -43,7 +46,8 @@ const std::vector<Link>& Chain::own_links() {
       {.weight = 1, .needs = Feature::refuse_dead, .play = &Chain::refuse_a_dead_name},
       {.weight = 2, .needs = Feature::fail, .play = &Chain::fail_a_request},
       {.weight = 4, .play = &Chain::repeat_a_step},
-      {.weight = 1, .needs = Feature::queued, .play = &Chain::hold_in_a_stall}};
+      {.weight = 1, .needs = Feature::queued, .play = &Chain::hold_in_a_stall},
+      {.weight = 1, .play = &Chain::settle}};
   return links;
 }
 
@@ -101,10 +105,8 @@ std::optional<Op> Chain::draw(const Link& link) {
 }
 
 // Most work goes on one queue, behind a stall, so that whatever comes next can overtake it.
-void Chain::give_a_queue(Op& op) {
-  op.queue.reset();
+void Chain::give_a_queue(Op& op, const reference::Plan& plan) {
   if (!takes_a_queue(op.kind()) || !b_.chance(queued_)) return;
-  const reference::Plan plan = b_.plan(op);
   if (plan.result() && plan.result()->may_share && !b_.chance(queued_sharing)) return;
   const bool elsewhere = !queue_ || !b_.entry(*queue_).alive || b_.chance(on_another_queue);
   const std::optional<Name> old = queue_;
@@ -116,16 +118,26 @@ void Chain::give_a_queue(Op& op) {
 
 // Returns what the op makes.
 const Entry* Chain::play(Op op) {
-  give_a_queue(op);
-  const Entry* made = nullptr;
+  op.queue.reset();
   const reference::Plan plan = b_.plan(op);
-  const bool succeeds = plan.dropped != nullptr || (plan.result() && plan.result()->may_share);
+  // Only a write shows whether memory is read-only, so the builder lets that one through.
+  if (plan.objection && plan.objection->kind != reference::Objection::Kind::race &&
+      plan.objection->refusal != Feature::refuse_readonly) {
+    return nullptr;
+  }
+  give_a_queue(op, plan);
+  const Entry* made = nullptr;
   if (!b_.add(op, &made)) return nullptr;
   played_.push_back(std::move(op));
+  if (plan.target()) written_.push_back(plan.target().array->storage);
+  const bool succeeds = plan.dropped != nullptr && plan.dropped->is_array() && holds(*plan.dropped);
   if (made != nullptr && made->has_storage() &&
       (succeeds || holds(*made) || b_.chance(copy_followed))) {
     adopt(*made);
   }
+  // What went into the storage may still be on its way.
+  const Entry* source = plan.sources.empty() ? nullptr : plan.sources.back().array;
+  if (source != nullptr && source->alive && !holds(*source)) disturb_source(b_, *source);
   return made;
 }
 
@@ -211,6 +223,8 @@ void Chain::fail_a_request() {
   for (int tries = 2 * tries_for_a_step; tries > 0; --tries) {
     std::optional<Op> op = draw(*b_.dice.pick(lots_));
     if (!op || !(takes_a_queue(op->kind()) || move_of(op->kind()).allocates)) continue;
+    if (const reference::Plan plan = b_.plan(*op); plan.result() && !plan.result()->may_be_fresh)
+      continue;
     // Unless the failure strikes, a name that the op consumes is lost, so it is an early one.
     Op failing = *op;
     failing.fail = b_.dice.any_of({1, 1, 1, 1, 2, 2, 3});
@@ -236,62 +250,91 @@ void Chain::hold_in_a_stall() {
   if (array != nullptr && (queue_ = b_.some_queue())) b_.stall(*queue_, {array->name});
 }
 
+// A backend may tidy up here, while other queues still need the storage.
+void Chain::settle() {
+  if (const Entry* queue = b_.machine().order().idle() ? nullptr : b_.recent(Role::queue)) {
+    b_.sync(queue->name);
+  } else if (b_.profile.uses(OpKind::usage)) {
+    b_.add({op::Usage{}});
+  }
+}
+
 void Chain::overwrite_a_holder() {
   if (const Entry* array = operand_for({})) overwrite(b_, *array);
 }
 
+void Chain::look(const Entry& array) {
+  b_.chance(any_look) ? look_at(b_, array) : read_back(b_, array);
+}
+
 void Chain::look_at_holders() {
   for (const Entry* holder : holders()) {
-    if (holder->is_array()) look_at(b_, *holder);
+    if (holder->is_array()) look(*holder);
+  }
+}
+
+// All but one of them, if that.
+void Chain::free_holders() {
+  Few<const Entry*> all = holders();
+  b_.dice.shuffle(all);
+  // A storage that the chain has moved on to may not yet have shown what it got.
+  const auto is_unseen = [&](const Entry* holder) {
+    return owners_.size() > 1 && holder->storage == owners_.back()->storage && !is_idle();
+  };
+  if (const auto unseen = std::ranges::find_if(all, is_unseen); unseen != all.end()) {
+    all.erase(unseen);
+  } else if (!all.empty() && b_.chance(one_survives)) {
+    all.pop_back();
+  }
+  for (const Entry* holder : all) b_.free(holder->name);
+  // An owner can go only after its wraps.
+  for (auto holder = all.rbegin(); holder != all.rend(); ++holder) {
+    if ((*holder)->alive) b_.free((*holder)->name);
+  }
+}
+
+void Chain::look_and_free_all_but(const Entry* kept) {
+  Few<const Entry*> made;
+  for (const Entry* entry : b_.machine().ledger().live()) {
+    if (entry->made_at >= began_at_ && entry->has_storage()) made.push_back(entry);
+  }
+  for (auto next = made.rbegin(); next != made.rend(); ++next) {
+    const Entry& entry = **next;
+    const bool may_differ = entry.role == Role::buffer || holds(entry) || &entry == reused_ ||
+                            std::ranges::count(written_, entry.storage) > 0;
+    if (b_.is_small(entry) && (may_differ || b_.chance(unwritten_host_seen))) look(entry);
+    if (&entry != kept) b_.free(entry.name);
   }
 }
 
 const Entry* Chain::end(bool keep) {
-  const auto idle = [&] { return b_.machine().order().idle(); };
-  if (b_.chance(idle() ? seen_before_the_end : seen_though_pending)) {
+  if (b_.chance(is_idle() ? seen_before_the_end : seen_though_pending)) {
     look_at_holders();
     if (holders().size() > 1 && b_.chance(written_and_seen)) {
       overwrite_a_holder();
       look_at_holders();
     }
   }
-  if (queued_ > 0 && !holders().empty() && b_.chance(used_at_the_end)) {
+  while (queued_ > 0 && !holders().empty() && b_.chance(used_at_the_end)) {
     if (const Entry* array = operand_for({.takes = Link::Takes::any_array}))
-      play(put_in(some_place(b_), *array));
+      play(distributed(b_, put_in(some_place(b_), *array)));
   }
   if (queue_ && b_.chance(queue_freed_first)) b_.free(*queue_);
-
-  Few<const Entry*> all = holders();
-  b_.dice.shuffle(all);
-  // A copy that the chain has followed is freed only once it has shown what it got.
-  const auto is_unseen = [&](const Entry* holder) {
-    return holder->storage == owners_.back()->storage && owners_.size() > 1 && !idle();
-  };
-  const auto survivor = std::ranges::find_if(all, is_unseen);
-  if (survivor != all.end()) {
-    all.erase(survivor);
-  } else if (!all.empty() && b_.chance(one_survives)) {
-    all.pop_back();
-  }
-  for (const Entry* holder : all) b_.free(holder->name);
+  free_holders();
+  if (b_.chance(is_idle() ? settled : one_queue_awaited)) settle();
   reused_ = nullptr;
   if (b_.chance(block_asked_for)) reuse_a_block();
-  if (b_.profile.uses(OpKind::usage) && idle() && b_.chance(settled)) b_.add({op::Usage{}});
 
   if (const Few<const Entry*> left = holders(); !left.empty()) {
     if (!left.front()->is_array()) play(import_of(*left.front(), some_mode(b_, false)));
-    look_at_holders();
-    if (b_.chance(written_and_seen)) overwrite_a_holder();
+    if (b_.chance(written_and_seen)) {
+      look_at_holders();
+      overwrite_a_holder();
+    }
   }
-  Few<const Entry*> made;
-  for (const Entry* entry : b_.machine().ledger().live()) {
-    if (entry->made_at >= began_at_ && entry->has_storage()) made.push_back(entry);
-  }
-  for (auto entry = made.rbegin(); entry != made.rend(); ++entry) {
-    if (b_.is_small(**entry)) look_at(b_, **entry);
-    if (!keep || *entry != reused_) b_.free((*entry)->name);
-  }
-  return keep ? reused_ : nullptr;
+  const Entry* kept = keep ? reused_ : nullptr;
+  look_and_free_all_but(kept);
+  return kept;
 }
 
 }  // namespace memspace::generating

@@ -31,10 +31,14 @@ class Chain {
   // Turns a holder into what the link takes, by whatever op that needs.
   const Entry* operand_for(const Link& link);
   std::optional<Op> draw(const Link& link);
-  void give_a_queue(Op& op);
+  bool is_idle() const { return b_.machine().order().idle(); }
+  void give_a_queue(Op& op, const reference::Plan& plan);
   const Entry* play(Op op);
+  void look(const Entry& array);
   void look_at_holders();
   void overwrite_a_holder();
+  void free_holders();
+  void look_and_free_all_but(const Entry* kept);
 
   // The own links.
   void free_a_holder();
@@ -45,6 +49,7 @@ class Chain {
   void fail_a_request();
   void repeat_a_step();
   void hold_in_a_stall();
+  void settle();
 
   ProgramBuilder& b_;
   std::span<const Link* const> lots_;
@@ -55,8 +60,9 @@ class Chain {
   std::optional<Name> queue_;
   Few<const Entry*> owners_;  // the first name of each of its storages, alive or not
   Few<const Entry*> names_;   // all that have held one of them
-  Few<Op> played_;
-  const Entry* reused_ = nullptr;
+  Few<reference::StorageId> written_;
+  std::vector<Op> played_;
+  const Entry* reused_ = nullptr;  // the last array that asked for one of its blocks
 };
 
 }  // namespace memspace::generating

@@ -12,7 +12,7 @@ namespace {
 // The share of cases. With a prime below, each job and each shard gets as many as the others.
 constexpr std::uint64_t chain_cases = 397, among_cases = 997;
 // Steps around the planned ones. The first give the storage more names.
-constexpr std::array steps_before{0, 0, 1, 1, 2, 3}, steps_after{0, 1, 2, 3, 5, 8};
+constexpr std::array steps_before{0, 0, 1, 1, 2, 3}, steps_after{0, 2, 4, 7, 10, 14};
 // A case scales each step's weight by one of these, so that some come again and again.
 constexpr std::array emphases{0U, 1U, 1U, 1U, 5U};
 constexpr double stray_move = 1. / 16, last_block_reused = 0.5;

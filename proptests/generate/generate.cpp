@@ -74,7 +74,7 @@ Program Generator::generate(std::uint64_t seed, std::uint64_t case_number) {
   // A backend of level 1 gets the programs that it always has.
   const std::optional<std::uint64_t> place =
       machine_.capabilities().level() > 1 ? place_among_chain_cases(case_number) : std::nullopt;
-  const bool chains = place && make_a_case_of_chains(dice, supported_, profile);
+  const bool chains = place && make_a_case_of_chains(dice, supported_, max_elements_, profile);
   keep_to_limits(dice, machine_.capabilities(), profile);
   ProgramBuilder b{machine_, dice, profile};
   if (chains) {

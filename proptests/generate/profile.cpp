@@ -41,8 +41,10 @@ constexpr unsigned favoured_weight = 10;
 constexpr unsigned crossing_weight = 30;
 constexpr double odd_crossing = 0.12;
 // Of the cases of chains. Tiles and packing allow few views and no export.
-constexpr double roomy_shape = 0.8, chain_keeps_tiles = 0.3, chain_with_rare_trait = 0.12;
-constexpr std::int64_t largest_in_a_chain = 136;
+constexpr double roomy_shape = 0.8, square_shape = 0.25, chain_keeps_tiles = 0.3,
+                 chain_with_rare_trait = 0.12;
+constexpr std::array<std::int64_t, 6> chain_sizes{24, 24, 24, 24, 136, 520};
+constexpr std::int64_t largest_ordinary_size = 136;
 constexpr std::size_t longest_ordinary_case = 40;
 // Past 2^16 elements on one axis, and past 4 MiB of the widest type.
 constexpr std::int64_t full_size = 300'000;
@@ -320,7 +322,9 @@ void draw_types_for_features(Dice& dice, const std::vector<Type>& allowed, Profi
 Dims draw_roomy_dims(Dice& dice, std::int64_t most) {
   Dims dims(dice.any_of({1, 2, 2, 2, 3}));
   for (std::int64_t& extent : dims) extent = dice.between(2, dims.size() == 1 ? 16 : 6);
-  if (dims.size() > 1 && dice.one_in(4)) dims[1] = dims[0];
+  if (dims.size() > 1 && dice.chance(square_shape)) dims[1] = dims[0];
+  if (most > chain_sizes.front())
+    dims.back() *= std::max<std::int64_t>(most / element_count(dims), 1);
   while (element_count(dims) > most) --*std::ranges::max_element(dims);
   return dims;
 }
@@ -427,9 +431,10 @@ Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supp
   return profile;
 }
 
-bool make_a_case_of_chains(Dice& dice, const Supported& supported, Profile& profile) {
+bool make_a_case_of_chains(Dice& dice, const Supported& supported,
+                           std::optional<std::int64_t> max_elements, Profile& profile) {
   using enum Feature;
-  if (profile.uses(huge) || profile.max_elements > largest_in_a_chain ||
+  if (profile.uses(huge) || profile.max_elements > largest_ordinary_size ||
       profile.length > longest_ordinary_case || profile.fixed_shapes || profile.few_meshes ||
       profile.crosses) {
     return false;
@@ -456,6 +461,8 @@ bool make_a_case_of_chains(Dice& dice, const Supported& supported, Profile& prof
   profile.types.push_back(draw_type(dice, range.types));
   draw_types_for_features(dice, range.types, profile);
   if (!profile.mesh.empty()) return true;
+  profile.max_elements = std::max(
+      profile.max_elements, std::min(dice.pick(chain_sizes), max_elements.value_or(INT64_MAX)));
   profile.shapes.resize(2, profile.shapes.front());
   for (Dims& dims : profile.shapes) {
     if (dice.chance(roomy_shape))

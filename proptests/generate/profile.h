@@ -63,7 +63,8 @@ struct Profile {
 Profile draw_profile(Dice& dice, const Topology& topology, const Supported& supported,
                      std::optional<std::int64_t> max_elements);
 // Changes nothing and returns false if the case has a subject that is rare or dear as it is.
-bool make_a_case_of_chains(Dice& dice, const Supported& supported, Profile& profile);
+bool make_a_case_of_chains(Dice& dice, const Supported& supported,
+                           std::optional<std::int64_t> max_elements, Profile& profile);
 
 OpKind draw_kind(Dice& dice, const Profile& profile);
 
