@@ -18,29 +18,37 @@ const Failure* fatal_failure(const Verdict& verdict) {
   return first_with(verdict, Evidence::fatal, std::numeric_limits<StepIndex>::max());
 }
 
-// The arrays whose values went into the one that the symptom showed in, in the run just judged.
-std::set<Name> arrays_behind(const Failure& symptom, const judging::Judge& judge) {
+// The arrays whose values went into the one that a symptom showed in, and the steps that wrote
+// them.
+struct Origins {
+  std::set<Name> arrays;
+  std::set<StepIndex> writers;
+};
+
+// In the run just judged.
+Origins origins_of(const Failure& symptom, const judging::Judge& judge) {
   if (symptom.evidence != Evidence::values) return {};
   std::set storages{judge.machine().ledger().find(*symptom.witness)->storage};
-  std::set<Name> arrays;
+  Origins origins;
   for (StepIndex step = symptom.seen_at + 1; step-- > 0;) {
     const judging::History::Record& record = judge.history()[step];
     const reference::Entry* written = record.target ? record.target.array : record.result;
     if (written == nullptr || !written->has_storage() || !storages.contains(written->storage))
       continue;
-    arrays.insert(written->name);
+    origins.arrays.insert(written->name);
+    origins.writers.insert(step);
     if (record.source != nullptr) storages.insert(record.source->storage);
   }
-  return arrays;
+  return origins;
 }
 
 // An array that went wrong by itself, on its way into a symptom, is no echo of another.
-void add_own_causes(const std::vector<Failure>& symptoms, const std::vector<std::set<Name>>& behind,
+void add_own_causes(const std::vector<Failure>& symptoms, const std::vector<Origins>& behind,
                     const Verdict& watched, std::vector<Failure>& traced) {
   for (std::size_t i = 0; i < symptoms.size(); ++i) {
     const auto found = std::ranges::find_if(watched.failures, [&](const Failure& early) {
       return early.evidence == Evidence::values && early.seen_at <= symptoms[i].seen_at &&
-             behind[i].contains(*early.witness);
+             behind[i].arrays.contains(*early.witness);
     });
     if (found == watched.failures.end() ||
         std::ranges::count(traced, found->step, &Failure::step) > 0)
@@ -64,8 +72,10 @@ StepIndex last_where(StepIndex low, StepIndex high, Holds holds) {
 
 // The symptom goes away when queues are drained after every step. Draining fewer of them finds the
 // op that ran too late, and the last op before which it had to be done. The rule that promised
-// that order is the one broken.
-void Runner::blame_ordering(const Program& program, Failure& failure) {
+// that order is the one broken. In real time the symptom may come and go, and mislead the search.
+// The blame then falls on an order that one of the `writers` behind the symptom relied on.
+void Runner::blame_ordering(const Program& program, const Verdict& first,
+                            const std::set<StepIndex>& writers, Failure& failure) {
   using reference::Action;
   using Kind = reference::Reliance::Kind;
   bool fatal = false;
@@ -85,18 +95,21 @@ void Runner::blame_ordering(const Program& program, Failure& failure) {
   const StepIndex needed =
       last_where(late + 1, end, [&](StepIndex from) { return !shows(late, from); });
 
-  const Verdict verdict = run_with(late, never);
+  const Verdict narrowed = run_with(late, never);
+  const Verdict& verdict = narrowed.failures.empty() ? first : narrowed;
   const auto weight = [&](const reference::Reliance& reliance) {
     const Action action = spec_of(program.steps[reliance.at].op.kind()).action;
     const bool waits_for_all = action == Action::schedule || action == Action::show_usage;
-    return std::tuple{reliance.late == late && reliance.at <= needed, !waits_for_all, reliance.at,
-                      reliance.kind != Kind::queue_order};
+    const int nearness = reliance.late == late && reliance.at <= needed                      ? 2
+                         : writers.contains(reliance.late) && reliance.at <= failure.seen_at ? 1
+                                                                                             : 0;
+    return std::tuple{nearness, !waits_for_all, reliance.at, reliance.kind != Kind::queue_order};
   };
   const auto best =
       std::max_element(verdict.reliances.begin(), verdict.reliances.end(),
                        [&](const auto& a, const auto& b) { return weight(a) < weight(b); });
-  if (best == verdict.reliances.end() || !std::get<0>(weight(*best))) return;
-  failure.step = best->kind == Kind::host_returned ? late : best->at;
+  if (best == verdict.reliances.end() || std::get<0>(weight(*best)) == 0) return;
+  failure.step = best->kind == Kind::host_returned ? best->late : best->at;
   failure.cause = verdict.fates[failure.step].cause;
   const bool leaked = failure.evidence == Evidence::usage && best->kind == Kind::held;
   failure.cause.rule =
@@ -122,15 +135,17 @@ bool Runner::blame_compiler(const Program& program, RunOptions::Probe probe, Fai
 
 Verdict Runner::diagnose(const Program& program, const RunOptions& options) {
   Verdict verdict = run(program, options);
-  if (verdict.failures.empty() || fatal_failure(verdict) != nullptr) return verdict;
+  if (verdict.failures.empty() || options.untraced || fatal_failure(verdict) != nullptr)
+    return verdict;
 
-  std::vector<std::set<Name>> behind;
-  for (const Failure& failure : verdict.failures) behind.push_back(arrays_behind(failure, judge_));
+  std::vector<Origins> behind;
+  for (const Failure& failure : verdict.failures) behind.push_back(origins_of(failure, judge_));
 
   // One symptom of each kind is traced. Any others are likely to be its echoes.
   std::vector<Failure> traced;
   std::vector<Evidence> seen;
-  for (Failure failure : verdict.failures) {
+  for (std::size_t i = 0; i < verdict.failures.size(); ++i) {
+    Failure failure = verdict.failures[i];
     const Evidence evidence = failure.evidence;
     const bool echo = std::find(seen.begin(), seen.end(), evidence) != seen.end();
     const bool plain = evidence == Evidence::direct || evidence == Evidence::probe;
@@ -147,7 +162,7 @@ Verdict Runner::diagnose(const Program& program, const RunOptions& options) {
       failure.witness = found->witness;
     } else if (!blame_compiler(program, probe, failure) && !verdict.reliances.empty() &&
                !ended_fatally()) {
-      blame_ordering(program, failure);
+      blame_ordering(program, verdict, behind[i].writers, failure);
     }
     traced.push_back(failure);
     if (evidence == Evidence::values) add_own_causes(verdict.failures, behind, watched, traced);

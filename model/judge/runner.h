@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <set>
 
 #include "model/judge/judge.h"
 #include "model/judge/verdict.h"
@@ -41,6 +42,7 @@ struct RunOptions {
   StepIndex serial_until = 0;
   StepIndex serial_from = std::numeric_limits<StepIndex>::max();
   bool ungrouped = false;  // the ops of compiled groups run one at a time
+  bool untraced = false;   // diagnose() does no more than run()
   bool keep_notes = false;
   bool keep_shown = false;  // the notes also tell what read, describe and usage saw
   Coverage* coverage = nullptr;
@@ -67,7 +69,8 @@ class Runner {
   void probe(StepIndex step, const Op& op);
   void probe_after(StepIndex step, const RunOptions& options);
   bool blame_compiler(const Program& program, RunOptions::Probe probe, Failure& failure);
-  void blame_ordering(const Program& program, Failure& failure);
+  void blame_ordering(const Program& program, const Verdict& first,
+                      const std::set<StepIndex>& writers, Failure& failure);
 
   Backend& backend_;
   Pulse own_pulse_;

@@ -3,16 +3,14 @@
 #include <algorithm>
 
 #include "proptests/campaign/pairing.h"
+#include "proptests/campaign/race.h"
 #include "proptests/campaign/saving.h"
-#include "proptests/campaign/stalls.h"
-#include "proptests/shrink/shrink.h"
 
 namespace memspace::campaigning {
 namespace {
 
 constexpr int most_replays = 3;
-constexpr double longer_stall = 3;  // times the usual one
-constexpr Seconds time_for_replays{1};
+constexpr Seconds time_for_replays{1}, time_for_replays_of_a_race{5};
 // Every candidate that still hangs costs the whole limit, so the limit is cut while shrinking.
 constexpr double share_of_limit_to_shrink_a_hang = 0.1;
 
@@ -27,11 +25,6 @@ bool is_plainer(const CaseFailure& again, const CaseFailure& first) {
   }
   return again.subject == first.subject &&
          may_turn_out(first.cause.rule, again.cause.rule, under_one_rule == first.cause);
-}
-
-// Only such a rule may turn out to be itself in another op.
-bool is_of_ordering(const CaseFailure& failure) {
-  return !failure.fatal() && may_turn_out(failure.cause.rule, failure.cause.rule, false);
 }
 
 void pin_spellings(Program& program, const std::vector<std::string>& used) {
@@ -133,25 +126,27 @@ bool FollowUp::recurs(const Program& program, CaseFailure& failure, double op_ti
   return found != failures.end();
 }
 
-// In real time a race may be won only now and then, and is then blamed on a guess. A longer stall
-// before one of its ops makes it go the same way every time.
-void FollowUp::steady(Program& program, CaseFailure& failure, Clock::time_point until) {
-  const auto keeps_failing = [&](const Program& candidate, CaseFailure& seen) {
-    return recurs(candidate, seen, campaign_.op_timeout) &&
-           recurs(candidate, seen, campaign_.op_timeout);
-  };
-  if (CaseFailure seen = failure; !is_of_ordering(failure) && keeps_failing(program, seen)) return;
-  std::vector<StepIndex> steps = steps_to_stall(program, failure.seen_at);
-  for (; !steps.empty() && Clock::now() < until && !signals_.interrupted; steps.pop_back()) {
-    Program stalled = program;
-    insert_stall(stalled, steps.back(), longer_stall * worker_.stall_seconds());
-    for (CaseFailure& seen : worker_.run(stalled, {campaign_.op_timeout}).failures) {
-      if (!is_of_ordering(seen) || is_accepted(seen) || !keeps_failing(stalled, seen)) continue;
-      program = std::move(stalled);
-      failure = std::move(seen);
-      return;
-    }
+// Whether a failure in real time goes away once queues are drained after every op.
+bool FollowUp::may_be_a_race(const Program& program, const CaseFailure& failure) {
+  if (worker_.stall_seconds() == 0 || failure.fatal()) return false;
+  const RunResult serial = worker_.run(
+      program, {.op_timeout = campaign_.op_timeout, .serially = true, .untraced = true});
+  return std::ranges::count(serial.failures, failure.seen_at, &CaseFailure::seen_at) == 0;
+}
+
+// A program that loses the race every time, shrunk, with `failure` as it shows there.
+std::optional<Program> FollowUp::shrunk_race(const Program& program, CaseFailure& failure,
+                                             ShrinkRequest request) {
+  Race race{worker_, campaign_.op_timeout, std::move(request)};
+  std::optional<Program> shrunk = race.shrunk(program);
+  if (!shrunk) return std::nullopt;
+  for (const CaseFailure& again : worker_.run(*shrunk, {campaign_.op_timeout}).failures) {
+    // An entry of the known file must not come to excuse it.
+    if (again.fatal() || is_accepted(again) != is_accepted(failure)) continue;
+    failure = again;
+    return shrunk;
   }
+  return std::nullopt;
 }
 
 Finding FollowUp::shrunk_finding(const Program& program, CaseFailure& failure, Seconds budget) {
@@ -164,35 +159,28 @@ Finding FollowUp::shrunk_finding(const Program& program, CaseFailure& failure, S
   Finding unshrunk = finding_of(failure, &whole);
   save_for_now(campaign_, unshrunk);
 
-  const bool real_time = worker_.stall_seconds() > 0 && !failure.fatal();
-  if (real_time)
-    steady(whole, failure, began + std::chrono::duration_cast<Clock::duration>(budget / 3));
-  // A race that has lost its stall may be won a few more times, and then never again.
-  const bool races = real_time && is_of_ordering(failure);
-  const double least_stall = races ? std::min(longest_stall(whole), worker_.stall_seconds()) : 0;
-
   const bool hangs = failure.kind == CaseFailure::Kind::hang;
   const double op_timeout = campaign_.op_timeout * (hangs ? share_of_limit_to_shrink_a_hang : 1);
   const bool has_own_topology =
       !std::ranges::all_of(worker_.info().own_topologies, &std::string::empty);
   const ShrinkRequest request{
       .still_fails =
-          [&](const Program& candidate) {
-            return longest_stall(candidate) >= 0.99 * least_stall &&  // its text is rounded
-                   recurs(candidate, failure, op_timeout) &&
-                   (!races || recurs(candidate, failure, op_timeout));
-          },
+          [&](const Program& candidate) { return recurs(candidate, failure, op_timeout); },
       .out_of_time = [&] { return must_end() || Clock::now() - began > budget; },
       .blamed = failure.step,
       .seen_at = failure.seen_at,
       .witness = failure.witness,
       .shrink_topology = !campaign_.topology && !has_own_topology,
       .prefer_first_places = has_own_topology};
-  Program shrunk = failure.seen_at < whole.steps.size() ? shrink(whole, request) : whole;
+  const bool shrinks = failure.seen_at < whole.steps.size();
+  const std::optional<Program> raced = shrinks && may_be_a_race(whole, failure)
+                                           ? shrunk_race(whole, failure, request)
+                                           : std::nullopt;
+  Program shrunk = raced ? *raced : shrinks ? shrink(whole, request) : whole;
 
   int replays = 0;
   int reproduced = 0;
-  for (const auto until = Clock::now() + time_for_replays;
+  for (const auto until = Clock::now() + (raced ? time_for_replays_of_a_race : time_for_replays);
        replays < most_replays && Clock::now() < until && !must_end(); ++replays) {
     if (!recurs(shrunk, failure, campaign_.op_timeout)) continue;
     ++reproduced;

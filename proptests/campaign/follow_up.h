@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proptests/campaign/worker.h"
+#include "proptests/shrink/shrink.h"
 
 namespace memspace::campaigning {
 
@@ -26,7 +27,9 @@ class FollowUp {
   }
   std::vector<CaseFailure> rerun(const Program& program, const CaseFailure& chased,
                                  const Worker::Request& request);
-  void steady(Program& program, CaseFailure& failure, Clock::time_point until);
+  bool may_be_a_race(const Program& program, const CaseFailure& failure);
+  std::optional<Program> shrunk_race(const Program& program, CaseFailure& failure,
+                                     ShrinkRequest request);
   bool recurs(const Program& program, CaseFailure& failure, double op_timeout);
 
   const Campaign& campaign_;

@@ -189,20 +189,20 @@ Program Harness::generate(std::uint64_t case_number) {
   return program;
 }
 
-// One queued op of each case is held up for long enough that the others can overtake it.
 void Harness::stall_in_real_time(Program& program, std::uint64_t case_number) {
   if (progress_.stall_seconds == 0. || instances_.size() > 1) return;
-  const std::vector<StepIndex> steps = steps_to_stall(program, UINT32_MAX);
-  const std::optional<DeviceId> device = device_with_a_queue(program);
-  if (steps.empty() || !device) return;
+  const Capabilities& declared = instances_.front().backend->capabilities();
+  const std::vector<Hazard> hazards = hazards_of(program, declared);
+  if (hazards.empty()) return;
   if (!progress_.stall_seconds) {
     progress_.stall_seconds = 0;  // so that a backend which dies of it is not measured again
-    if (!capabilities().declares(OpKind::busy, Feature::basic)) return;
-    progress_.stall_seconds = measure_stall(*instances_.front().runner, program.topology, *device);
+    if (!declared.declares(OpKind::busy, Feature::basic)) return;
+    progress_.stall_seconds = measure_stall(*instances_.front().runner, program.topology,
+                                            device_of(program, hazards.front()));
     if (progress_.stall_seconds == 0.) return;
   }
   Dice dice{campaign_.seed << 32 ^ case_number};
-  insert_stall(program, steps[dice.below(steps.size())], *progress_.stall_seconds);
+  stall_at_random(program, hazards, *progress_.stall_seconds, declared, dice);
 }
 
 void Harness::compare(const Verdict& first, const Verdict& second) {

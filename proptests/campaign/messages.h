@@ -56,7 +56,7 @@ struct Generate {
 struct RunProgram {
   static constexpr const char* name = "run_program";
   ProgramText program;
-  bool in_detail = false, serially = false;
+  bool in_detail = false, serially = false, untraced = false;
   using Reply = RunResult;
 };
 struct WriteScript {
@@ -92,7 +92,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramText, topology, steps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunCases, first, stride, end, deadline)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunCases::Reply, failures, differences, program)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Generate, case_number)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunProgram, program, in_detail, serially)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunProgram, program, in_detail, serially, untraced)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WriteScript, program, failure)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Thrown, kind, what)
 

@@ -49,6 +49,7 @@ class Worker {
     double op_timeout = 0;
     bool in_detail = false;  // with fates, and counted in the coverage
     bool serially = false;   // each queue is drained after each step
+    bool untraced = false;   // it is run once, and each failure keeps the blame of first sight
   };
   RunResult run(const Program& program, const Request& request);
 

@@ -91,6 +91,7 @@ class Server {
     RunOptions options;
     options.keep_notes = options.keep_shown = request.in_detail;
     if (request.in_detail) options.coverage = &progress_.coverage;
+    options.untraced = request.untraced;
     if (request.serially) options.serial_from = 0;
     RunResult result = harness_.run(*program, options);
     if (!request.in_detail) result.fates.clear();

@@ -1,4 +1,6 @@
 // Faults in when queued work runs. They show only on a backend that defers it.
+#include <map>
+
 #include "model/reference/traits.h"
 #include "proptests/faults/areas.h"
 
@@ -73,6 +75,38 @@ Outcome skips_foreign_wait(InnerBackend& inner, const Op& op) {
   return inner.pass(op);
 }
 
+Outcome skips_wait(InnerBackend& inner, const Op& op) {
+  const auto* wait = op.as<op::Wait>();
+  const bool valid = wait != nullptr && inner.find(wait->event, Role::event) != nullptr;
+  return valid && queue_of(inner, op) != nullptr ? Outcome{} : inner.pass(op);
+}
+
+// The op `blind` takes a queue to end before the last thing that was put on it.
+struct MissesLastOp {
+  OpKind blind;
+  std::map<const Object*, const Object*> before_last;  // events, by queue
+
+  Outcome operator()(InnerBackend& inner, const Op& op) {
+    const auto* sync = op.as<op::Sync>();
+    const Object* queue =
+        sync != nullptr && sync->name ? inner.find(*sync->name, Role::queue) : queue_of(inner, op);
+    if (queue == nullptr) return inner.pass(op);
+    if (sync == nullptr && op.kind() != OpKind::record) {
+      if (const Object* event = inner.make(op::Record{}, queue->name)) {
+        inner.keep(*event);
+        before_last[queue] = event;
+      }
+    }
+    if (op.kind() != blind || !before_last.contains(queue)) return inner.pass(op);
+    const Name event = before_last[queue]->name;
+    if (sync != nullptr) return inner.pass({op::Sync{event}});
+    const Object* other = inner.make(op::Queue{queue->device});
+    if (other == nullptr) return inner.pass(op);
+    inner.pass({op::Wait{event}, {}, other->name});
+    return inner.pass({op::Record{}, op.result, other->name});
+  }
+};
+
 }  // namespace
 
 std::vector<Fault> order_faults() {
@@ -92,6 +126,13 @@ std::vector<Fault> order_faults() {
                 runtime}),
       invented({"wait-across-devices-ignored", Rule::order_event,
                 "A wait for an event of another device does nothing.", skips_foreign_wait,
+                runtime}),
+      invented({"wait-ignored", Rule::order_event, "A wait does nothing.", skips_wait, runtime}),
+      invented({"event-misses-last-op", Rule::order_event,
+                "An event leaves out the last op on its queue.", MissesLastOp{OpKind::record},
+                runtime}),
+      invented({"sync-misses-last-op", Rule::order_queue,
+                "A sync of a queue does not wait for its last op.", MissesLastOp{OpKind::sync},
                 runtime}),
   };
 }

@@ -170,6 +170,23 @@ void add_unqueueings(const Program& program, const Survey& found, Edits& edits) 
   }
 }
 
+// The caller does the work of one queue itself, and waits for the events that it waited for.
+void add_dissolutions(const Program& program, Edits& edits) {
+  for (const Step& maker : program.steps) {
+    if (!maker.op.result || spec_of(maker.op.kind()).makes != Role::queue) continue;
+    edits.emplace_back([queue = *maker.op.result](Program& p) {
+      std::vector<bool> erased;
+      for (Step& step : p.steps) {
+        if (const auto* wait = step.op.as<op::Wait>(); wait != nullptr && step.op.queue == queue)
+          step.op = {op::Sync{wait->event}};
+        if (step.op.queue == queue && takes_a_queue(step.op.kind())) step.op.queue.reset();
+        erased.push_back(step.op.result == queue);
+      }
+      erase_steps(p, erased);
+    });
+  }
+}
+
 }  // namespace
 
 Survey survey(const Program& program) {
@@ -222,6 +239,7 @@ void add_structural_edits(const Program& program, Edits& edits) {
   add_deletions(program, edits);
   const Survey found = survey(program);
   add_unqueueings(program, found, edits);
+  add_dissolutions(program, edits);
   // The rest grow with the square of the length.
   if (count > 80) return;
   for (std::size_t index = count; index-- > 0;) {
