@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstring>
 #include <deque>
+#include <future>
 #include <unordered_map>
 
 #include "backends/opencl/backend.h"
@@ -14,7 +15,10 @@
 namespace memspace::opencl {
 namespace {
 
-constexpr double longest_stall_seconds = 1;
+// A second at most, since a program may ask for any time.
+std::chrono::duration<double> stall_time(double seconds) {
+  return std::chrono::duration<double>{std::min(seconds, 1.0)};
+}
 
 class OpenclDriver final : public Driver {
  public:
@@ -23,6 +27,7 @@ class OpenclDriver final : public Driver {
   }
   // No object may be released until every queue's user events are set.
   ~OpenclDriver() override {
+    for (auto& [gate, opening] : gates_) opening.set_value();
     for (Queue& queue : queues_) queue.drain();
   }
 
@@ -55,9 +60,18 @@ class OpenclDriver final : public Driver {
     mover_.run(queue(stream), nest);
   }
   void busy(Stream stream, double seconds) override {
-    const std::chrono::duration<double> time{std::min(seconds, longest_stall_seconds)};
-    queue(stream).stall([time] { std::this_thread::sleep_for(time); });
+    queue(stream).stall([time = stall_time(seconds)] { std::this_thread::sleep_for(time); });
   }
+
+  bool has_gates() const override { return true; }
+  Gate close_gate(Stream stream, double seconds) override {
+    const Gate gate{++last_gate_};
+    queue(stream).stall([opened = gates_[gate].get_future().share(), time = stall_time(seconds)] {
+      opened.wait_for(time);
+    });
+    return gate;
+  }
+  void open_gate(Gate gate) override { gates_.extract(gate).mapped().set_value(); }
 
   // A queue is kept for reuse. Only an idle one is free of old orderings.
   Stream create_stream(DeviceId device) override {
@@ -111,7 +125,8 @@ class OpenclDriver final : public Driver {
   std::deque<Queue> queues_;
   std::vector<Stream> spare_;
   std::unordered_map<Event, Mark> events_;
-  std::uint64_t last_event_ = 0;
+  std::unordered_map<Gate, std::promise<void>> gates_;  // that are closed
+  std::uint64_t last_event_ = 0, last_gate_ = 0;
 };
 
 }  // namespace

@@ -40,6 +40,14 @@ def test_it_agrees_with_the_simulated_cuda_runtime() -> None:
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_a_gate_opens_when_the_host_waits_for_it() -> None:
+    # Left to their own time, these would take over an hour.
+    rounds = "busy q 1s until=sync\nfill x 7 queue=q\nsync q\n" * 4000
+    Path("gates.prog").write_text(f"x = alloc u8[4] hbm0\nq = queue gpu0\n{rounds}read x\n")
+    flags = ["--backend", "opencl", "--topology", "one-gpu"]
+    subprocess.run([MEMSPACE, "run", "gates.prog", *flags], check=True, timeout=300)
+
+
 def test_without_a_platform_it_gives_the_cure(tmp_path: Path) -> None:
     done = memspace("check", "--backend", "opencl", env={"OCL_ICD_VENDORS": str(tmp_path)})
     assert done.returncode == 3
