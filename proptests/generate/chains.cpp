@@ -1,6 +1,7 @@
 // Which chains a case has.
 #include "proptests/generate/chains.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "proptests/generate/chain.h"
@@ -9,8 +10,10 @@
 namespace memspace::generating {
 namespace {
 
-// The share of cases. With a prime below, each job and each shard gets as many as the others.
-constexpr std::uint64_t chain_cases = 397, among_cases = 997;
+// The cases of chains in each round, whose length is a prime, so that every job and shard gets its
+// share. They cost several ordinary cases each, and bring less that is new as a campaign goes on.
+constexpr std::uint64_t cases_a_round = 997, early_rounds = 5;
+constexpr std::uint64_t early_chain_cases = 397, later_chain_cases = 101;
 // Steps around the planned ones. The first give the storage more names.
 constexpr std::array steps_before{0, 0, 1, 1, 2, 3}, steps_after{0, 2, 4, 7, 10, 14};
 // A case scales each step's weight by one of these, so that some come again and again.
@@ -37,7 +40,10 @@ std::vector<const Link*> links_of_case(const Profile& profile, const Supported::
 }  // namespace
 
 std::optional<std::uint64_t> place_among_chain_cases(std::uint64_t case_number) {
-  const auto before = [](std::uint64_t number) { return number * chain_cases / among_cases; };
+  const auto before = [](std::uint64_t number) {
+    const std::uint64_t early = std::min(number, early_rounds * cases_a_round);
+    return (early * early_chain_cases + (number - early) * later_chain_cases) / cases_a_round;
+  };
   if (before(case_number + 1) == before(case_number)) return std::nullopt;
   return before(case_number);
 }

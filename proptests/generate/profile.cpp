@@ -43,9 +43,11 @@ constexpr double odd_crossing = 0.12;
 // Of the cases of chains. Tiles and packing allow few views and no export.
 constexpr double roomy_shape = 0.8, square_shape = 0.25, chain_keeps_tiles = 0.3,
                  chain_with_rare_trait = 0.12;
-constexpr std::array<std::int64_t, 6> chain_sizes{24, 24, 24, 24, 136, 520};
+// An allocator may treat small blocks apart, so a few are larger.
+constexpr double larger_in_a_chain = 0.1;
+constexpr std::array<std::int64_t, 3> larger_chain_sizes{72, 136, 300};
 constexpr std::int64_t largest_ordinary_size = 136;
-constexpr std::size_t longest_ordinary_case = 40;
+constexpr std::size_t longest_ordinary_case = 40, usual_length_of_chains = 120;
 // Past 2^16 elements on one axis, and past 4 MiB of the widest type.
 constexpr std::int64_t full_size = 300'000;
 
@@ -319,12 +321,11 @@ void draw_types_for_features(Dice& dice, const std::vector<Type>& allowed, Profi
 }
 
 // Extents that leave something to choose in a view of a view.
-Dims draw_roomy_dims(Dice& dice, std::int64_t most) {
+Dims draw_roomy_dims(Dice& dice, std::int64_t most, bool fills) {
   Dims dims(dice.any_of({1, 2, 2, 2, 3}));
   for (std::int64_t& extent : dims) extent = dice.between(2, dims.size() == 1 ? 16 : 6);
   if (dims.size() > 1 && dice.chance(square_shape)) dims[1] = dims[0];
-  if (most > chain_sizes.front())
-    dims.back() *= std::max<std::int64_t>(most / element_count(dims), 1);
+  if (fills) dims.back() *= std::max<std::int64_t>(most / element_count(dims), 1);
   while (element_count(dims) > most) --*std::ranges::max_element(dims);
   return dims;
 }
@@ -441,11 +442,12 @@ bool make_a_case_of_chains(Dice& dice, const Supported& supported,
   }
   const Supported::Range& range = profile.explores ? supported.tried : supported.declared;
   const auto use = [&](Feature f) { profile.features[index_of(f)] = range.features[index_of(f)]; };
-  for (const Feature f : {may_alias, alias, donate, cross_space, other_host, strided, window,
-                          queued, select, transpose, reshape, broadcast, retype, bitcast}) {
+  for (const Feature f :
+       {may_alias, alias, donate, cross_space, other_host, strided, window, queued, host_until_done,
+        select, transpose, reshape, broadcast, retype, bitcast}) {
     use(f);
   }
-  for (const Feature f : {readonly, lazy_conj, lazy_neg, complex_part, convert}) {
+  for (const Feature f : {readonly, lazy_conj, lazy_neg, complex_part, convert, positions}) {
     if (dice.chance(chain_with_rare_trait)) use(f);
   }
   if (!dice.chance(chain_keeps_tiles)) profile.features.reset(index_of(tiles));
@@ -454,6 +456,7 @@ bool make_a_case_of_chains(Dice& dice, const Supported& supported,
   profile.invalid_requests = false;
   profile.queued = profile.contended = 0;
   profile.most_queues = dice.between(2, 3);
+  profile.length = usual_length_of_chains;
   for (std::size_t i = 0; i < op_kind_count; ++i) {
     const bool possible = range.ops[i] && !supported.compiled[i];
     if (possible) profile.weights[i] = std::max(profile.weights[i], move_at(i).weight);
@@ -461,12 +464,14 @@ bool make_a_case_of_chains(Dice& dice, const Supported& supported,
   profile.types.push_back(draw_type(dice, range.types));
   draw_types_for_features(dice, range.types, profile);
   if (!profile.mesh.empty()) return true;
-  profile.max_elements = std::max(
-      profile.max_elements, std::min(dice.pick(chain_sizes), max_elements.value_or(INT64_MAX)));
+  const bool larger = dice.chance(larger_in_a_chain);
+  if (larger)
+    profile.max_elements =
+        std::min(dice.pick(larger_chain_sizes), max_elements.value_or(INT64_MAX));
   profile.shapes.resize(2, profile.shapes.front());
   for (Dims& dims : profile.shapes) {
     if (dice.chance(roomy_shape))
-      dims = draw_roomy_dims(dice, std::max<std::int64_t>(profile.max_elements, 1));
+      dims = draw_roomy_dims(dice, std::max<std::int64_t>(profile.max_elements, 1), larger);
   }
   return true;
 }

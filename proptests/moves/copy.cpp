@@ -85,9 +85,10 @@ void copy_within(ProgramBuilder& b, const Entry& array) {
   if (source != nullptr && target != nullptr) finish_copy(b, {source->name, target->name});
 }
 
-void copy_at(ProgramBuilder& b, const Entry& array, const Positions& positions) {
+std::optional<op::Copy> draw_copy_at(ProgramBuilder& b, const Entry& array,
+                                     const Positions& positions) {
   const Entry* other = partner(b, array, positions.selected, some_conversion(b));
-  if (other == nullptr) return;
+  if (other == nullptr) return std::nullopt;
   op::Copy copy{
       .source = other->name, .target = array.name, .at = positions.at, .axis = positions.axis};
   copy.gather = b.chance(Feature::gather, gathering);
@@ -95,12 +96,15 @@ void copy_at(ProgramBuilder& b, const Entry& array, const Positions& positions) 
   // A position that repeats has to get the same values each time.
   if (!copy.gather && reference::has(b.plan({copy}).features, Feature::repeated_positions))
     b.propose(whole_fill(b, *other));
-  finish_copy(b, copy);
+  return copy;
 }
 
 void add_copy(ProgramBuilder& b, const Entry& array) {
   const Shape& shape = array.shape;
-  if (const auto positions = some_positions(b, array)) return copy_at(b, array, *positions);
+  if (const auto positions = some_positions(b, array)) {
+    if (const auto copy = draw_copy_at(b, array, *positions)) finish_copy(b, *copy);
+    return;
+  }
   if (const Entry* lazy = lazy_view_of(b, array, onto_own_lazy_view))
     return finish_copy(b, {array.name, lazy->name});
   if (!b.is_small(array) || b.chance(Feature::window, windowed_copy)) return copy_windows(b, array);
@@ -116,6 +120,12 @@ void add_copy(ProgramBuilder& b, const Entry& array) {
 // Between a holder of a chain's storage and any other array, which may be a holder too.
 template <bool into_holder>
 std::optional<Op> copy_in_a_chain(ProgramBuilder& b, const Entry& holder) {
+  if (const auto positions = some_positions(b, holder)) {
+    std::optional<op::Copy> copy = draw_copy_at(b, holder, *positions);
+    if (!copy) return std::nullopt;
+    copy->convert = b.entry(copy->source).shape.type != b.entry(copy->target).shape.type;
+    return Op{*copy};
+  }
   op::Copy copy{.source = holder.name, .host_until = some_host_until(b)};
   if (b.chance(Feature::window, windowed_copy)) copy.from = window_in(b, holder);
   const Dims& dims = copy.from && b.coin() ? copy.from->size : holder.shape.dims;

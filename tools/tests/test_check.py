@@ -73,6 +73,17 @@ def test_the_report_depends_on_the_seed_and_not_on_the_jobs():
     assert reports[0]["ops"] != reports[2]["ops"]
 
 
+def test_the_report_counts_chains_in_a_line_and_under_a_key():
+    command = ["check", "--backend", "cpu", "--cases", 60]
+    counts = {kind: one["distinct"] for kind, one in answer(*command)[1]["situations"].items()}
+    assert 0 < counts["two_steps"] < counts["three_steps"] < 10_000
+    line = (
+        "Chains of 2/3/4 steps: {two_steps}/{three_steps}/{four_steps}; stalled {behind_a_stall}, "
+        "after a refusal {after_a_refusal}, after the last free {after_the_last_free}\n"
+    )
+    assert line.format(**counts) in memspace(*command).stdout
+
+
 def test_a_failure_is_saved_and_its_command_replays_it():
     status, report = answer(*QUICK, *ALIASES, "--out", "it's here")
     [failure] = report["failures"]
@@ -212,7 +223,7 @@ def test_four_shards_add_up_to_the_whole(flags, env):
     _, whole = answer(*QUICK, *ALIASES)
     status, merged = answer("merge", *run_shards(4, flags, env))
     assert status == 1
-    for key in ["cases", "ops", "rules", "transfers"]:
+    for key in ["cases", "ops", "rules", "transfers", "situations"]:
         assert merged[key] == whole[key]
     assert findings(merged) == findings(whole)
 

@@ -99,6 +99,8 @@ def test_merge_refuses_a_report_in_which_any_value_is_of_the_wrong_type():
     damaged += [report | {"failures": [failure | {key: -1}]} for key in failure]
     damaged += [report | change for change in ({"failures": []}, {"passed": True}, {"rules": {}})]
     damaged += [report | {"failures": [], "known_failures": [failure | {"reason": "x"}]}, [], 7]
+    cut = {"two_steps": {"sketch": "012"}}
+    damaged += [report | {"situations": report["situations"] | cut}]
     for wrong in damaged:
         done = memspace("merge", files[0], write(files[1], json.dumps(wrong)))
         assert (done.returncode, files[1] in done.stderr) == (2, True), wrong
@@ -114,6 +116,8 @@ def test_reports_of_the_first_release_still_merge():
     files = sorted((Path(__file__).parent / "level1").glob("shard-*.json"))
     status, report = answer("merge", *files)
     assert (status, report["cases"], report["failures"][0]["rule"]) == (1, 300, "copy.fresh")
+    assert "situations" not in report
+    assert "Chains of" not in memspace("merge", *files).stdout
 
 
 @pytest.mark.parametrize(
