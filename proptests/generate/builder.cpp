@@ -206,6 +206,13 @@ bool ProgramBuilder::add_refused(Op op) {
   const Plan plan = this->plan(op);
   const bool refused = plan.objection || has(plan.features, Feature::refuse_capacity);
   if (!refused || !wanted(op, plan, true)) return false;
+  // In a program's text, a name has the rank that it was last asked to have.
+  if (spec_of(op.kind()).in_place) {
+    const Shape& old = entry(*name_bound_by(op)).shape;
+    Shape asked = old;
+    for_each_field(op, [&](const Field& field, auto value) { outline(asked, field, value); });
+    if (asked.rank() != old.rank()) return false;
+  }
   if (makes_a_result(op.kind())) op.result = static_cast<Name>(names_);
   append(std::move(op));
   return true;

@@ -12,7 +12,9 @@ namespace {
 // A chain draws one of each, for the members of those names.
 constexpr std::array queued_in_a_chain{0., 0., 0.5, 0.9, 0.9};
 constexpr std::array newest_first_shares{0.2, 0.5, 0.85};
-constexpr double on_another_queue = 0.25, stalled_again = 1. / 8;
+constexpr std::array elsewhere_shares{0.1, 0.3, 0.5};
+// Work on a second queue can overtake the first only if it is not held up too.
+constexpr double second_queue_stalled = 0.25, stalled_again = 1. / 8;
 // An op that only shares has nothing to wait for, and if it may copy, the builder waits for it.
 constexpr double queued_sharing = 0.3;
 constexpr double copy_followed = 1. / 8, descriptor_taken = 0.85, last_holder_freed = 0.4;
@@ -33,6 +35,7 @@ Chain::Chain(ProgramBuilder& b, std::span<const Link* const> lots, const Feature
              const Entry* first)
     : b_{b}, lots_{lots}, features_{features}, began_at_{first ? first->made_at : b.size()} {
   queued_ = b.profile.uses(Feature::queued) ? b.dice.pick(queued_in_a_chain) : 0;
+  elsewhere_ = b.dice.pick(elsewhere_shares);
   newest_first_ = b.dice.pick(newest_first_shares);
   start(first);
 }
@@ -108,12 +111,14 @@ std::optional<Op> Chain::draw(const Link& link) {
 void Chain::give_a_queue(Op& op, const reference::Plan& plan) {
   if (!takes_a_queue(op.kind()) || !b_.chance(queued_)) return;
   if (plan.result() && plan.result()->may_share && !b_.chance(queued_sharing)) return;
-  const bool elsewhere = !queue_ || !b_.entry(*queue_).alive || b_.chance(on_another_queue);
-  const std::optional<Name> old = queue_;
-  if (elsewhere) queue_ = b_.queue_for(op);
-  op.queue = queue_;
-  if (queue_ && (queue_ != old || b_.machine().order().idle() || b_.chance(stalled_again)))
-    b_.stall(*queue_);
+  const bool has_queue = queue_ && b_.entry(*queue_).alive;
+  op.queue = has_queue && !b_.chance(elsewhere_) ? queue_ : b_.queue_for(op);
+  if (!op.queue) return;
+  const bool stalls = !has_queue || is_idle() ||
+                      b_.chance(op.queue == queue_ ? stalled_again : second_queue_stalled);
+  if (!stalls) return;
+  queue_ = op.queue;
+  b_.stall(*queue_);
 }
 
 // Returns what the op makes.

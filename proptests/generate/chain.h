@@ -55,11 +55,12 @@ class Chain {
   std::span<const Link* const> lots_;
   const Features& features_;
   std::size_t began_at_;
-  double queued_ = 0;        // the share of its ops that get a queue
-  double newest_first_ = 0;  // and that go through its newest name
-  std::optional<Name> queue_;
-  Few<const Entry*> owners_;  // the first name of each of its storages, alive or not
-  Few<const Entry*> names_;   // all that have held one of them
+  double queued_ = 0;          // the share of its ops that get a queue
+  double elsewhere_ = 0;       // of those, that may get another than the stalled one
+  double newest_first_ = 0;    // of its steps, that go through its newest name
+  std::optional<Name> queue_;  // that it last stalled
+  Few<const Entry*> owners_;   // the first name of each of its storages, alive or not
+  Few<const Entry*> names_;    // all that have held one of them
   Few<reference::StorageId> written_;
   std::vector<Op> played_;
   const Entry* reused_ = nullptr;  // the last array that asked for one of its blocks

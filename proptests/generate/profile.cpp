@@ -455,7 +455,7 @@ bool make_a_case_of_chains(Dice& dice, const Supported& supported,
   profile.features.reset(index_of(fail)).reset(index_of(refuse_capacity));
   profile.invalid_requests = false;
   profile.queued = profile.contended = 0;
-  profile.most_queues = dice.between(2, 3);
+  profile.most_queues = dice.between(2, 4);
   profile.length = usual_length_of_chains;
   for (std::size_t i = 0; i < op_kind_count; ++i) {
     const bool possible = range.ops[i] && !supported.compiled[i];
@@ -463,7 +463,11 @@ bool make_a_case_of_chains(Dice& dice, const Supported& supported,
   }
   profile.types.push_back(draw_type(dice, range.types));
   draw_types_for_features(dice, range.types, profile);
-  if (!profile.mesh.empty()) return true;
+  if (!profile.mesh.empty()) {
+    // A refusal may swap them for an array of another rank, which a sharding's text cannot follow.
+    profile.features.reset(index_of(positions)).reset(index_of(mask));
+    return true;
+  }
   const bool larger = dice.chance(larger_in_a_chain);
   if (larger)
     profile.max_elements =

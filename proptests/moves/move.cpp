@@ -33,15 +33,20 @@ Op draw_move(ProgramBuilder& b, const Entry& buffer) {
   return op_with(op::Move{buffer.name, some_place(b)});
 }
 
-Op draw_resize(ProgramBuilder& b, const Entry& buffer) {
+std::optional<Op> resize_one_axis(ProgramBuilder& b, const Entry& buffer) {
   Dims dims = buffer.shape.dims;
-  if (dims.empty() || !b.chance(one_axis_resized))
-    return op_with(op::Resize{buffer.name, b.dice.pick(b.profile.shapes)});
+  if (dims.empty()) return std::nullopt;
   std::int64_t& extent = dims[b.dice.below(dims.size())];
   const std::int64_t least = b.profile.uses(Feature::empty) ? 0 : 1;
   extent =
       std::max(least, b.dice.any_of({extent - 1, extent / 2, extent + 1, 2 * extent, 3 * extent}));
   return op_with(op::Resize{buffer.name, dims});
+}
+
+Op draw_resize(ProgramBuilder& b, const Entry& buffer) {
+  if (const auto op = b.chance(one_axis_resized) ? resize_one_axis(b, buffer) : std::nullopt)
+    return *op;
+  return op_with(op::Resize{buffer.name, b.dice.pick(b.profile.shapes)});
 }
 
 void invalidate_resize(ProgramBuilder& b, Op& op) {
@@ -62,7 +67,7 @@ Move move_for(Of<op::Resize>) {
           .add = on_operand<change_in_place<draw_resize>, Operand::small>,
           .invalidate = invalidate_resize,
           .allocates = true,
-          .links = {{.weight = 1, .draw = link_to<draw_resize>, .wants_a_buffer = true}}};
+          .links = {{.weight = 1, .draw = resize_one_axis, .wants_a_buffer = true}}};
 }
 
 }  // namespace memspace::generating
