@@ -132,6 +132,14 @@ bool rests_on(Rule rule, Emulated hardware) {
   return definition_of(rule).standing.rests_on == hardware;
 }
 
+bool is_of_circumstance(Rule rule) {
+  return definition_of(rule).standing.family == judging::Standing::Family::circumstance;
+}
+
+bool is_of_ordering(Rule rule) {
+  return definition_of(rule).standing.family == judging::Standing::Family::ordering;
+}
+
 bool may_turn_out(Rule first, Rule plainer, bool same_op) {
   using enum judging::Standing::Family;
   const judging::Standing& was = definition_of(first).standing;

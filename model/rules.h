@@ -77,5 +77,8 @@ bool rests_on(Rule rule, Emulated hardware);
 // may be no part of the bug. Whether a failure under `first` may turn out to be one under `plainer`
 // once that is taken out of the program. `same_op`: the causes differ only in the rule.
 bool may_turn_out(Rule first, Rule plainer, bool same_op);
+// Whether it is blamed for a trait of the op; for a symptom that goes away when queues are drained.
+bool is_of_circumstance(Rule rule);
+bool is_of_ordering(Rule rule);
 
 }  // namespace memspace

@@ -22,6 +22,8 @@ OpSpec specify(Of<op::Alloc>) {
           .plan = plan_alloc};
 }
 
+Op free_of(Name name) { return {op::Free{name}}; }
+
 OpSpec specify(Of<op::Free>) {
   return {.name = "free",
           .action = Action::drop,

@@ -123,6 +123,7 @@ void remove_sharding(Op& op, const Topology& topology);
 
 // What memspace adds to a program in order to see its state. In observations.cpp and queues.cpp.
 Op read_of(Name array);
+Op free_of(Name name);
 Op usage_of_every_space();
 Op sync_of_everything();
 

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "model/text/text.h"
+#include "proptests/campaign/blame.h"
 #include "proptests/campaign/pairing.h"
 #include "proptests/campaign/race.h"
 #include "proptests/campaign/saving.h"
+#include "proptests/shrink/edits.h"
 
 namespace memspace::campaigning {
 namespace {
@@ -25,6 +28,21 @@ bool is_plainer(const CaseFailure& again, const CaseFailure& first) {
   }
   return again.subject == first.subject &&
          may_turn_out(first.cause.rule, again.cause.rule, under_one_rule == first.cause);
+}
+
+Trigger trigger_in(const Program& program, const CaseFailure& failure) {
+  std::vector<Features> features;
+  for (const auto& step : shrinking::survey(program).steps) features.push_back(step.features);
+  Cause cause = failure.cause;
+  // Where a result goes is settled before anything is read.
+  if (cause.rule == judging::rule_broken(judging::Aspect::space)) cause.from = {};
+  return trigger_of(cause, failure.step, features);
+}
+
+void point_at(ShrinkRequest& request, const CaseFailure& failure) {
+  request.blamed = failure.step;
+  request.seen_at = failure.seen_at;
+  request.witness = failure.witness;
 }
 
 void pin_spellings(Program& program, const std::vector<std::string>& used) {
@@ -56,6 +74,7 @@ Finding FollowUp::finding_of(const CaseFailure& failure, const Program* program)
     };
   }
   finding.ops = program->steps.size();
+  if (in_an_op) finding.trigger = trigger_in(*program, failure);
   finding.program = annotated(
       own.empty() ? *program : translated(*program, Topology::parse(own, finding.backend)),
       shipped ? campaign_.shipped_topology_name : "", finding, in_an_op ? failure.step : UINT32_MAX,
@@ -126,6 +145,37 @@ bool FollowUp::recurs(const Program& program, CaseFailure& failure, double op_ti
   return found != failures.end();
 }
 
+void FollowUp::settle_blame(const Program& program, CaseFailure& failure) {
+  if (is_accepted(failure) || signals_.interrupted) return;
+  failure = settled(program, failure, [&](const Program& changed) {
+    return worker_.run(changed, {.op_timeout = campaign_.op_timeout, .with_fates = true});
+  });
+}
+
+// Shrinking keeps a cause, and with it whatever only that cause needs. Here the op may lose its
+// mode, its spaces and its rule, so that the causes of one bug come to one program.
+Trigger FollowUp::plainest_trigger(const Program& shrunk, const CaseFailure& failure,
+                                   ShrinkRequest request) {
+  CaseFailure plainest = failure;
+  const auto is_alike = [&](const CaseFailure& again) {
+    return again.subject == failure.subject && again.kind == failure.kind &&
+           again.cause.op == failure.cause.op && again.cause.from == failure.cause.from &&
+           (again.cause.rule == failure.cause.rule || again.claim.kind == failure.claim.kind) &&
+           !is_accepted(again);
+  };
+  request.still_fails = [&](const Program& candidate) {
+    const std::vector<CaseFailure> failures = rerun(candidate, failure, {campaign_.op_timeout});
+    const auto found = std::ranges::find_if(failures, is_alike);
+    if (found != failures.end()) plainest = *found;
+    return found != failures.end();
+  };
+  request.shrink_topology = false;
+  point_at(request, failure);
+  const Program program = shrink(shrunk, request);
+  settle_blame(program, plainest);
+  return trigger_in(program, plainest);
+}
+
 // Whether a failure in real time goes away once queues are drained after every op.
 bool FollowUp::may_be_a_race(const Program& program, const CaseFailure& failure) {
   if (worker_.stall_seconds() == 0 || failure.fatal()) return false;
@@ -163,7 +213,7 @@ Finding FollowUp::shrunk_finding(const Program& program, CaseFailure& failure, S
   const double op_timeout = campaign_.op_timeout * (hangs ? share_of_limit_to_shrink_a_hang : 1);
   const bool has_own_topology =
       !std::ranges::all_of(worker_.info().own_topologies, &std::string::empty);
-  const ShrinkRequest request{
+  ShrinkRequest request{
       .still_fails =
           [&](const Program& candidate) { return recurs(candidate, failure, op_timeout); },
       .out_of_time = [&] { return must_end() || Clock::now() - began > budget; },
@@ -177,6 +227,16 @@ Finding FollowUp::shrunk_finding(const Program& program, CaseFailure& failure, S
                                            ? shrunk_race(whole, failure, request)
                                            : std::nullopt;
   Program shrunk = raced ? *raced : shrinks ? shrink(whole, request) : whole;
+  // An empty array or a scalar is short to write, so the shrinker never takes one away.
+  if (Program fuller = shrunk; shrinks && is_of_circumstance(failure.cause.rule)) {
+    shrinking::fill_out(fuller);
+    CaseFailure there = failure;
+    if (step_lines(fuller) != step_lines(shrunk) && recurs(fuller, there, op_timeout) &&
+        !there.same_cause(failure) && there.claim.kind == failure.claim.kind) {
+      point_at(request, failure = there);
+      shrunk = shrink(fuller, request);
+    }
+  }
 
   int replays = 0;
   int reproduced = 0;
@@ -189,7 +249,17 @@ Finding FollowUp::shrunk_finding(const Program& program, CaseFailure& failure, S
   // Under the cut limit, an op that is merely slow may have passed for the hang.
   const bool misled = hangs && reproduced == 0;
   if (misled) failure = first;
+  const bool steady = shrinks && !hangs && replays > 0 && reproduced == replays;
+  const Cause& cause = failure.cause;
+  const bool may_be_plainer = cause.mode.value_or(Mode::copy) != Mode::copy ||
+                              cause.span == Cause::Span::cross_space ||
+                              is_of_circumstance(cause.rule);
+  std::optional<Trigger> trigger;
+  if (steady && !raced && may_be_plainer && !campaign_.stop_at_first_failure)
+    trigger = plainest_trigger(shrunk, failure, request);
+  if (steady) settle_blame(shrunk, failure);
   Finding finding = finding_of(failure, misled ? &whole : &shrunk);
+  if (trigger) finding.trigger = *trigger;
   finding.file = unshrunk.file;
   if (failure.same_cause(first)) finding.variety.add(unshrunk.variety);
   save_for_now(campaign_, finding);

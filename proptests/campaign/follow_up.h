@@ -16,6 +16,10 @@ class FollowUp {
   // Deferred work dies in whatever op waits for it. With its queue drained at once, it dies in its
   // own, which then gets the blame.
   void trace_to_queued_op(const Program& program, double op_timeout, CaseFailure& fatal);
+  // Moves the blame to an earlier step if an experiment shows that it is that step's. A failure
+  // that is accepted as it stands is left so, since known files were written for causes as first
+  // seen.
+  void settle_blame(const Program& program, CaseFailure& failure);
   // `failure` becomes that of the shrunk program, which may have a plainer cause.
   Finding shrunk_finding(const Program& program, CaseFailure& failure, Seconds budget);
   // What else has gone wrong in these reruns since the last call: the first under each rule.
@@ -27,6 +31,8 @@ class FollowUp {
   }
   std::vector<CaseFailure> rerun(const Program& program, const CaseFailure& chased,
                                  const Worker::Request& request);
+  Trigger plainest_trigger(const Program& shrunk, const CaseFailure& failure,
+                           ShrinkRequest request);
   bool may_be_a_race(const Program& program, const CaseFailure& failure);
   std::optional<Program> shrunk_race(const Program& program, CaseFailure& failure,
                                      ShrinkRequest request);

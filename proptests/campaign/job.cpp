@@ -181,6 +181,7 @@ std::vector<Fate> Job::replay(const Program& program, const ProgramFile& file) {
   bool fails = false;
   for (CaseFailure& failure : result.failures) {
     if (failure.fatal()) follow_up_.trace_to_queued_op(runnable, campaign_.op_timeout, failure);
+    follow_up_.settle_blame(runnable, failure);
     Finding finding = follow_up_.finding_of(failure, &runnable);
     if (failure.cause.phase == Cause::Phase::op) finding.line = program.steps[failure.step].line;
     finding.reproduced = finding.replays = 1;

@@ -22,7 +22,7 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 namespace memspace {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cause, rule, op, mode, from, span, phase)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fate, kind, put_to_the_test, note, via)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fate, kind, put_to_the_test, cause, note, via, type)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict::Mistake, step, why, other_step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Remarks, lines, emulated_rules, version)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Claim, kind, array, other, space, type, dims, strides, index,
@@ -56,7 +56,7 @@ struct Generate {
 struct RunProgram {
   static constexpr const char* name = "run_program";
   ProgramText program;
-  bool in_detail = false, serially = false, untraced = false;
+  bool in_detail = false, serially = false, untraced = false, with_fates = false;
   using Reply = RunResult;
 };
 struct WriteScript {
@@ -92,7 +92,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramText, topology, steps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunCases, first, stride, end, deadline)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunCases::Reply, failures, differences, program)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Generate, case_number)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunProgram, program, in_detail, serially, untraced)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunProgram, program, in_detail, serially, untraced, with_fates)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WriteScript, program, failure)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Thrown, kind, what)
 

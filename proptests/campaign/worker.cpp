@@ -217,10 +217,10 @@ std::optional<Program> Worker::generate(std::uint64_t case_number) {
 }
 
 RunResult Worker::run(const Program& program, const Request& request) {
-  RunResult result =
-      ask(RunProgram{text_of(program), request.in_detail, request.serially, request.untraced},
-          request.op_timeout)
-          .value_or(RunResult{});
+  RunResult result = ask(RunProgram{text_of(program), request.in_detail, request.serially,
+                                    request.untraced, request.with_fates},
+                         request.op_timeout)
+                         .value_or(RunResult{});
   settle(result.failures);
   return result;
 }

@@ -50,6 +50,7 @@ class Worker {
     bool in_detail = false;  // with fates, and counted in the coverage
     bool serially = false;   // each queue is drained after each step
     bool untraced = false;   // it is run once, and each failure keeps the blame of first sight
+    bool with_fates = false;
   };
   RunResult run(const Program& program, const Request& request);
 

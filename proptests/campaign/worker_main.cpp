@@ -94,7 +94,7 @@ class Server {
     options.untraced = request.untraced;
     if (request.serially) options.serial_from = 0;
     RunResult result = harness_.run(*program, options);
-    if (!request.in_detail) result.fates.clear();
+    if (!request.in_detail && !request.with_fates) result.fates.clear();
     return result;
   }
 

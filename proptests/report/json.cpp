@@ -121,6 +121,8 @@ ReportJson finding_json(const Finding& finding) {
        finding.script.text.empty() ? ReportJson() : ReportJson(finding.script.reproduces)},
       {"script_note", finding.script.note},
       {"script_file", or_null(finding.script_file)}};
+  if (const auto& [cause, of_op, of_program] = finding.trigger; !cause.empty())
+    json["trigger"] = {{"cause", cause}, {"op", of_op}, {"program", of_program}};
   if (finding.line > 0) json["line"] = finding.line;
   if (finding.accepted_because) json["reason"] = *finding.accepted_because;
   if (!finding.script.side.empty()) {
@@ -160,6 +162,11 @@ Finding read_finding(const Reader& json) {
   json.if_given("side", finding.script.side);
   json.if_given("blame", finding.script.blame);
   json.if_given("script_file", finding.script_file);
+  if (json.has("trigger")) {
+    json["trigger"]["cause"].into(finding.trigger.cause);
+    json["trigger"]["op"].into(finding.trigger.of_op);
+    json["trigger"]["program"].into(finding.trigger.of_program);
+  }
   if (json.has("seen")) {
     json["seen"]["message"].into(finding.variety.messages);
     json["seen"]["via"].into(finding.variety.vias);
@@ -169,6 +176,14 @@ Finding read_finding(const Reader& json) {
   for (const Reader& side : json["while_shrinking"].items())
     finding.while_shrinking.push_back(read_finding(side));
   return finding;
+}
+
+ReportJson bug_json(const Bug& bug, const Report& report) {
+  const std::vector<const Finding*> failures = report.failures();
+  ReportJson json{{"rule", to_string(bug.front()->rule)}, {"cause", bug.front()->cause}};
+  for (const Finding* face : bug)
+    json["failures"].push_back(std::ranges::find(failures, face) - failures.begin());
+  return json;
 }
 
 ReportJson count_json(const Report& report, const std::string& name, std::uint64_t exercised) {
@@ -298,10 +313,12 @@ ReportJson report_json(const Report& report) {
     const std::string name = transfer_name(i);
     json["transfers"][name] = count_json(report, name, report.coverage.transfers[i]);
   }
-  for (const char* key : {"failures", "known_failures", "known"}) json[key] = ReportJson::array();
+  for (const char* key : {"findings", "failures", "known_failures", "known"})
+    json[key] = ReportJson::array();
   for (const Finding& finding : report.findings) {
     json[finding.accepted_because ? "known_failures" : "failures"].push_back(finding_json(finding));
   }
+  for (const Bug& bug : report.bugs()) json["findings"].push_back(bug_json(bug, report));
   for (const KnownFailure& entry : report.known) {
     json["known"].push_back(
         {{"cause", entry.cause}, {"reason", entry.reason}, {"seen", report.saw(entry)}});

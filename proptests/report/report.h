@@ -14,6 +14,7 @@
 
 #include "model/judge/verdict.h"
 #include "model/program.h"
+#include "proptests/report/bugs.h"
 #include "proptests/report/known.h"
 
 namespace memspace {
@@ -38,6 +39,7 @@ struct Finding {
   std::vector<Finding> while_shrinking;
   std::string via, type, version;  // as in Symptom
   Variety variety;
+  Trigger trigger;
   Script script;
   std::string script_file;
   // Scripts are slow to write, so that waits until the campaign has chosen its findings.
@@ -80,6 +82,7 @@ struct Report {
   std::vector<std::string> unpublished_files;  // saved while the campaign ran
 
   std::vector<const Finding*> failures() const;  // those not accepted
+  std::vector<Bug> bugs() const { return bugs_among(failures()); }
   bool saw(const KnownFailure& entry) const;
   // The cases that failed under a rule, and the times that it was exercised, which are no fewer.
   std::uint64_t times_failed(Rule rule, bool accepted_too) const;

@@ -67,17 +67,11 @@ std::string script_text(const Finding& finding) {
                                                     : prefixed(text, "    "));
 }
 
-// The shortest program of each rule is shown. Its other causes are listed under it.
+// The plainest program of each bug is shown. Its other causes are listed under it.
 std::string failures_text(const Report& report, bool color) {
   constexpr std::size_t most_causes = 3;
-  std::map<std::pair<Rule, std::string>, std::vector<const Finding*>> groups;
-  for (const Finding* finding : report.failures()) {
-    groups[{finding->rule, finding->backend}].push_back(finding);
-  }
   std::string text;
-  for (auto& [key, group] : groups) {
-    std::stable_sort(group.begin(), group.end(),
-                     [](const Finding* a, const Finding* b) { return a->ops < b->ops; });
+  for (const Bug& group : report.bugs()) {
     text += "\n" + to_text(*group.front(), color);
     const std::size_t listed = group.size() > most_causes + 1 ? most_causes : group.size();
     for (std::size_t i = 1; i < listed; ++i) {
@@ -87,12 +81,11 @@ std::string failures_text(const Report& report, bool color) {
                           side.empty() ? "" : "; the " + side + " is to blame");
     }
     for (const Finding& side : group.front()->while_shrinking) {
-      if (groups.contains({side.rule, side.backend})) continue;
+      if (report.times_failed(side.rule, false) > 0) continue;
       text += fmt::format("  also:   {} showed while shrinking; --json has it\n", side.cause);
     }
     if (listed < group.size()) {
-      text += fmt::format("  also:   {} more causes under this rule, which --json lists\n",
-                          group.size() - listed);
+      text += fmt::format("  also:   {} more causes, which --json lists\n", group.size() - listed);
     }
   }
   return text;
@@ -188,8 +181,9 @@ std::string closing_line(const Report& report, bool color) {
   const char* cut_short = report.interrupted ? ", interrupted" : report.stopped ? ", stopped" : "";
   const std::string why = report.stopped ? "stopped: " + *report.stopped + "\n" : "";
   if (failures > 0) {
-    return fmt::format("{}{}: {} in {}{}\n", why, painted("FAILED", 31, color),
-                       counted(failures, "cause"), work, cut_short);
+    return fmt::format("{}{}: {} with {} in {}{}\n", why, painted("FAILED", 31, color),
+                       counted(report.bugs().size(), "finding"), counted(failures, "cause"), work,
+                       cut_short);
   }
   if (report.passed()) return fmt::format("{}: {}\n", painted("PASSED", 32, color), work);
   const char* verdict = report.interrupted ? "INTERRUPTED"
@@ -233,7 +227,7 @@ std::string to_text(const Report& report, bool color) {
   if (report.replayed > 0)
     text += fmt::format("  {} replayed first\n", counted(report.replayed, "saved failure"));
   // Among many failures the tables would be in the way. The JSON always has them.
-  if (report.failures().size() <= 2) text += counts_text(report);
+  if (report.bugs().size() <= 2) text += counts_text(report);
   return text + gaps_text(report) + differences_text(report) + known_text(report) +
          failures_text(report, color) + "\n" + closing_line(report, color);
 }

@@ -298,6 +298,15 @@ void refit_values(Program& program) {
   }
 }
 
+void fill_out(Program& program) {
+  for_each_list(program, [](Meaning list, Dims& numbers) {
+    if (numbers.empty() && (list == Meaning::extents || list == Meaning::starts))
+      numbers.push_back(list == Meaning::extents ? 1 : 0);
+    if (list == Meaning::extents) std::ranges::replace(numbers, 0, 1);
+  });
+  refit_values(program);
+}
+
 void add_first_place_edits(const Program& program, Edits& edits) {
   add_place_edits<SpaceId>(program, edits, true);
   add_place_edits<DeviceId>(program, edits, true);

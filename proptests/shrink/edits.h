@@ -22,12 +22,21 @@ struct Survey {
   };
   bool sound = true;                       // no step races or is undefined
   std::vector<std::optional<Array>> made;  // by step
-  std::vector<bool> waits;                 // likewise
+  // The storage is as if all were shared that may be.
+  struct Effect {
+    Features features;
+    bool waits = false;
+    std::vector<Name> arrays;  // among its operands
+    std::optional<Name> ends;  // the name that it frees or consumes
+    std::optional<reference::StorageId> source, target, ended;
+  };
+  std::vector<Effect> steps;
 };
 Survey survey(const Program& program);
 
 // structure.cpp: fewer steps.
 void keep_steps(Program& program, std::vector<bool> kept);  // with all that they use
+void erase_step(Program& program, StepIndex step);          // with all that use its result
 void add_deletions(const Program& program, Edits& edits);
 void add_structural_edits(const Program& program, Edits& edits);
 
@@ -38,6 +47,9 @@ void add_first_place_edits(const Program& program, Edits& edits);
 // shardings.cpp.
 void add_sharding_edits(const Program& program, Edits& edits);
 void drop_axis_of_shardings(Program& program, std::size_t rank, std::size_t axis);
+// Each empty axis gets an element, and each scalar an axis. The program grows, so shrink() never
+// tries it.
+void fill_out(Program& program);
 // After an edit: each host array that lists its values lists one for each element.
 void refit_values(Program& program);
 

@@ -161,7 +161,7 @@ void add_unqueueings(const Program& program, const Survey& found, Edits& edits) 
   });
   for (std::size_t index = 0; index < program.steps.size(); ++index) {
     Op op = program.steps[index].op;
-    if (found.waits[index]) {
+    if (found.steps[index].waits) {
       edits.emplace_back([=](Program& p) { replace_step(p, index, sync_of_everything()); });
     } else if (op.queue && takes_a_queue(op.kind())) {
       op.queue.reset();
@@ -187,6 +187,24 @@ void add_dissolutions(const Program& program, Edits& edits) {
   }
 }
 
+Survey::Effect effect_of(const Op& op, const reference::Plan& plan,
+                         const reference::Ledger& ledger) {
+  const auto storage_of = [](const reference::Entry* entry) {
+    return entry != nullptr && entry->has_storage() ? std::optional{entry->storage} : std::nullopt;
+  };
+  Survey::Effect effect{.features = plan.features,
+                        .waits = plan.wait.has_value(),
+                        .source = storage_of(plan.source().array),
+                        .target = storage_of(plan.target().array),
+                        .ended = storage_of(plan.dropped)};
+  if (plan.dropped != nullptr && !plan.in_place) effect.ends = plan.dropped->name;
+  for (const Name name : operands_of(op)) {
+    const reference::Entry* operand = ledger.find(name);
+    if (operand != nullptr && operand->alive && operand->is_array()) effect.arrays.push_back(name);
+  }
+  return effect;
+}
+
 }  // namespace
 
 Survey survey(const Program& program) {
@@ -196,7 +214,7 @@ Survey survey(const Program& program) {
   for (StepIndex index = 0; index < program.steps.size(); ++index) {
     const Op& op = program.steps[index].op;
     const reference::Plan plan = model.plan(op);
-    found.waits.push_back(plan.wait.has_value());
+    found.steps.push_back(effect_of(op, plan, model.machine().ledger()));
     if (plan.objection) {
       const Objection::Kind kind = plan.objection->kind;
       found.sound =
@@ -224,6 +242,8 @@ void keep_steps(Program& program, std::vector<bool> kept) {
   kept.flip();
   erase_steps(program, kept);
 }
+
+void erase_step(Program& program, StepIndex step) { erase_range(program, step, step + 1); }
 
 void add_deletions(const Program& whole, Edits& edits) {
   const std::size_t count = whole.steps.size();

@@ -27,9 +27,7 @@ std::vector<const Fault*> chosen_faults(const FaultsArguments& arguments) {
   for (const std::string& name : arguments.names) chosen.push_back(&find_fault(name));
   if (!chosen.empty()) return chosen;
   for (const Fault& fault : fault_catalogue()) {
-    // Only a rule of ordering may turn out to be itself in another op.
-    const bool of_queues =
-        fault.needs == Fault::Needs::runtime && may_turn_out(fault.rule, fault.rule, false);
+    const bool of_queues = fault.needs == Fault::Needs::runtime && is_of_ordering(fault.rule);
     if ((fault.shipped || !arguments.shipped) && (of_queues || !arguments.queues))
       chosen.push_back(&fault);
   }
@@ -106,6 +104,7 @@ nlohmann::ordered_json hunt_json(const Hunt& one) {
   if (const auto& finding = one.finding) {
     json.update({{"seconds", finding->seconds},
                  {"ops", finding->ops},
+                 {"reproduced", finding->reproduced},
                  {"queues", one.uses_queues},
                  {"rule", to_string(finding->rule)},
                  {"cause", finding->cause},

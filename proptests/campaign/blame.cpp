@@ -1,0 +1,220 @@
+#include "proptests/campaign/blame.h"
+
+#include <algorithm>
+
+#include "model/op_types.h"
+#include "model/rules/definition.h"
+#include "proptests/campaign/stalls.h"
+#include "proptests/shrink/edits.h"
+
+namespace memspace::campaigning {
+namespace {
+
+using judging::Aspect;
+using judging::rule_broken;
+using reference::Action;
+
+// The same op as a copy, which leaves its source alone.
+void stop_donating(Op& op) {
+  visit_op(op, [](auto& body) {
+    if constexpr (requires { body.mode = Mode::copy; }) body.mode = Mode::copy;
+    if constexpr (requires { body.donate; }) body.donate = false;
+  });
+}
+
+class Inquiry {
+ public:
+  Inquiry(const Program& program, CaseFailure failure, const Experiment& run)
+      : program_{program},
+        failure_{std::move(failure)},
+        run_{run},
+        steps_{shrinking::survey(program).steps} {}
+
+  CaseFailure conclusion() {
+    RunResult whole = run_(program_);
+    if (whole.fates.size() != steps_.size() || !shows(whole)) return failure_;
+    fates_ = std::move(whole.fates);
+    if (breaks(Aspect::lifetime) || breaks(Aspect::release)) {
+      acquit() || blame_refusal() || blame_donation() || blame_holder();
+    } else if (is_of_ordering(failure_.cause.rule)) {
+      // Any other step may matter only because it moves the moment at which queued work runs.
+      blame_free();
+    } else {
+      acquit() || blame_operand() || blame_refusal() || blame_look() || blame_donation();
+    }
+    return failure_;
+  }
+
+ private:
+  bool breaks(Aspect aspect) const { return failure_.cause.rule == rule_broken(aspect); }
+
+  bool shows(const RunResult& result) const {
+    return std::ranges::any_of(result.failures, [&](const CaseFailure& other) {
+      return other.cause.rule == failure_.cause.rule || other.claim.kind == failure_.claim.kind;
+    });
+  }
+
+  // Blames the last step that is a `suspect`, and whose `change` makes the failure go away.
+  bool blame_last(Rule rule, const std::function<bool(StepIndex)>& suspect,
+                  const std::function<void(Program&, StepIndex)>& change) {
+    for (StepIndex step = failure_.seen_at; step-- > 0;) {
+      if (fates_[step].kind == Fate::Kind::skipped || !suspect(step)) continue;
+      Program changed = program_;
+      change(changed, step);
+      const RunResult result = run_(changed);
+      if (result.fates.empty() || result.mistake || shows(result)) continue;
+      failure_.step = step;
+      failure_.cause = fates_[step].cause;
+      failure_.cause.rule = rule;
+      failure_.via = fates_[step].via;
+      failure_.type = fates_[step].type;
+      return true;
+    }
+    return false;
+  }
+
+  void take_blame_of(const CaseFailure& other, StepIndex step) {
+    failure_.step = step;
+    failure_.cause = other.cause;
+    failure_.via = other.via;
+    failure_.type = other.type;
+  }
+
+  // The same goes wrong without the step that is blamed.
+  bool acquit() {
+    const StepIndex blamed = failure_.step;
+    Program without = program_;
+    shrinking::erase_step(without, blamed);
+    if (blamed >= failure_.seen_at || without.steps.size() + 1 != steps_.size()) return false;
+    for (const CaseFailure& still : run_(without).failures) {
+      if (still.seen_at + 1 != failure_.seen_at || still.message != failure_.message) continue;
+      take_blame_of(still, still.step < blamed ? still.step : still.step + 1);
+      return true;
+    }
+    return false;
+  }
+
+  // Pending work is lost with an array, a queue or an event that was let go.
+  bool blame_free() {
+    const std::vector<Hazard> hazards = hazards_of(program_, Capabilities::all(latest_level()));
+    const auto frees = [&](StepIndex step) {
+      return spec_of(program_.steps[step].op.kind()).action == Action::drop;
+    };
+    const auto frees_what_is_held = [&](StepIndex step) {
+      return frees(step) && std::ranges::any_of(hazards, [&](const Hazard& hazard) {
+               return hazard.at == step && hazard.kind == Hazard::Kind::held;
+             });
+    };
+    return !breaks(Aspect::host_reuse) &&
+           (blame_last(rule_broken(Aspect::lifetime), frees_what_is_held, shrinking::erase_step) ||
+            blame_last(
+                failure_.cause.rule,
+                [&](StepIndex step) { return frees(step) && !steps_[step].ended; },
+                shrinking::erase_step));
+  }
+
+  // An op may only be the first to look at an operand that is wrong already.
+  bool blame_operand() {
+    if (failure_.seen_at != failure_.step) return false;
+    Program before = program_;
+    before.steps.resize(failure_.step);
+    before.steps.push_back({sync_of_everything()});
+    for (const Name operand : steps_[failure_.step].arrays)
+      before.steps.push_back({read_of(operand)});
+    if (steps_[failure_.step].arrays.empty()) return false;
+    for (const CaseFailure& earlier : run_(before).failures) {
+      if (earlier.fatal() || earlier.step >= failure_.step || earlier.seen_at <= failure_.step)
+        continue;
+      take_blame_of(earlier, earlier.step);
+      return true;
+    }
+    return false;
+  }
+
+  bool blame_refusal() {
+    // What a refused op has broken is its own doing.
+    if (breaks(Aspect::cleanup) ||
+        (breaks(Aspect::release) && fates_[failure_.step].kind == Fate::Kind::refused)) {
+      return true;
+    }
+    return blame_last(
+        rule_broken(Aspect::cleanup),
+        [&](StepIndex step) {
+          return step != failure_.step && fates_[step].kind == Fate::Kind::refused;
+        },
+        shrinking::erase_step);
+  }
+
+  // A read that matters has left something behind, such as a copy that has gone stale.
+  bool blame_look() {
+    const auto is_involved = [&](StepIndex step) {
+      return steps_[step].source && (steps_[step].source == steps_[failure_.seen_at].source ||
+                                     steps_[step].source == steps_[failure_.step].source ||
+                                     steps_[step].source == steps_[failure_.step].target);
+    };
+    return blame_last(
+        rule_broken(Aspect::readback),
+        [&](StepIndex step) {
+          const Action action = spec_of(program_.steps[step].op.kind()).action;
+          return step != failure_.step && is_involved(step) &&
+                 (action == Action::show_values || action == Action::show_bytes);
+        },
+        shrinking::erase_step);
+  }
+
+  bool blame_donation() {
+    const Rule rule = rule_broken(Aspect::consumption);
+    // Wrong values from a donating op are that op's own, and the name that it ends has its rule.
+    if (failure_.cause.mode == Mode::donate && !breaks(Aspect::release)) return false;
+    return blame_last(
+        rule,
+        [&](StepIndex step) {
+          return fates_[step].cause.mode == Mode::donate && fates_[step].kind == Fate::Kind::done &&
+                 steps_[step].ends;
+        },
+        [&](Program& program, StepIndex step) {
+          stop_donating(program.steps[step].op);
+          program.steps.insert(program.steps.begin() + step + 1, {free_of(*steps_[step].ends)});
+        });
+  }
+
+  // A hold that is never given back, or never taken, shows only at the last free. Queued work has
+  // no op of its own that takes one, so there the free keeps the blame.
+  bool blame_holder() {
+    const auto storage = steps_[failure_.step].ended;
+    const bool leaks = breaks(Aspect::release);
+    const auto is_queued = [](const Step& step) { return step.op.queue.has_value(); };
+    if (!storage || (!leaks && std::ranges::any_of(program_.steps, is_queued))) return false;
+    return blame_last(
+        failure_.cause.rule,
+        [&](StepIndex step) {
+          const bool in_place = steps_[step].ended && !steps_[step].ends;
+          return step < failure_.step && steps_[step].source == storage && !in_place;
+        },
+        [&](Program& program, StepIndex step) {
+          // What it would have consumed must go some other way for a leak to show.
+          if (leaks && steps_[step].ends)
+            program.steps.insert(program.steps.begin() + step + 1, {free_of(*steps_[step].ends)});
+          shrinking::erase_step(program, step);
+          program.steps.push_back({usage_of_every_space()});
+        });
+  }
+
+  const Program& program_;
+  CaseFailure failure_;
+  const Experiment& run_;
+  std::vector<shrinking::Survey::Effect> steps_;
+  std::vector<Fate> fates_;
+};
+
+}  // namespace
+
+CaseFailure settled(const Program& program, CaseFailure failure, const Experiment& run) {
+  if (failure.fatal() || failure.cause.rule == Rule::expect || failure.subject != 0 ||
+      failure.cause.phase != Cause::Phase::op) {
+    return failure;
+  }
+  return Inquiry{program, std::move(failure), run}.conclusion();
+}
+
+}  // namespace memspace::campaigning
