@@ -20,7 +20,8 @@ def test_a_campaign_finds_only_what_is_known(runtime):
     assert (status, report["failures"]) == (0, [])
     assert report["rules"]["copy.values"]["exercised"] > cases / 4
     if runtime.backend == "dpctl":
-        assert report["rules"]["copy.context"]["exercised"] > 0
+        for rule in ("copy.context", "order.queue", "order.event", "order.host"):
+            assert report["rules"][rule]["exercised"] > 0
 
 
 @slow

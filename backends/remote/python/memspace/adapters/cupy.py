@@ -6,7 +6,35 @@ from memspace.base import COPY, Array, Layout, Window, host_lines, strided
 from memspace.base.arrays import shape_source
 from memspace.base.greeting import joined
 from memspace.base.like_numpy import LikeNumPy
+from memspace.base.streams import OnStreams
 
+STREAMS = """\
+held = []
+spin = cupy.RawKernel(
+    'extern "C" __global__ void spin(long long cycles) {'
+    " for (long long end = clock64() + cycles; clock64() < end;) {} }",
+    "spin",
+)
+def null_stream_after(gpu, event=None):
+    with cupy.cuda.Device(gpu):
+        if event:
+            cupy.cuda.Stream.null.wait_event(event)
+        return cupy.cuda.Stream.null.record()
+@contextlib.contextmanager
+def on_cupy_stream(stream, gpus, *arrays):
+    # The pool knows only the stream that a block was allocated on.
+    held.append((stream, arrays))
+    others = [gpu for gpu in gpus if gpu != stream.device_id]
+    with cupy.cuda.Device(stream.device_id), stream:
+        # Work with no stream is on a null one, for which no other waits by itself.
+        for gpu in range(cupy.cuda.runtime.getDeviceCount()):
+            stream.wait_event(null_stream_after(gpu))
+        for gpu in others:
+            null_stream_after(gpu, stream.record())
+        yield
+        for gpu in others:
+            stream.wait_event(null_stream_after(gpu))
+"""
 Part = Window | None
 
 
@@ -14,8 +42,10 @@ def module_of(space: str) -> str:
     return "np" if space == "ram" else "cupy"
 
 
-class CuPy(LikeNumPy):
+class CuPy(LikeNumPy, OnStreams):
     library, title, package = "cupy", "CuPy", "cupy-cuda12x"
+    imports = "import contextlib\nimport cupy"
+    setup = STREAMS
     # A kernel faults on a misaligned element, and is compiled for each type and rank.
     declared = joined(strided.declared("negative-strides"), strided.at_level_2())
     compiled = ("compute",)
@@ -38,6 +68,7 @@ class CuPy(LikeNumPy):
         # Before DLPack 1.0, it takes no `copy`, and always shares. Since then it passes `copy` to
         # the producer, and its own arrays refuse copy=True unless the copy goes to the CPU.
         self.takes_copy = "copy (" in (sys.modules["cupy"].from_dlpack.__doc__ or "")
+        self.declare_streams()
 
     def on_device(self, space: str, line: str, binds: bool = True) -> str:
         """CuPy works on the current device, which should be the array's."""
@@ -53,7 +84,18 @@ class CuPy(LikeNumPy):
         return f'(f"hbm{{{x}.device.id}}" if isinstance({x}, cupy.ndarray) else "ram")'
 
     def settle(self) -> str:
-        return "\n".join(f"cupy.cuda.Device({gpu}).synchronize()" for gpu in range(self.gpus))
+        lines = (f"cupy.cuda.Device({gpu}).synchronize()" for gpu in range(self.gpus))
+        return "\n".join([*lines, "held.clear()"])
+
+    def make_queue(self, device: str) -> str:
+        return self.on_device(f"hbm{self.gpu_of(device)}", "cupy.cuda.Stream(non_blocking=True)")
+
+    def record(self, queue: str) -> str:
+        # An event belongs to the device that is current when it is made.
+        return f"with cupy.cuda.Device({queue}.device_id):\n    {self.result} = {queue}.record()"
+
+    def spin(self, cycles: int) -> str:
+        return f"spin((1,), (1,), (np.int64({cycles}),))"
 
     def read(self, x: Array) -> str:
         return f"cupy.asnumpy({x})"

@@ -2,6 +2,8 @@
 
 USM is untyped, so a buffer's shape is the one that the program gave it. In `ram`, which SYCL does
 not allocate, a buffer is a NumPy array of bytes.
+
+A queue is an in-order one in its device's context; the host's is in the first context.
 """
 
 import sys
@@ -23,6 +25,15 @@ import sys
 if os.path.exists(runtime := f"{sys.prefix}/lib/libintelocl.so"):
     os.environ.setdefault("OCL_ICD_FILENAMES", runtime)
 """
+CLASSES = """\
+class Borrowed(types.SimpleNamespace):
+    \"""Lends what it does not hold.\"""
+class Stall(types.SimpleNamespace):
+    \"""Occupies the host task that lets go of it.\"""
+    def __del__(self):
+        time.sleep(self.seconds)
+"""
+LONGEST_STALL = 1.0
 NO_DEVICE = f"for a CPU one, run `{sys.executable} -m pip install intel-opencl-rt`"
 
 
@@ -33,12 +44,14 @@ def bytes_of(x: Array) -> str:
 
 class Dpctl(Adapter):
     library, package = "dpctl", "dpctl intel-opencl-rt intel-sycl-rt"
-    imports = FIND_THE_RUNTIME + "import types\nimport dpctl\nimport dpctl.memory as usm"
+    imports = (
+        FIND_THE_RUNTIME + "import time\nimport types\nimport dpctl\nimport dpctl.memory as usm"
+    )
     types = tuple(NUMPY_TYPES)
     declared = {  # noqa: RUF012
         "*": ["scalar", "misaligned", "write-shared"],
-        "put": ["cross-context"],
-        "copy": ["cross-context"],
+        "put": ["cross-context", "queued", "host-until-done"],
+        "copy": ["cross-context", "queued", "host-until-done"],
         "fill": ["window", *ON_HOST],
         "read": ON_HOST,
     }
@@ -54,9 +67,7 @@ class Dpctl(Adapter):
             "devices": [{"name": "host", "kind": "cpu", "default": "ram"}],
             "spaces": [{"name": "ram", "kind": "unpinned_host", "devices": ["host"]}],
         }
-        self.setup = (
-            'class Borrowed(types.SimpleNamespace):\n    """Lends what it does not hold."""\n'
-        )
+        self.setup = CLASSES
         self.queues: list[str] = []
         for number, device in enumerate(dpctl.get_devices()):
             kind = device.device_type.name
@@ -104,6 +115,31 @@ class Dpctl(Adapter):
     def borrowed(self, x: Array) -> str:
         return f"{x}.reference_obj"
 
+    def settle(self) -> str:
+        return f"{self.queues[0]}.wait()"
+
+    def keep(self, objects: Sequence[object], event: str) -> str:
+        """Until the event, as its documentation asks. `settle` waits for this task."""
+        listed = ", ".join(map(str, objects))
+        return f"{self.queues[0]}._submit_keep_args_alive([{listed}], [{event}])"
+
+    def make_queue(self, device: str) -> str:
+        like = device if device in self.queues else self.queues[0]
+        return f'dpctl.SyclQueue({like}.sycl_context, {like}.sycl_device, property="in_order")'
+
+    def record(self, queue: str) -> str:
+        return f"{queue}.submit_barrier()"
+
+    def wait(self, event: str, queue: str) -> str:
+        return f"{queue}.submit_barrier([{event}])"
+
+    def sync(self, queue_or_event: str) -> str:
+        return f"{queue_or_event}.wait()"
+
+    def busy(self, queue: str, seconds: float, holds: Sequence[Array] | None) -> str:
+        stall = f"Stall(seconds={min(seconds, LONGEST_STALL)})"
+        return self.keep([queue, *(holds or ())], f"{queue}._submit_keep_args_alive({stall}, [])")
+
     def raw(self, x: Array) -> str:
         return f"np.frombuffer({x}.tobytes(), np.uint8)"
 
@@ -133,6 +169,20 @@ class Dpctl(Adapter):
         size = x.size * NUMPY_TYPES[x.type].itemsize
         return f"{queues.pop()}.memcpy({bytes_of(y)}, {bytes_of(x)}, {size})"
 
+    def copy_via_memcpy_async(
+        self, x: Array, y: Array, queue: str | None, host_until: str | None
+    ) -> str | None:
+        if not queue:
+            return None
+        contexts = {end.space.partition("_")[0] for end in (x, y)} - {"ram"}
+        if any(self.peek(f"{other}.sycl_context != {queue}.sycl_context") for other in contexts):
+            # A queue may not be given the memory of another context.
+            return f"{queue}.wait()\n{self.copy_via_method(x, y)}"
+        operands = f"{bytes_of(y)}, {bytes_of(x)}, {x.size * NUMPY_TYPES[x.type].itemsize}"
+        if x.host and host_until != "done":
+            return f"{queue}.memcpy({operands})"
+        return self.keep([queue, x, y], f"{queue}.memcpy_async({operands})")
+
     # Its documentation has no other way to make a block with contents.
     def put_via_method(self, x: Array, space: str) -> str:
         made = Array(self.result, x.type, x.dims, space)
@@ -141,6 +191,13 @@ class Dpctl(Adapter):
     def put_via_memcpy(self, x: Array, space: str) -> str | None:
         made = Array(self.result, x.type, x.dims, space)
         copy = self.copy_via_memcpy(x, made)
+        return copy and f"{made} = {self.alloc(x.type, x.dims, space)}\n{copy}"
+
+    def put_via_memcpy_async(
+        self, x: Array, space: str, queue: str | None, host_until: str | None
+    ) -> str | None:
+        made = Array(self.result, x.type, x.dims, space)
+        copy = self.copy_via_memcpy_async(x, made, queue, host_until)
         return copy and f"{made} = {self.alloc(x.type, x.dims, space)}\n{copy}"
 
     def fill(self, x: Array, value: str) -> str | None:

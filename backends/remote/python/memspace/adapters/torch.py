@@ -10,9 +10,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memspace.base import COPY, Adapter, Array, Layout, Window, index_at, strided
+from memspace.base import COPY, Array, Layout, Window, index_at, strided
 from memspace.base.greeting import joined
 from memspace.base.host import NUMPY_TYPES, Json
+from memspace.base.streams import OnStreams
 
 NAMES = {type: dtype.name for type, dtype in NUMPY_TYPES.items()} | {
     "bf16": "bfloat16",
@@ -26,6 +27,27 @@ ASSIGNMENTS = ("copy_", "assign")
 # The documentation calls these shell types, with few operators.
 SHELLS = ["u16", "u32", "u64"]
 FUNCTIONS_KEPT = 200
+STREAMS = """\
+held = []
+@contextlib.contextmanager
+def on_torch_stream(stream, gpus, *tensors):
+    # Work with no stream is on a default one, for which no other waits by itself.
+    for gpu in range(torch.cuda.device_count()):
+        stream.wait_stream(torch.cuda.default_stream(gpu))
+    others = [torch.cuda.default_stream(gpu) for gpu in gpus if gpu != stream.device.index]
+    for other in others:
+        other.wait_stream(stream)
+    with torch.cuda.stream(stream):
+        yield
+    for other in others:
+        stream.wait_stream(other)
+    for tensor in tensors:
+        if tensor.device == stream.device:
+            tensor.record_stream(stream)
+        # That does nothing for imported memory, which is not the allocator's.
+        if not getattr(storage := tensor.untyped_storage(), "resizable", bool)():
+            held.append(storage)
+"""
 Part = Window | None
 
 
@@ -71,10 +93,10 @@ def in_layout(x: Array, layout: Layout | None, call: str) -> str:
     return f"{dense}.permute({layout.inverse})"
 
 
-class PyTorch(Adapter):
+class PyTorch(OnStreams):
     library, title, package, oldest = "torch", "PyTorch", "torch numpy", (2, 0)
     slices_by_put = True
-    imports = "import copy\nimport torch"
+    imports = "import contextlib\nimport copy\nimport torch"
     retired = ("empty", "numpy")
     # A function costs 0.2 ms to functionalize, 60 ms with aot_eager, and seconds with Inductor.
     weights = {"functionalize": 1000, "aot_eager": 200}  # noqa: RUF012
@@ -110,6 +132,8 @@ class PyTorch(Adapter):
             # Older releases have types that are newer than their DLPack.
             lacking = [type for type in self.types if not self.has_dlpack_code(type)]
             self.undeclared |= {"export": lacking, "import": lacking}
+        self.setup = STREAMS if self.gpus else ""
+        self.declare_streams()
 
     def remark_on_read_only_memory(self) -> list[str]:
         """The array API lets a library with no read-only arrays ignore the flag."""
@@ -144,7 +168,17 @@ class PyTorch(Adapter):
         return f'(f"hbm{{{x}.device.index}}" if {x}.is_cuda else "ram")' if self.gpus else None
 
     def settle(self) -> str:
-        return "\n".join(f"torch.cuda.synchronize({gpu})" for gpu in range(self.gpus))
+        lines = [f"torch.cuda.synchronize({gpu})" for gpu in range(self.gpus)]
+        return "\n".join([*lines, "held.clear()"]) if lines else ""
+
+    def make_queue(self, device: str) -> str:
+        return f"torch.cuda.Stream({self.gpu_of(device)})"
+
+    def record(self, queue: str) -> str:
+        return f"{queue}.record_event()"
+
+    def spin(self, cycles: int) -> str:
+        return f"torch.cuda._sleep({cycles})"
 
     def is_out_of_memory(self, error: BaseException) -> bool:
         return isinstance(error, MemoryError | self.torch.cuda.OutOfMemoryError)
@@ -236,19 +270,22 @@ class PyTorch(Adapter):
 
     def fill_via_fill_(self, x: Array, value: str, window: Part) -> str | None:
         element = self.element(value, x.type)
-        return element and f"{x[window]}.fill_({element})"
+        return element and f"{part(x, window)}.fill_({element})"
 
     def fill_via_copy_(self, x: Array, value: str, window: Part) -> str | None:
         element = self.element(value, x.type)
-        return element and f"{x[window]}.copy_({element})"
+        return element and f"{part(x, window)}.copy_({element})"
 
     def fill_via_assign(self, x: Array, value: str, window: Part) -> str | None:
         element = self.element(value, x.type)
-        return element and f"{x}[{window or '...'}] = {element}"
+        return element and f"{tensor(x)}[{window or '...'}] = {element}"
 
     def is_plain(self, at: Array) -> bool:
         """Whether the index_ methods take it."""
-        return at.type == "s64" and not self.tracing and self.peek(f"bool(({at} >= 0).all())")
+        # A stream may still be writing it.
+        ready = "" if at.space == "ram" else f"torch.cuda.synchronize({at}.device) or "
+        plain = f"{ready}bool(({at} >= 0).all())"
+        return at.type == "s64" and not self.tracing and self.peek(plain)
 
     def index(self, at: Array, axis: int) -> str | None:
         # The shape of a function's result may not depend on its values.

@@ -56,6 +56,8 @@ class Adapter:
     result = ""  # the variable that statements must bind, where one expression will not do
     schedule = 0
     live: Iterable[Any] = ()  # what the program's names stand for
+    queued_operands: Sequence[Array] = ()  # for `on`: the arrays that the op is given
+    queued_result: Array | None = None  # and the one that it will make
     tracing = False  # the line is for a compiled function; to keep it out, return None
     peek: Callable[[str], Any]  # evaluates an expression now, for a choice between lines
 

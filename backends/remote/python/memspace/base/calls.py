@@ -259,6 +259,8 @@ class Writer:
             part, window = operands[0], keys.pop("window")
             operands = [dataclasses.replace(part, name=part[window], dims=call.result.dims)]
         in_context = call.op not in ("record", "wait", "busy") and "queue" in keys
+        if in_context:
+            self.adapter.queued_operands, self.adapter.queued_result = call.arrays, call.result
         context = self.adapter.on(keys["queue"]) if in_context else None
         if context:
             del keys["queue"]
