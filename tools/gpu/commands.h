@@ -13,7 +13,9 @@ enum class Copies {
 // Runs the benchmark's copies through the driver, and checks what they wrote.
 bool run_copies(Copies how);
 
-// Asks the real runtime what CUDA's documentation leaves open. CUDA must not have started yet.
-bool run_probes();
+enum class Runtime { real, simulated };
+
+// Asks the runtime what CUDA's documentation leaves open. CUDA must not have started yet.
+bool run_probes(Runtime runtime);
 
 }  // namespace memspace::gpu

@@ -22,11 +22,13 @@ bool list_gpus() {
 
 int run_command(std::string_view command) {
   if (command == "list") return list_gpus() ? 0 : 1;
-  if (command == "probe") return run_probes() ? 0 : 1;
+  if (command == "probe") return run_probes(Runtime::real) ? 0 : 1;
+  if (command == "rehearse-probes") return run_probes(Runtime::simulated) ? 0 : 1;
   if (command == "bench") return run_copies(Copies::timed) ? 0 : 1;
   if (command == "verify") return run_copies(Copies::small) ? 0 : 1;
   if (command == "rehearse") return run_copies(Copies::simulated) ? 0 : 1;
-  throw InputError{"usage: memspace-gpu list | probe | bench | verify | rehearse"};
+  throw InputError{
+      "usage: memspace-gpu list | probe | bench | verify | rehearse | rehearse-probes"};
 }
 
 }  // namespace

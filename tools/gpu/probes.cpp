@@ -1,20 +1,23 @@
-// Questions for a real GPU. Most only report; those that the driver relies on can fail.
+// Questions for a real GPU. Most only report; those that the driver relies on can fail. A rehearsal
+// puts them to the simulated runtime, but for the few calls that it lacks.
 #include <fmt/core.h>
 #include <memspace/error.h>
 
 #include <cstdio>
 #include <cstring>
 #include <functional>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
 #include "backends/cuda/api.h"
 #include "backends/cuda/host_memory.h"
+#include "backends/cuda/sim/machine.h"
 #include "tools/gpu/commands.h"
 #include "topology/support/process.h"
 
-#define MUST(call) must(call, #call)
-#define REPORT(call) report(#call, call)
+#define MUST(call) must(api().call, #call)
+#define REPORT(call) report(#call, api().call)
 
 namespace memspace::gpu {
 namespace {
@@ -22,9 +25,19 @@ namespace {
 constexpr unsigned probe_seconds = 20;
 constexpr int no_gpu_status = 3;
 
+bool rehearsing = false;  // in a probe's own process
+
+const cuda::Api& api() { return rehearsing ? cuda::sim::simulated_api() : cuda::real_api(); }
+
+std::string name_of(cudaError_t result) {
+  const std::string name = cudaGetErrorName(result);
+  const bool explained = rehearsing && result != cudaSuccess;
+  return explained ? fmt::format("{} ({})", name, api().cudaGetErrorString(result)) : name;
+}
+
 void must(cudaError_t result, const char* call) {
   if (result == cudaSuccess) return;
-  throw std::runtime_error{fmt::format("{} gave {}", call, cudaGetErrorName(result))};
+  throw std::runtime_error{fmt::format("{} gave {}", call, name_of(result))};
 }
 
 void rely_on(bool holds, const char* what) {
@@ -32,8 +45,8 @@ void rely_on(bool holds, const char* what) {
 }
 
 void report(const char* call, cudaError_t result) {
-  fmt::print("  {}: {}\n", call, cudaGetErrorName(result));
-  cudaGetLastError();
+  fmt::print("  {}: {}\n", call, name_of(result));
+  api().cudaGetLastError();
 }
 
 // What every probe starts with. Its process ends with it, so nothing is given back.
@@ -53,11 +66,12 @@ struct Kit {
     void* arguments = &spin;
     cudaEvent_t spun = nullptr;
     MUST(cudaEventCreateWithFlags(&spun, cudaEventDisableTiming));
-    MUST(cudaLaunchKernel(cuda::real_api().kernels.spin, 1, 1, &arguments, 0, stream));
+    MUST(cudaLaunchKernel(api().kernels.spin, 1, 1, &arguments, 0, stream));
     MUST(cudaEventRecord(spun, stream));
     action();
-    const bool waited = cudaEventQuery(spun) == cudaSuccess;
-    MUST(cudaDeviceSynchronize());
+    const bool waited = api().cudaEventQuery(spun) == cudaSuccess;
+    MUST(cudaStreamSynchronize(stream));
+    MUST(cudaStreamSynchronize(other));
     fmt::print("  {}: {}\n", what, waited ? "waits" : "does not wait");
     return waited;
   }
@@ -71,8 +85,17 @@ void probe_odd_pitch(const Kit& kit) {
   constexpr std::size_t width = 5, height = 9, from_pitch = 7, to_pitch = 13, to = 1001;
   for (std::size_t i = 0; i < Kit::bytes; ++i) kit.pinned[i] = static_cast<std::byte>(i);
   MUST(cudaMemcpyAsync(kit.device, kit.pinned, Kit::bytes, cudaMemcpyDefault, kit.stream));
-  REPORT(cudaMemcpy2DAsync(kit.device + to, to_pitch, kit.device + 1, from_pitch, width, height,
-                           cudaMemcpyDefault, kit.stream));
+  if (rehearsing) {
+    fmt::print("  cudaMemcpy2DAsync is not simulated, so each row is a copy\n");
+    for (std::size_t row = 0; row < height; ++row) {
+      MUST(cudaMemcpyAsync(kit.device + to + row * to_pitch, kit.device + 1 + row * from_pitch,
+                           width, cudaMemcpyDefault, kit.stream));
+    }
+  } else {
+    report("cudaMemcpy2DAsync",
+           cudaMemcpy2DAsync(kit.device + to, to_pitch, kit.device + 1, from_pitch, width, height,
+                             cudaMemcpyDefault, kit.stream));
+  }
   MUST(cudaMemcpyAsync(kit.pinned, kit.device, Kit::bytes, cudaMemcpyDefault, kit.stream));
   MUST(cudaStreamSynchronize(kit.stream));
   bool right = true;
@@ -96,11 +119,11 @@ void probe_size_zero(const Kit& kit) {
   REPORT(cudaMemsetAsync(kit.device, 0, 0, kit.stream));
   cuda::SpinParameters spin{0};
   void* arguments = &spin;
-  REPORT(cudaLaunchKernel(cuda::real_api().kernels.spin, 0, 1, &arguments, 0, kit.stream));
+  REPORT(cudaLaunchKernel(api().kernels.spin, 0, 1, &arguments, 0, kit.stream));
 }
 
 void probe_lazy_loading(const Kit& kit) {
-  const auto& kernels = cuda::real_api().kernels.move_units;
+  const auto& kernels = api().kernels.move_units;
   const auto launch_on_other = [&](const void* kernel) {
     cuda::Walk nothing{.rank = 1};
     void* arguments = &nothing;
@@ -164,20 +187,28 @@ void probe_alignment(const Kit& kit) {
       void* made = nullptr;
       if (allocate(&made, size) == cudaSuccess) bits |= reinterpret_cast<std::uintptr_t>(made);
     }
-    cudaGetLastError();
+    api().cudaGetLastError();
     fmt::print("  {}: {} bytes\n", what, bits & -bits);
     return bits;
   };
-  const std::uintptr_t on_gpu = weakest("cudaMalloc", cudaMalloc) |
-                                weakest("cudaMallocAsync",
-                                        [&](void** made, std::size_t size) {
-                                          return cudaMallocAsync(made, size, kit.stream);
-                                        }) |
-                                weakest("cudaMallocManaged", [](void** made, std::size_t size) {
-                                  return cudaMallocManaged(made, size, cudaMemAttachGlobal);
-                                });
+  std::uintptr_t on_gpu = weakest("cudaMalloc", api().cudaMalloc);
+  on_gpu |= weakest("cudaMallocManaged", [](void** made, std::size_t size) {
+    return api().cudaMallocManaged(made, size, cudaMemAttachGlobal);
+  });
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location.type = cudaMemLocationTypeDevice;
+  cudaMemPool_t pool = nullptr;
+  REPORT(cudaMemPoolCreate(&pool, &properties));
+  if (pool != nullptr) {
+    on_gpu |= weakest("cudaMallocFromPoolAsync", [&](void** made, std::size_t size) {
+      return api().cudaMallocFromPoolAsync(made, size, pool, kit.stream);
+    });
+  }
   rely_on(on_gpu % 256 == 0, "device and managed memory are aligned to 256 bytes");
-  const std::uintptr_t on_host = weakest("cudaMallocHost", cudaMallocHost);
+  const std::uintptr_t on_host = weakest("cudaHostAlloc", [](void** made, std::size_t size) {
+    return api().cudaHostAlloc(made, size, cudaHostAllocDefault);
+  });
   rely_on(on_host % alignof(std::max_align_t) == 0, "pinned memory is aligned like malloc's");
 }
 
@@ -190,12 +221,18 @@ void probe_attributes(const Kit&) {
         ATTRIBUTE(cudaDevAttrConcurrentManagedAccess), ATTRIBUTE(cudaDevAttrPageableMemoryAccess),
         ATTRIBUTE(cudaDevAttrHostRegisterSupported),
         ATTRIBUTE(cudaDevAttrCanUseHostPointerForRegisteredMem)}) {
+    if (rehearsing &&
+        (attribute == cudaDevAttrMaxPitch || attribute == cudaDevAttrPageableMemoryAccess ||
+         attribute == cudaDevAttrCanUseHostPointerForRegisteredMem)) {
+      fmt::print("  {} is not simulated\n", name);
+      continue;
+    }
     int value = 0;
     MUST(cudaDeviceGetAttribute(&value, attribute, 0));
     fmt::print("  {}: {}\n", name, value);
   }
 #undef ATTRIBUTE
-  cuda::real_api().kernels.for_each([](const void* kernel) {
+  api().kernels.for_each([](const void* kernel) {
     cudaFuncAttributes attributes{};
     MUST(cudaFuncGetAttributes(&attributes, kernel));
     if (attributes.localSizeBytes != 0) fmt::print("  a kernel uses local memory on this GPU\n");
@@ -218,9 +255,13 @@ void probe_fork(const Kit&) {
   });
 }
 
-int run_probe(void (*probe)(const Kit&)) {
+int run_probe(void (*probe)(const Kit&), Runtime runtime) {
+  rehearsing = runtime == Runtime::simulated;
+  std::optional<cuda::sim::Machine> machine;
+  std::optional<cuda::sim::Machine::Entered> entered;
+  if (rehearsing) entered.emplace(machine.emplace(cuda::sim::Hardware{}, 0));
   int gpus = 0;
-  if (cudaGetDeviceCount(&gpus) != cudaSuccess || gpus == 0) return no_gpu_status;
+  if (api().cudaGetDeviceCount(&gpus) != cudaSuccess || gpus == 0) return no_gpu_status;
   try {
     probe(Kit{});
     return 0;
@@ -233,7 +274,7 @@ int run_probe(void (*probe)(const Kit&)) {
 }  // namespace
 
 // Each probe has a process of its own, so that it meets a fresh context and spoils no other.
-bool run_probes() {
+bool run_probes(Runtime runtime) {
   const std::pair<const char*, void (*)(const Kit&)> probes[]{
       {"A 2D copy with odd pitches", probe_odd_pitch},
       {"Size zero", probe_size_zero},
@@ -247,12 +288,13 @@ bool run_probes() {
   std::size_t failed = 0;
   for (const auto& entry : probes) {
     fmt::print("{}\n", entry.first);
-    const int status = in_child([&] { return run_probe(entry.second); });
+    const int status = in_child([&] { return run_probe(entry.second, runtime); });
     if (status == no_gpu_status) throw Unavailable{"no GPU; `memspace-gpu list` says why"};
     failed += status != 0;
   }
-  fmt::print("{} of {} probes ended well; the log has what they saw\n", std::size(probes) - failed,
-             std::size(probes));
+  fmt::print("{} of {} probes ended well{}; the log has what they saw\n",
+             std::size(probes) - failed, std::size(probes),
+             runtime == Runtime::simulated ? " on the simulated runtime" : "");
   return failed == 0;
 }
 

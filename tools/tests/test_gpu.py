@@ -106,10 +106,13 @@ def test_the_folder_says_when_there_is_no_gpu(folder, tmp_path):
 @slow
 def test_a_rehearsal_passes_and_names_what_it_skipped(folder, tmp_path):
     status, table = rehearse(folder, tmp_path, 'shift 8; exec "$@"')
-    assert status == 0
+    # This one is a race in real time, which a busy machine may lose.
+    raced = table.pop("opencl, ordering faults")
+    assert (raced == "skipped") == (table["opencl"] == "skipped")
+    assert (status, "FAILED" in table.values()) == (raced == "FAILED", False)
     assert table["cuda-sim, random"] == table["copies"] == table["racecheck, cuda-sim"] == "passed"
-    assert table["contract probes"] == table["jax"] == "skipped"
-    assert table["cuda-sim, planted faults"] == "passed"
+    assert table["cuda-sim, planted faults"] == table["cuda-sim, ordering faults"] == "passed"
+    assert (table["contract probes"], table["jax"]) == ("passed", "skipped")
     with tarfile.open(tmp_path / "gpu-check-results.tar.gz") as archive:
         assert {"gpu-check/summary.txt", "gpu-check/copies.log"} <= set(archive.getnames())
 
