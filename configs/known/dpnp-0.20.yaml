@@ -11,34 +11,32 @@ known:
     message: "expected *-0"
     via: fill
     reason: fill with -0.0 writes +0.0
-  - cause: limits.size fill
-    message: "expected *-0"
-    via: fill
-    reason: fill with -0.0 writes +0.0
+    also:
+      - cause: limits.size fill
+        message: "expected *-0"
+        via: fill
   - cause: limits.size alloc
     message: does not fit in 63 bits
     reason: empty accepts a shape whose size overflows, and allocates too little
   - cause: limits.size fill
     message: read-only
     reason: from_dlpack makes an array without axes read-only
-  - cause: limits.size copy
-    message: read-only
-    reason: from_dlpack makes an array without axes read-only
-  - cause: layout.equivalent fill
-    message: read-only
-    reason: from_dlpack makes an array without axes read-only
-  - cause: layout.equivalent copy
-    message: read-only
-    reason: from_dlpack makes an array without axes read-only
+    also:
+      - cause: limits.size copy
+        message: read-only
+      - cause: layout.equivalent fill
+        message: read-only
+      - cause: layout.equivalent copy
+        message: read-only
   - cause: limits.size import
     message: __cinit__() takes exactly
     reason: from_dlpack fails on an empty array with a null pointer
   - cause: copy.values import mode=copy
     message: elements differ
     reason: from_dlpack with copy=True does not wait for pending writes to its source
-  - cause: layout.honest import mode=copy
-    message: elements differ
-    reason: from_dlpack with copy=True does not wait for pending writes to its source
+    also:
+      - cause: layout.honest import mode=copy
+        message: elements differ
   - cause: copy.convert from=host
     message: elements differ
     reason: Assignment from a big-endian NumPy array does not swap its bytes
@@ -49,9 +47,9 @@ known:
   - cause: data.values fill
     message: Can not modify read-only
     reason: from_dlpack's copy of a read-only array is read-only
-  - cause: copy.anywhere copy
-    message: Can not modify read-only
-    reason: from_dlpack's copy of a read-only array is read-only
+    also:
+      - cause: copy.anywhere copy
+        message: Can not modify read-only
   - cause: copy.convert
     message: got 2147483648
     reason: A float of over 2^31 becomes 2^31 as a uint32

@@ -4,11 +4,16 @@ known:
   - cause: copy.fresh put mode=copy from=host
     via: device_put
     reason: A forced upload aliases an aligned NumPy array
+    also:
+      # A host array with strides in bytes is never to be shared, so its upload is forced in any mode.
+      - cause: alias.honest put mode=may-alias from=host
+        message: expected new storage
+        via: device_put
   - cause: copy.fresh import mode=copy
     reason: from_dlpack shares when told to copy
-  - cause: life.released import mode=copy
-    message: never released
-    reason: from_dlpack shares when told to copy
+    also:
+      - cause: life.released import mode=copy
+        message: never released
   - cause: alias.required put mode=alias from=host
     via: asarray
     reason: asarray copies when told not to
@@ -18,40 +23,39 @@ known:
   - cause: alias.donate put mode=donate from=buffer cross-space
     message: Donation across different memory kinds
     reason: A donation to another kind of memory is refused
-  - cause: limits.size put mode=donate from=buffer cross-space
-    message: Donation across different memory kinds
-    reason: A donation to another kind of memory is refused
+    also:
+      - cause: limits.size put mode=donate from=buffer cross-space
+        message: Donation across different memory kinds
+      - cause: shard.values put mode=donate from=buffer sharded
+        message: Donation across different memory kinds
   - cause: space.placed alloc
     message: Memory kind mismatch
     reason: An array cannot be created in host memory
-  - cause: limits.size alloc
-    message: Memory kind mismatch
-    reason: An array cannot be created in host memory
+    also:
+      - cause: limits.size alloc
+        message: Memory kind mismatch
   - cause: copy.anywhere put from=buffer cross-space
     message: Memory kind mismatch
     reason: An array in host memory cannot be put on its own device
-  - cause: alias.donate put from=buffer cross-space
-    message: Memory kind mismatch
-    reason: An array in host memory cannot be put on its own device
-  - cause: copy.convert put from=buffer cross-space
-    message: Memory kind mismatch
-    reason: An array in host memory cannot be put on its own device
-  - cause: limits.size put from=buffer cross-space
-    message: Memory kind mismatch
-    reason: An array in host memory cannot be put on its own device
+    also:
+      - cause: alias.donate put from=buffer cross-space
+        message: Memory kind mismatch
+      - cause: copy.convert put from=buffer cross-space
+        message: Memory kind mismatch
+      - cause: limits.size put from=buffer cross-space
+        message: Memory kind mismatch
   - cause: layout.honest put from=buffer
     reason: A copy of a column-major array computes wrong values
-  - cause: layout.honest export from=buffer
-    reason: A copy of a column-major array computes wrong values
+    also:
+      - cause: layout.honest export from=buffer
   - cause: copy.anywhere update
     message: memory_space
     reason: An array that leaves host memory in a given layout is still typed as there
-  - cause: limits.size update
-    message: memory_space
-    reason: An array that leaves host memory in a given layout is still typed as there
-  - cause: alias.donate update
-    message: memory_space
-    reason: An array that leaves host memory in a given layout is still typed as there
+    also:
+      - cause: limits.size update
+        message: memory_space
+      - cause: alias.donate update
+        message: memory_space
   - cause: error.survives update mode=donate
     message: signal 6
     reason: A donated update of an array in host memory aborts the process
@@ -65,27 +69,19 @@ known:
   - cause: copy.fresh put mode=copy from=buffer sharded
     via: device_put
     reason: A forced copy to another sharding shares the shards that stay on their devices
+    also:
+      - cause: alias.donate put mode=donate from=buffer sharded
+        message: expected new storage
+        via: device_put
   - cause: shard.values slice sharded
     message: elements differ
     reason: A slice whose result is split clamps the start of each part
   - cause: shard.values put from=buffer sharded
     message: memory kind does not match sharding's
     reason: A resharding cannot change both the order of its devices and their kind of memory
-  - cause: alias.donate put mode=donate from=buffer sharded
-    message: expected new storage
-    via: device_put
-    reason: A forced copy to another sharding shares the shards that stay on their devices
   - cause: shard.values put from=buffer sharded
     message: Memory kind mismatch
     reason: A replicated array cannot be put in the host memory of one of its devices
-  - cause: shard.values put mode=donate from=buffer sharded
-    message: Donation across different memory kinds
-    reason: A donation to another kind of memory is refused
-  # A host array with strides in bytes is never to be shared, so its upload is forced in any mode.
-  - cause: alias.honest put mode=may-alias from=host
-    message: expected new storage
-    via: device_put
-    reason: A forced upload aliases an aligned NumPy array
   - cause: copy.anywhere slice from=buffer
     message: memory_space
     reason: An array that is copied from host memory to its own device is still typed as there

@@ -7,6 +7,11 @@ known:
   - cause: copy.fresh put mode=copy from=host
     via: device_put
     reason: A forced upload aliases an aligned NumPy array
+    also:
+      # A host array with strides in bytes is never to be shared, so its upload is forced in any mode.
+      - cause: alias.honest put mode=may-alias from=host
+        message: expected new storage
+        via: device_put
   - cause: alias.required import mode=alias
     message: storage of its own
     reason: from_dlpack copies a misaligned array when told not to
@@ -26,21 +31,16 @@ known:
   - cause: copy.fresh put mode=copy from=buffer sharded
     via: device_put
     reason: A forced copy to another sharding shares the shards that stay on their devices
+    also:
+      - cause: alias.donate put mode=donate from=buffer sharded
+        message: expected new storage
+        via: device_put
   - cause: shard.values slice sharded
     message: elements differ
     reason: A slice whose result is split clamps the start of each part
   - cause: shard.values
     message: compare with different element types
     reason: An update of a split array does not compile in 64-bit mode
-  - cause: compile.same
-    message: compare with different element types
-    reason: An update of a split array does not compile in 64-bit mode
-  - cause: alias.donate put mode=donate from=buffer sharded
-    message: expected new storage
-    via: device_put
-    reason: A forced copy to another sharding shares the shards that stay on their devices
-  # A host array with strides in bytes is never to be shared, so its upload is forced in any mode.
-  - cause: alias.honest put mode=may-alias from=host
-    message: expected new storage
-    via: device_put
-    reason: A forced upload aliases an aligned NumPy array
+    also:
+      - cause: compile.same
+        message: compare with different element types

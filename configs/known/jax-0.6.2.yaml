@@ -4,6 +4,11 @@ known:
   - cause: copy.fresh put mode=copy from=host
     via: device_put
     reason: A forced upload aliases an aligned NumPy array
+    also:
+      # A host array with strides in bytes is never to be shared, so its upload is forced in any mode.
+      - cause: alias.honest put mode=may-alias from=host
+        message: expected new storage
+        via: device_put
   - cause: alias.required import mode=alias
     message: storage of its own
     reason: from_dlpack copies a misaligned array when told not to
@@ -15,8 +20,8 @@ known:
     reason: An array that was donated to another device crashes the process
   - cause: copy.values import
     reason: from_dlpack reads a column-major array as row-major
-  - cause: layout.honest import
-    reason: from_dlpack reads a column-major array as row-major
+    also:
+      - cause: layout.honest import
   - cause: compile.same end
     message: elements differ
     reason: A compiled update whose patch is a slice of its base reads its own writes
@@ -27,15 +32,10 @@ known:
   - cause: copy.fresh put mode=copy from=buffer sharded
     via: device_put
     reason: A forced copy to another sharding shares the shards that stay on their devices
+    also:
+      - cause: alias.donate put mode=donate from=buffer sharded
+        message: expected new storage
+        via: device_put
   - cause: shard.values slice sharded
     message: elements differ
     reason: A slice whose result is split clamps the start of each part
-  - cause: alias.donate put mode=donate from=buffer sharded
-    message: expected new storage
-    via: device_put
-    reason: A forced copy to another sharding shares the shards that stay on their devices
-  # A host array with strides in bytes is never to be shared, so its upload is forced in any mode.
-  - cause: alias.honest put mode=may-alias from=host
-    message: expected new storage
-    via: device_put
-    reason: A forced upload aliases an aligned NumPy array

@@ -6,6 +6,10 @@ known:
     type: pred
     message: elements differ
     reason: Assignment under a mask that overlaps its target is silently wrong
+    also:
+      - cause: copy.bounds copy
+        via: assign
+        message: elements differ
   - cause: copy.overlap copy
     message: elements differ
     reason: Assignment between overlapping vectors of different steps is silently wrong
@@ -13,10 +17,6 @@ known:
     via: out
     message: Cannot cast
     reason: take refuses an out of a wider type
-  - cause: copy.bounds copy
-    via: assign
-    message: elements differ
-    reason: Assignment under a mask that overlaps its target is silently wrong
   - cause: error.survives copy
     via: assign
     type: s64

@@ -6,10 +6,10 @@ known:
     type: pred
     message: elements differ
     reason: Assignment under a mask that overlaps its target is silently wrong
+    also:
+      - cause: copy.bounds copy
+        via: assign
+        message: elements differ
   - cause: copy.overlap copy
     message: elements differ
     reason: Assignment between overlapping vectors of different steps is silently wrong
-  - cause: copy.bounds copy
-    via: assign
-    message: elements differ
-    reason: Assignment under a mask that overlaps its target is silently wrong

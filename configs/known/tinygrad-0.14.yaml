@@ -4,18 +4,15 @@ known:
   - cause: error.survives put
     message: signal 11
     reason: A from_blob tensor off a 16-byte boundary crashes the process
-  - cause: error.survives copy
-    message: signal 11
-    reason: A from_blob tensor off a 16-byte boundary crashes the process
-  - cause: error.survives fill
-    message: signal 11
-    reason: A from_blob tensor off a 16-byte boundary crashes the process
-  - cause: error.survives slice
-    message: signal 11
-    reason: A from_blob tensor off a 16-byte boundary crashes the process
-  - cause: error.survives compute
-    message: signal 11
-    reason: A from_blob tensor off a 16-byte boundary crashes the process
+    also:
+      - cause: error.survives copy
+        message: signal 11
+      - cause: error.survives fill
+        message: signal 11
+      - cause: error.survives slice
+        message: signal 11
+      - cause: error.survives compute
+        message: signal 11
   - cause: copy.convert put
     type: pred
     message: elements differ

@@ -4,11 +4,11 @@ known:
   - cause: copy.overlap copy
     message: elements differ
     reason: copy_ between overlapping views is silently wrong
-  - cause: error.clean copy
-    via: assign
-    type: [s32, s64]
-    message: elements differ
-    reason: copy_ between overlapping views is silently wrong
+    also:
+      - cause: error.clean copy
+        via: assign
+        type: [s32, s64]
+        message: elements differ
   - cause: error.survives
     type: c128
     message: signal 11
@@ -21,10 +21,10 @@ known:
     reason: to ignores its memory format unless it must copy
   - cause: error.clean resize
     reason: A resize that is refused changes the shape all the same
-  - cause: error.survives read
-    via: clone
-    message: signal 11
-    reason: A resize that is refused changes the shape all the same
+    also:
+      - cause: error.survives read
+        via: clone
+        message: signal 11
   - cause: life.held resize
     reason: resize_ frees memory that has been exported
   - cause: life.held move
@@ -36,9 +36,9 @@ known:
     type: [c64, c128]
     message: ["expected -0*, got 0", "expected 0*, got -0"]
     reason: The negation of a complex zero keeps its sign
-  - cause: view.elements
-    message: ["expected *-0i, got *+0i", "expected *+0i, got *-0i"]
-    reason: The negation of a complex zero keeps its sign
+    also:
+      - cause: view.elements
+        message: ["expected *-0i, got *+0i", "expected *+0i, got *-0i"]
   - cause: compile.same end
     via: functionalize
     message: elements differ

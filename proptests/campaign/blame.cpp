@@ -14,6 +14,9 @@ using judging::Aspect;
 using judging::rule_broken;
 using reference::Action;
 
+// In a longer program much is beside the point, and each step costs a run.
+constexpr std::size_t most_steps_to_try = 40;
+
 // The same op as a copy, which leaves its source alone.
 void stop_donating(Op& op) {
   visit_op(op, [](auto& body) {
@@ -189,7 +192,7 @@ class Inquiry {
         failure_.cause.rule,
         [&](StepIndex step) {
           const bool in_place = steps_[step].ended && !steps_[step].ends;
-          return step < failure_.step && steps_[step].source == storage && !in_place;
+          return step != failure_.step && steps_[step].source == storage && !in_place;
         },
         [&](Program& program, StepIndex step) {
           // What it would have consumed must go some other way for a leak to show.
@@ -211,7 +214,7 @@ class Inquiry {
 
 CaseFailure settled(const Program& program, CaseFailure failure, const Experiment& run) {
   if (failure.fatal() || failure.cause.rule == Rule::expect || failure.subject != 0 ||
-      failure.cause.phase != Cause::Phase::op) {
+      failure.cause.phase != Cause::Phase::op || program.steps.size() > most_steps_to_try) {
     return failure;
   }
   return Inquiry{program, std::move(failure), run}.conclusion();

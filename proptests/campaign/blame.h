@@ -11,8 +11,7 @@ namespace memspace::campaigning {
 // Runs a program, with its fates.
 using Experiment = std::function<RunResult(const Program&)>;
 
-// The failure with another step and cause, or as it is. Best on a shrunk program, as each step that
-// might be to blame costs a run.
+// The failure with another step and cause, or as it is. It is meant for a shrunk program.
 CaseFailure settled(const Program& program, CaseFailure failure, const Experiment& run);
 
 }  // namespace memspace::campaigning

@@ -44,6 +44,30 @@ std::string checked_narrowing(std::string_view key, std::string text) {
   return key == "via" ? text::parse_spelling(text) : text;
 }
 
+// Adds a cause, and what narrows it, to what it has from its entry.
+KnownFailure read_face(const topo::Entry& entry, KnownFailure face) {
+  using topo::Yaml;
+  const Yaml& cause = entry.need("cause");
+  face.cause = entry.at(cause, [&] { return checked_cause(cause.text); });
+  for (const auto& [key, narrowing] : narrowings) {
+    const Yaml* given = entry.find(key);
+    if (given == nullptr) continue;
+    std::vector<const Yaml*> values;
+    for (const Yaml::Ptr& value : given->items) values.push_back(&*value);
+    if (given->kind != Yaml::Kind::list || values.empty()) values = {given};
+    for (const Yaml* value : values) {
+      if (value->kind == Yaml::Kind::map) {
+        entry.fail(*value, "'{}' takes words, or a list; quote words that have a colon", key);
+      }
+      const std::string_view name = key;
+      (face.*narrowing).push_back(entry.at(*value, [&] {
+        return checked_narrowing(name, value->text);
+      }));
+    }
+  }
+  return face;
+}
+
 std::vector<KnownFailure> parse_known_failures(const std::string& text, const std::string& file,
                                                bool is_included = false) {
   using topo::Yaml;
@@ -67,34 +91,29 @@ std::vector<KnownFailure> parse_known_failures(const std::string& text, const st
     top.fail(*list, "'known' is no list; start each entry with '- cause:'");
   }
   for (const Yaml::Ptr& item : list->items) {
-    const topo::Entry entry{
-        *item, file, "a known failure", {"cause", "reason", "message", "via", "type", "version"}};
-    const Yaml& cause = entry.need("cause");
+    const topo::Entry entry{*item,
+                            file,
+                            "a known failure",
+                            {"cause", "reason", "message", "via", "type", "version", "also"}};
+    entry.need("cause");
     std::string reason = entry.need("reason").text;
     reason.erase(reason.find_last_not_of(" \n") + 1);
     if (reason.empty()) entry.fail("the reason is empty; say why this failure is accepted");
-    known.push_back({entry.at(cause, [&] { return checked_cause(cause.text); }), reason});
-    for (const auto& [key, narrowing] : narrowings) {
-      const Yaml* given = entry.find(key);
-      if (given == nullptr) continue;
-      std::vector<const Yaml*> values;
-      for (const Yaml::Ptr& value : given->items) values.push_back(&*value);
-      if (given->kind != Yaml::Kind::list || values.empty()) values = {given};
-      for (const Yaml* value : values) {
-        if (value->kind == Yaml::Kind::map) {
-          entry.fail(*value, "'{}' takes words, or a list; quote words that have a colon", key);
-        }
-        const std::string_view name = key;
-        (known.back().*narrowing).push_back(entry.at(*value, [&] {
-          return checked_narrowing(name, value->text);
-        }));
-      }
+    const KnownFailure first = known.emplace_back(read_face(entry, {.reason = reason}));
+    const Yaml* others = entry.find("also");
+    if (others == nullptr) continue;
+    if (others->kind != Yaml::Kind::list)
+      entry.fail(*others, "'also' is no list; start each of its items with '- cause:'");
+    for (const Yaml::Ptr& other : others->items) {
+      const topo::Entry face{
+          *other, file, "an item of 'also'", {"cause", "message", "via", "type"}};
+      known.push_back(read_face(face, {.reason = reason, .versions = first.versions}));
     }
   }
   return known;
 }
 
-// JSON's strings and lists are YAML's too.
+// JSON's strings and lists are YAML's too. An item of `also` has no reason or version of its own.
 std::string entry_text(const KnownFailure& entry, const std::string& indent) {
   const auto yaml = [](const nlohmann::json& value) {
     return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
@@ -106,6 +125,7 @@ std::string entry_text(const KnownFailure& entry, const std::string& indent) {
     text += fmt::format("{}  {}: {}\n", indent, key,
                         values.size() == 1 ? yaml(values.front()) : yaml(values));
   }
+  if (entry.reason.empty()) return text;
   return text + fmt::format("{}  reason: {}\n", indent, yaml(entry.reason));
 }
 
@@ -120,19 +140,28 @@ void add_known_failures(const std::string& file, const std::vector<KnownFailure>
   if (text.find_first_not_of(" \r\n") == std::string::npos) text = "version: 1\nknown:\n";
   std::vector<KnownFailure> known = parse_known_failures(text, file);
   if (!text.ends_with('\n')) text += '\n';
-  // The file's own words and comments stay, so the entries go after them, as deep as its last.
+  // The file's own words and comments stay, so the entries go after them, as deep as its first.
   std::string indent = "  ";
   std::istringstream lines{text};
   for (std::string line; std::getline(lines, line);) {
     const std::size_t start = line.find_first_not_of(' ');
-    if (start != std::string::npos && line.compare(start, 8, "- cause:") == 0)
+    if (start != std::string::npos && line.compare(start, 8, "- cause:") == 0) {
       indent.assign(start, ' ');
+      break;
+    }
   }
   const std::size_t before = known.size();
+  int faces = 0;  // of the entry in hand
   for (const KnownFailure& entry : entries) {
     if (std::ranges::count(known, entry) > 0) continue;
+    const bool follows = known.size() > before && known.back().reason == entry.reason &&
+                         known.back().versions == entry.versions;
     known.push_back(entry);
-    text += entry_text(entry, indent);
+    faces = follows ? faces + 1 : 1;
+    if (faces == 2) text += indent + "  also:\n";
+    text += follows ? entry_text({entry.cause, "", entry.messages, entry.vias, entry.types},
+                                 indent + "    ")
+                    : entry_text(entry, indent);
   }
   if (known.size() == before && std::filesystem::exists(file)) return;
   bool reads_back = false;

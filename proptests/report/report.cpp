@@ -106,10 +106,14 @@ std::vector<KnownFailure> entries_for(const Report& report) {
                    : std::vector<std::string>{};
   };
   std::vector<KnownFailure> entries;
-  for (const Finding* finding : report.failures()) {
+  std::vector<std::pair<const Finding*, const Finding*>> faces;  // each with the first of its bug
+  for (const Bug& bug : report.bugs()) {
+    for (const Finding* face : bug) faces.emplace_back(face, bug.front());
+  }
+  for (const auto& [finding, first] : faces) {
     if (finding->rule == Rule::expect) continue;
     const Variety& seen = finding->variety;
-    KnownFailure entry{finding->cause, finding->message.substr(0, finding->message.find('\n')),
+    KnownFailure entry{finding->cause, first->message.substr(0, first->message.find('\n')),
                        listed(seen.messages, Variety::most_messages), listed(seen.vias, SIZE_MAX),
                        listed(seen.types, seen.types.contains(std::string{plainest_type}) ? 0 : 3)};
     const std::string release =

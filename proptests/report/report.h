@@ -116,7 +116,8 @@ Report report_from_json(std::string_view text, const std::string& origin);  // t
 std::string to_job_message(const Report& report);
 Report from_job_message(std::string_view line);
 std::string to_junit(const Report& report);
-// For each failure, the narrowest entry that accepts all the cases that showed it.
+// For each failure, the narrowest entry that accepts all the cases that showed it. Those of one
+// bug come together, with one reason.
 std::vector<KnownFailure> entries_for(const Report& report);
 
 // The program's text, headed by the failure, with the steps to look at marked.

@@ -48,6 +48,24 @@ TEST(Hunt, ShowsFiveFaultsAtOnceUnderTheirOwnRulesOnTwoScreens) {
               testing::UnorderedElementsAre("copy.fresh", "space.shared", "copy.context",
                                             "space.placed", "layout.offload"));
   EXPECT_LE(std::ranges::count(to_text(report, false), '\n'), 80);
+  EXPECT_EQ(report.bugs().size(), 5) << to_text(report, false);
+}
+
+TEST(Hunt, ShowsTheCausesOfOneFaultAsOneFinding) {
+  for (const char* fault : {"transfer-assumes-one-device-per-space", "strided-upload-read-dense",
+                            "layout-compare-includes-space", "import-drops-byte-offset",
+                            "read-only-source-written", "negative-stride-import-aborts"}) {
+    const Report report = run_campaign(campaign_with({fault}, 3000));
+    EXPECT_GT(report.failures().size(), 1) << fault;
+    EXPECT_EQ(report.bugs().size(), 1) << to_text(report, false);
+  }
+}
+
+TEST(Hunt, KeepsTwoFaultsUnderOneRuleAndOpApart) {
+  const Report report =
+      run_campaign(campaign_with({"same-space-copy-aliases", "forced-upload-aliases-host"}, 1000));
+  EXPECT_THAT(rules_broken(report), testing::ElementsAre("copy.fresh"));
+  EXPECT_EQ(report.bugs().size(), 2) << to_text(report, false);
 }
 
 // Either fault can show in a copy of a huge array, but only the second needs one.

@@ -1,0 +1,92 @@
+"""The op that is named is the one that misbehaved, not the one that showed the damage."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from proxied import accepting, answer, proxy, write
+
+pytestmark = pytest.mark.usefixtures("empty_folder")
+
+START = "topology one-gpu\nh = host u8[2] data=iota\nx = put h ram\n"
+IMPORT = START + "d = export x\ny = import d mode=alias\nfree x\nfree y\nusage\n"
+
+
+def planted(fault):
+    return ["--backend", "cpu", "--fault", fault]
+
+
+def blamed(failure):
+    return re.search(r"^(?:\w+ = )?(\w+).*<- to blame", failure["program"], re.M)[1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "program", "rule", "op"),
+    [
+        (
+            ["--backend", proxy("keeps_an_error_for_the_next_put")],
+            START + "v = view x reshape=3\ny = put h ram\n",
+            "error.clean",
+            "view",
+        ),
+        (
+            ["--backend", proxy("remembers_what_it_read")],
+            START + "read x\nfill x 9\nread x\n",
+            "data.values",
+            "read",
+        ),
+        (
+            ["--backend", proxy("loses_fills_after_a_donation")],
+            START + "y = put x ram mode=donate\nfill y 9\nread y\n",
+            "alias.donate",
+            "put",
+        ),
+        # What is merely there is not blamed.
+        (
+            ["--backend", proxy("loses_fills")],
+            START + "read x\nv = view x reshape=3\ny = put x ram mode=donate\nfill y 9\nread y\n",
+            "data.values",
+            "fill",
+        ),
+        (planted("import-deleter-never-called"), IMPORT, "life.released", "import"),
+        (
+            planted("strided-upload-read-dense"),
+            START + "m = host pred[2] strides=2 data=0,0\nk = put m ram\ny = slice x at=k\n",
+            "copy.values",
+            "put",
+        ),
+    ],
+    ids=["refusal", "read", "donation", "bystanders", "hold", "operand"],
+)
+def test_an_experiment_names_the_op(flags, program, rule, op):
+    status, report = answer("run", write("a.prog", program), *flags)
+    assert status == 1
+    assert [(one["rule"], blamed(one)) for one in report["failures"]] == [(rule, op)]
+
+
+@pytest.mark.parametrize("cause", ["life.released free", "life.released import"])
+def test_a_known_file_may_name_the_cause_as_first_seen_or_as_settled(cause):
+    flags = [*planted("import-deleter-never-called"), "--known", accepting(cause)]
+    status, report = answer("run", write("a.prog", IMPORT), *flags)
+    assert (status, len(report["known_failures"])) == (0, 1)
+
+
+def test_a_scalar_or_an_empty_array_is_not_blamed_for_what_any_array_shows():
+    flags = ["--cases", 600, "--max-elements", 4, "--jobs", 1, "--shrink-time", "60s"]
+    _, report = answer("check", "--backend", proxy("refuses_to_fill_floats"), *flags)
+    assert "limits.size" not in {one["rule"] for one in report["failures"]}
+    assert len(report["findings"]) == 1
+
+
+def test_one_bug_is_one_finding_and_one_known_entry():
+    flags = [*planted("failed-upload-leaks"), "--cases", 1500]
+    _, report = answer("check", *flags, "--write-known", "new.yaml")
+    [finding] = report["findings"]
+    assert sorted(finding["failures"]) == list(range(len(report["failures"]))) != [0]
+    assert Path("new.yaml").read_text().count("reason:") == 1
+    assert answer("check", *flags, "--known", "new.yaml")[0] == 0
+    # A second entry goes beside the first, and not among its causes.
+    both = [*flags, "--fault", "same-space-copy-aliases", "--known", "new.yaml"]
+    assert answer("check", *both, "--write-known", "new.yaml")[0] == 1
+    assert answer("check", *both)[0] == 0
