@@ -36,6 +36,11 @@ BackendEntry adapter_entry(const std::string& library, const std::string& summar
   return {library, summary, false, true, prepare, true};
 }
 
+BackendEntry telling(BackendEntry entry, bool tells = true) {
+  entry.tells_its_devices = tells;
+  return entry;
+}
+
 BackendFactory prepare_plugin(const std::string& path, const BackendOptions& options) {
   // A probe is timed by the wall clock, which on a busy machine runs on while the plugin waits.
   pjrt::Plugin plugin{path, options.plugin_options, Seconds{3 * options.op_timeout}};
@@ -109,14 +114,14 @@ const std::vector<BackendEntry>& backend_entries() {
        .why_absent = pjrt::why_absent()},
       {"exec:COMMAND", "Any process that speaks the JSON-lines protocol", false, true,
        prepare_command},
-      adapter_entry("numpy", "NumPy arrays"),
-      adapter_entry("jax", "JAX, on every memory of its local devices"),
-      adapter_entry("torch", "PyTorch, on the CPU and its CUDA devices"),
+      telling(adapter_entry("numpy", "NumPy arrays")),
+      telling(adapter_entry("jax", "JAX, on every memory of its local devices")),
+      telling(adapter_entry("torch", "PyTorch, on the CPU and its CUDA devices")),
       adapter_entry("dpctl", "dpctl.memory: three kinds of USM, in two contexts a device"),
       adapter_entry("cupy", "CuPy, on its GPUs"),
-      adapter_entry("warp", "NVIDIA Warp"),
-      adapter_entry("mlx", "MLX"),
-      adapter_entry("tinygrad", "tinygrad"),
+      telling(adapter_entry("warp", "NVIDIA Warp")),
+      telling(adapter_entry("mlx", "MLX")),
+      telling(adapter_entry("tinygrad", "tinygrad")),
       adapter_entry("dpnp", "dpnp, on SYCL devices"),
   };
   return entries;
@@ -154,7 +159,11 @@ BackendEntry find_backend(const std::string& name, const BackendOptions& options
   }
   if (members.size() > 1) {
     for (const std::string& member : members) check_member(member, options);
-    return adapter_entry(name, "Several adapters in one process");
+    const auto tells = [&](const std::string& member) {
+      return find_backend(member, options).tells_its_devices;
+    };
+    return telling(adapter_entry(name, "Several adapters in one process"),
+                   std::ranges::all_of(members, tells));
   }
   throw InputError{fmt::format("no backend is named '{}'; {}", name, suggest(name, known))};
 }

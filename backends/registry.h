@@ -28,6 +28,8 @@ struct BackendEntry {
   std::function<BackendFactory(const std::string& argument, const BackendOptions&)> prepare;
   bool restarts_itself = false;           // after a crash, sooner than a new worker could
   std::optional<std::string> why_absent;  // from this build, for one that takes an argument
+  // If its topology has only CPUs, it holds no accelerator, and so may run once on each core.
+  bool tells_its_devices = false;
 };
 
 const std::vector<BackendEntry>& backend_entries();

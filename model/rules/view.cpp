@@ -11,16 +11,20 @@ Definition define<Rule::view_elements>() {
   const Condition lends_lazy = [](const Facts& op) {
     return op.action == Action::lend && reference::is_lazy(op.features);
   };
+  // What goes wrong only in a compiled group is the group's.
+  const Condition alone = [](const Facts& op) {
+    return has_elements(op) && !has(op.features, Feature::grouped);
+  };
   return {"view.elements",
           "A view selects exactly its elements, shares storage and allocates nothing.",
           {one_of({{Feature::from_buffer, OpKind::view}, OpKind::wrap, Feature::sharded})},
-          {{Aspect::values, views},
+          {{Aspect::values, views, alone},
            {Aspect::values, does<Action::borrow>},
            {Aspect::values, through_lazy},
            {Aspect::sharing, lends_lazy, never},
-           {Aspect::shape, views},
+           {Aspect::shape, views, alone},
            {Aspect::sharing, views, never},
-           {Aspect::usage, views},
+           {Aspect::usage, views, alone},
            {Aspect::acceptance, views, never}},
           {5, Standing::Family::circumstance}};
 }

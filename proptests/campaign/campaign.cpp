@@ -45,8 +45,14 @@ Report report_of(Process& job, const std::function<void()>& tick) {
   return {.stopped = "a job " + job.finish(Seconds{1}).text() + "; use fewer --jobs"};
 }
 
-Report run_jobs(const Campaign& campaign, Signals& signals) {
-  const std::deque<Shared<Progress>> progress(campaign.jobs);
+bool has_only_cpus(const std::optional<Topology>& topology) {
+  return topology && std::ranges::all_of(topology->devices(),
+                                         [](const Device& device) { return device.kind == "cpu"; });
+}
+
+// Settles the number of jobs, once the first has started.
+Report run_jobs(Campaign& campaign, Signals& signals) {
+  std::deque<Shared<Progress>> progress(1);
   const auto coverage_so_far = [&] {
     Coverage sum;
     for (const Shared<Progress>& job : progress) sum += job->coverage;
@@ -62,6 +68,9 @@ Report run_jobs(const Campaign& campaign, Signals& signals) {
   };
 
   Job first{campaign, *progress.front(), signals, tick};
+  if (campaign.jobs_on_cpus && has_only_cpus(first.own_topology()))
+    campaign.jobs = *campaign.jobs_on_cpus;
+  while (progress.size() < campaign.jobs) progress.emplace_back();
   first.replay_saved();
   std::deque<Process> others;
   for (unsigned index = 1; index < campaign.jobs && !signals.stop; ++index) {
@@ -93,8 +102,9 @@ void use_topology(Campaign& campaign, const std::string& file_or_name) {
   if (std::ranges::count(shipped, file_or_name) > 0) campaign.shipped_topology_name = file_or_name;
 }
 
-Report run_campaign(const Campaign& campaign) {
+Report run_campaign(const Campaign& asked) {
   using namespace campaigning;
+  Campaign campaign = asked;
   const Clock::time_point started = Clock::now();
   const Shared<Signals> signals;
   const Interruptions interruptions{*signals};

@@ -45,6 +45,7 @@ struct Campaign {
 
   Shard shard;
   unsigned jobs = 1;
+  std::optional<unsigned> jobs_on_cpus;  // instead, if the backend turns out to have only CPUs
   double op_timeout = 2;                 // seconds
   std::optional<double> shrink_seconds;  // for each cause; if absent, 5 to 20
   std::vector<KnownFailure> known;
@@ -64,7 +65,7 @@ void use_out_folder(Campaign& campaign, const std::string& folder);
 
 // Throws InputError or Unavailable if a backend does not start. Whatever ends it later, SIGINT and
 // SIGTERM included, it returns what it has.
-Report run_campaign(const Campaign& campaign);
+Report run_campaign(const Campaign& asked);
 
 // Reads a known-failures file. Throws InputError. In known.cpp.
 std::vector<KnownFailure> load_known_failures(const std::string& file);

@@ -84,6 +84,13 @@ bool BackendFlags::any_real_device() const {
       names, [&](const std::string& name) { return find_backend(name, options).real_device; });
 }
 
+bool BackendFlags::all_tell_their_devices() const {
+  return std::ranges::all_of(names, [&](const std::string& name) {
+    const BackendEntry entry = find_backend(name, options);
+    return entry.tells_its_devices || !entry.real_device;
+  });
+}
+
 void BackendFlags::check_topology(const std::string& topology) const {
   if (devices && !topology.empty())
     throw InputError{"--devices and --topology each say what the machine is; keep one"};

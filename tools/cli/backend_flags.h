@@ -25,6 +25,7 @@ struct BackendFlags {
   std::string why_chosen;
 
   bool any_real_device() const;
+  bool all_tell_their_devices() const;  // but for those that are not real
   // Throws InputError if a topology is given to a backend that reports its own.
   void check_topology(const std::string& topology) const;
 

@@ -38,7 +38,7 @@ struct CheckArguments {
           {"--time", "Or for how long, such as 10s or 5min (on real devices, default 30s)", &time},
           {"--fail-fast", "Stop at the first failure", &fail_fast},
           {"--shrink-time", "The most to spend on each failure (default 5s to 20s)", &shrink_time},
-          {"--jobs", "Workers (default: one a core; on real devices, 1)", &jobs},
+          {"--jobs", "Workers (default: one a core; where there may be an accelerator, 1)", &jobs},
           {"--shard", "I/N: one part of the campaign (default: from Slurm or MPI)", &shard},
           {"--max-elements", "The most elements in an array", &max_elements},
           {"--out", "Save failures in this folder, and first replay those that it holds", &out}},
@@ -50,6 +50,12 @@ struct CheckArguments {
 unsigned usable_cores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+unsigned libraries_that_fit() {
+  constexpr std::int64_t bytes_a_library = std::int64_t{2} << 30;
+  return std::max<std::int64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / bytes_a_library,
+                                1);
 }
 
 Campaign campaign_of(CheckArguments& arguments) {
@@ -72,6 +78,8 @@ Campaign campaign_of(CheckArguments& arguments) {
   }
   campaign.stop_at_first_failure = arguments.fail_fast;
   campaign.jobs = within("--jobs", arguments.jobs.value_or(real ? 1 : usable_cores()), most_jobs);
+  if (!arguments.jobs && real && arguments.backends.all_tell_their_devices())
+    campaign.jobs_on_cpus = std::min(usable_cores(), libraries_that_fit());
   if (arguments.max_elements) {
     campaign.max_elements = within("--max-elements", *arguments.max_elements, most_elements);
   }

@@ -29,7 +29,7 @@ def known_file(folder, causes):
     return ["--known", folder / "known.yaml"]
 
 
-def exercised_and_missed(command, cases, folder, own_causes=(), shown_as=None):
+def exercised_and_missed(command, cases, folder, own_causes=()):
     """The rules that a sound campaign counts, and those of them whose fault goes unnoticed."""
     flags = [*SMALL, *known_file(folder, own_causes)] if own_causes else SMALL
     status, report = answer("check", *exec_flag(*command), *flags, "--cases", cases)
@@ -38,12 +38,11 @@ def exercised_and_missed(command, cases, folder, own_causes=(), shown_as=None):
     missed = set()
     # A rule that the backend breaks by itself needs no more proof.
     for rule in exercised - {failure["rule"] for failure in report["known_failures"]}:
-        blamed = (shown_as or {}).get(rule, rule)
         # Failures under other rules must not stop the hunt.
-        others = known_file(folder, [other for other in FAULTS if other != blamed])
+        others = known_file(folder, [other for other in FAULTS if other != rule])
         planted = exec_flag(sys.executable, "-S", PROXY, rule, *command)
         _, hunt = answer("check", *planted, *SMALL, *others, "--fail-fast", "--cases", 3 * cases)
-        if blamed not in {failure["rule"] for failure in hunt["failures"]}:
+        if rule not in {failure["rule"] for failure in hunt["failures"]}:
             missed.add(rule)
     return exercised, missed
 
@@ -70,8 +69,6 @@ def test_our_own_backend_on_every_rule(tmp_path):
 def test_a_real_runtime(runtime, tmp_path):
     own_causes = re.findall(r"cause: (.*)", runtime.known.read_text())
     command = [MEMSPACE, "serve", *runtime.flags]
-    # JAX has views only in compiled groups, and a failure that needs a group is the group's.
-    shown_as = {"view.elements": "compile.same"} if runtime.backend == "jax" else {}
-    exercised, missed = exercised_and_missed(command, 150, tmp_path, own_causes, shown_as)
+    exercised, missed = exercised_and_missed(command, 150, tmp_path, own_causes)
     assert missed == set()
     assert "copy.values" in exercised

@@ -1,17 +1,12 @@
-"""Faults in the order and lifetime of queued work, on queues that are threads."""
+"""Faults in the order and lifetime of queued work, on threads and on PoCL."""
 
-import os
 import shlex
 import sys
 
 import pytest
 
-from running import ROOT, answer
+from running import ROOT, answer, skip_unless_available, slow
 from threaded_backend import FAULTS
-
-slow = pytest.mark.skipif(
-    os.environ.get("MEMSPACE_FULL") != "1", reason="each fault in real time needs MEMSPACE_FULL=1"
-)
 
 
 def threads(*words):
@@ -48,3 +43,17 @@ def test_an_event_that_misses_the_last_op_is_blamed_on_order_and_fails_again(tmp
 @pytest.mark.parametrize("fault", FAULTS)
 def test_each_fault_is_found_shrunk_and_fails_again(tmp_path, fault, words):
     assert_found(tmp_path, fault, *words)
+
+
+@slow
+def test_each_ordering_fault_of_the_catalogue_is_found_on_opencl(monkeypatch):
+    monkeypatch.setenv("POCL_DEVICES", "pthread pthread cpu cpu")
+    monkeypatch.setenv("MEMSPACE_OPENCL_PLATFORM", "portable")
+    skip_unless_available("opencl")
+    faults = ["wait-ignored", "event-misses-last-op", "sync-misses-last-op"]
+    faults += ["small-fill-jumps-queue", "upload-reads-host-too-late"]
+    status, report = answer("faults", *faults, "--backend", "opencl", "--time", "2min")
+    assert (status, report["found"]) == (0, len(faults))
+    for hunt in (fault["hunts"][0] for fault in report["faults"]):
+        assert hunt["rule"].startswith("order."), hunt["program"]
+        assert hunt["ops"] <= 12 and hunt["reproduced"] == 3, hunt["program"]

@@ -1,5 +1,7 @@
 """What campaigns find in real runtimes."""
 
+import os
+
 import pytest
 
 from running import answer, memspace, slow
@@ -22,6 +24,22 @@ def test_a_campaign_finds_only_what_is_known(runtime):
     if runtime.backend == "dpctl":
         for rule in ("copy.context", "order.queue", "order.event", "order.host"):
             assert report["rules"][rule]["exercised"] > 0
+
+
+def test_a_library_on_the_cpu_gets_every_core_unless_told_otherwise(tmp_path):
+    python = tmp_path / "python"
+    python.write_text(f'#!/bin/sh\necho >> starts\nexec {RUNTIMES["numpy-2.4"].python} "$@"\n')
+    python.chmod(0o755)
+
+    def starts(*flags):
+        memspace("check", "--backend", "numpy", "--python", python, "--cases", 4, *flags)
+        count = len((tmp_path / "starts").read_text())
+        (tmp_path / "starts").unlink()
+        return count
+
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
+    jobs = min(len(os.sched_getaffinity(0)), max(memory >> 31, 1))
+    assert starts() - starts("--jobs", 1) == jobs - 1
 
 
 @slow

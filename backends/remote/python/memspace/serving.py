@@ -33,6 +33,7 @@ PACKAGES = {
 # What the server is doing, in a byte that outlives it. The spelling in hand follows, to a zero.
 ANSWERING, WAITING, EXITING, GIVING_UP = range(4)
 STATE_BYTES = 256
+ENCODER = json.JSONEncoder(allow_nan=False)
 
 
 def await_hello() -> bool:
@@ -70,10 +71,11 @@ class Offer:
 
     def send(self, reply: Json) -> None:
         try:
-            line = json.dumps(reply, allow_nan=False)
+            line = ENCODER.encode(reply)
         except (TypeError, ValueError) as error:
             line = json.dumps(self.adapter_error(f"a reply is no JSON ({error}): {reply!r:.2000}"))
-        print(line, file=self.replies, flush=True)
+        self.replies.write(line + "\n")
+        self.replies.flush()
 
     def failure_to_start(self, error: Exception) -> Json:
         # By its module's name, since the base would import NumPy.
