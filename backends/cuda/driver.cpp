@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backends/cuda/allocator.h"
+#include "backends/cuda/gates.h"
 #include "backends/cuda/mapping.h"
 #include "backends/cuda/queue.h"
 
@@ -28,6 +29,8 @@ class CudaDriver final : public Driver {
         gpus_{api, gpus_wanted(topology)},
         mapping_{topology, gpus_},
         allocator_{gpus_} {}
+  // The queues wait for their work.
+  ~CudaDriver() override { gates_.open_all(); }
 
   std::byte* allocate(const Allocation& request) override {
     if (request.use == Allocation::Use::staging) {
@@ -49,6 +52,12 @@ class CudaDriver final : public Driver {
   }
   void run(Stream stream, const Nest& nest, SpaceId, SpaceId) override { queue(stream).run(nest); }
   void busy(Stream stream, double seconds) override { queue(stream).busy(seconds); }
+
+  bool has_gates() const override { return true; }
+  Gate close_gate(Stream stream, double seconds) override {
+    return gates_.close(queue(stream), seconds);
+  }
+  void open_gate(Gate gate) override { gates_.open(gate); }
 
   // A queue is kept for reuse, with its pinned chunks. Only an idle one is free of old orderings.
   Stream create_stream(DeviceId device) override {
@@ -115,6 +124,7 @@ class CudaDriver final : public Driver {
   mutable Gpus gpus_;  // even a query may fail, and is then remembered
   Mapping mapping_;
   Allocator allocator_;
+  Gates gates_{allocator_};
   Tuning tuning_;
   std::vector<std::unique_ptr<Queue>> queues_;
   std::vector<Stream> spare_;

@@ -257,9 +257,9 @@ void launch_nest(Gpus& gpus, Gpu gpu, cudaStream_t stream, const Nest& nest, con
   launcher.map(nest);
 }
 
-void launch_spin(Gpus& gpus, Gpu gpu, cudaStream_t stream, double seconds) {
+void launch_spin(Gpus& gpus, Gpu gpu, cudaStream_t stream, double seconds, SpinGate gate) {
   const double bounded = seconds > 0 ? std::min(seconds, longest_spin_seconds) : 0;
-  SpinParameters spin{static_cast<std::uint64_t>(bounded * 1e9)};
+  SpinParameters spin{static_cast<std::uint64_t>(bounded * 1e9), gate};
   Launcher{gpus, gpu, stream, {}}.launch(gpus.api().kernels.spin, &spin, 1, 1, 0);
 }
 

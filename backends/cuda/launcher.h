@@ -11,7 +11,7 @@ namespace memspace::cuda {
 // The nest's addresses are those that kernels of the stream's GPU use.
 void launch_nest(Gpus& gpus, Gpu gpu, cudaStream_t stream, const Nest& nest, const Tuning& tuning);
 
-// Occupies the stream for that long, but for a second at most.
-void launch_spin(Gpus& gpus, Gpu gpu, cudaStream_t stream, double seconds);
+// Occupies the stream for that long, but for a second at most, and only while the gate is closed.
+void launch_spin(Gpus& gpus, Gpu gpu, cudaStream_t stream, double seconds, SpinGate gate);
 
 }  // namespace memspace::cuda

@@ -103,7 +103,9 @@ void Queue::on_gpu(Gpu gpu, Work work) {
   order(there, main());
 }
 
-void Queue::busy(double seconds) { launch_spin(gpus_, main().gpu, main().stream, seconds); }
+void Queue::busy(double seconds, SpinGate gate) {
+  launch_spin(gpus_, main().gpu, main().stream, seconds, gate);
+}
 
 void Queue::copy(const std::byte* source, std::byte* target, std::uint64_t bytes) {
   const Home &from = allocator_.home_of(source), &to = allocator_.home_of(target);

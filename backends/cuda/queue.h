@@ -31,7 +31,7 @@ class Queue {
 
   void copy(const std::byte* source, std::byte* target, std::uint64_t bytes);
   void run(const Nest& nest);
-  void busy(double seconds);
+  void busy(double seconds, SpinGate gate = {});
   // The caller destroys the event.
   cudaEvent_t record() { return record(main()); }
   void wait(cudaEvent_t event);

@@ -5,7 +5,14 @@ if(NOT PROJECT_IS_TOP_LEVEL OR NOT benchmark_FOUND)
 endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-# These two are built only by name.
+# These three are built only by name.
+if(COMMAND memspace_compile_kernels)
+  find_package(CUDAToolkit QUIET REQUIRED)
+  add_executable(memspace-cuda-calls EXCLUDE_FROM_ALL cuda_calls.cpp)
+  memspace_options(memspace-cuda-calls)
+  target_link_libraries(memspace-cuda-calls PRIVATE memspace_proptests memspace_cuda
+                                                    CUDA::cudart_static)
+endif()
 add_executable(memspace-all-to-all-bench EXCLUDE_FROM_ALL all_to_all.cpp)
 memspace_options(memspace-all-to-all-bench)
 target_link_libraries(memspace-all-to-all-bench PRIVATE memspace_model)

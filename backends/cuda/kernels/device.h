@@ -41,6 +41,10 @@ template <typename T>
 MEMSPACE_DEVICE T load(const std::byte* address) {
   return *reinterpret_cast<const T*>(address);
 }
+// Sees what the host writes to pinned memory while the kernel runs.
+MEMSPACE_DEVICE std::uint64_t load_afresh(const std::byte* address) {
+  return *reinterpret_cast<const volatile std::uint64_t*>(address);
+}
 template <typename T>
 MEMSPACE_DEVICE void store(std::byte* address, const T& value) {
   *reinterpret_cast<T*>(address) = value;

@@ -272,7 +272,8 @@ map_elements(MEMSPACE_PARAMETERS(ElementParameters) map) {
 
 MEMSPACE_KERNEL(1, 1) spin(MEMSPACE_PARAMETERS(SpinParameters) wait) {
   const std::uint64_t start = device::nanoseconds();
-  while (device::nanoseconds() - start < wait.nanoseconds) {
+  while (wait.gate.flag == nullptr || device::load_afresh(wait.gate.flag) == wait.gate.ticket) {
+    if (device::nanoseconds() - start >= wait.nanoseconds) return;
   }
 }
 

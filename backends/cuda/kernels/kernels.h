@@ -72,8 +72,17 @@ struct ElementParameters {
   Nest::Format source_format, target_format;
 };
 
+// Closed for as long as the 8 bytes at `flag`, which the host writes, hold `ticket`. Without a
+// flag, for ever.
+struct SpinGate {
+  const std::byte* flag = nullptr;
+  std::uint64_t ticket = 0;
+};
+
+// The kernel ends when its time is over or its gate is open.
 struct SpinParameters {
   std::uint64_t nanoseconds;
+  SpinGate gate{};
 };
 
 // What cudaLaunchKernel takes.

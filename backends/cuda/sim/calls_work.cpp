@@ -174,9 +174,11 @@ void cudaLaunchKernel(Machine& machine, const void* function, dim3 grid, dim3 bl
                   launch.parameters = parameters.data();
                   KernelMemory memory{machine, work};
                   Traffic* traffic = machine.traffic ? &*machine.traffic : nullptr;
+                  const std::uint64_t looks = clock_looks();
                   if (auto violation = run_grid(launch, memory, machine.dice, traffic)) {
                     flag(std::move(violation->what), violation->error);
                   }
+                  if (machine.costs) machine.costs->full_spins += clock_looks() - looks > 1;
                 });
 }
 

@@ -55,6 +55,7 @@ T load(const std::byte* address) {
               sizeof(T));
   return value;
 }
+inline std::uint64_t load_afresh(const std::byte* address) { return load<std::uint64_t>(address); }
 template <typename T>
 void store(std::byte* address, const T& value) {
   std::memcpy(reach(Access::store, reinterpret_cast<std::uintptr_t>(address), sizeof(T)), &value,

@@ -44,6 +44,11 @@ class SimulatedDriver final : public Driver {
     checked(&Driver::run, stream, nest, from, to);
   }
   void busy(Stream stream, double seconds) override { checked(&Driver::busy, stream, seconds); }
+  bool has_gates() const override { return driver().has_gates(); }
+  Gate close_gate(Stream stream, double seconds) override {
+    return checked(&Driver::close_gate, stream, seconds);
+  }
+  void open_gate(Gate gate) override { entered(&Driver::open_gate, gate); }
   Stream create_stream(DeviceId device) override { return checked(&Driver::create_stream, device); }
   void destroy_stream(Stream stream) override { entered(&Driver::destroy_stream, stream); }
   Event record(Stream stream) override { return checked(&Driver::record, stream); }

@@ -43,6 +43,7 @@ struct GridScratch {
 
 class Grid;
 thread_local Grid* running_grid = nullptr;
+thread_local std::uint64_t looks_at_clock = 0;
 
 class Grid {
  public:
@@ -218,9 +219,8 @@ std::byte* reach(Access access, std::uint64_t address, unsigned size) {
 void barrier(int line) { running_grid->barrier(line); }
 
 // An hour passes between two looks, which ends any bounded spin.
-std::uint64_t virtual_nanoseconds() {
-  static thread_local std::uint64_t now = 0;
-  return now += 3'600'000'000'000;
-}
+std::uint64_t virtual_nanoseconds() { return ++looks_at_clock * 3'600'000'000'000; }
+
+std::uint64_t clock_looks() { return looks_at_clock; }
 
 }  // namespace memspace::cuda::sim

@@ -39,4 +39,7 @@ struct Launch {
 std::optional<Violation> run_grid(const Launch& launch, GlobalMemory& memory, Dice& dice,
                                   Traffic* traffic);
 
+// How often this thread's kernels have read the time.
+std::uint64_t clock_looks();
+
 }  // namespace memspace::cuda::sim

@@ -39,7 +39,13 @@ Machine::Machine(const Hardware& traits, std::uint64_t seed)
   scheduler.reseed(seed);
 }
 
+bool Machine::has_work_in_flight() const {
+  return std::ranges::any_of(streams,
+                             [&](const Stream& one) { return !host_clock.follows(one.last_work); });
+}
+
 cudaError_t Machine::begin_call(const char* call) {
+  if (costs) costs->count(call, has_work_in_flight());
   if (in_host_function) {
     fail(call, {cudaErrorNotPermitted, "is called from a host function"});
     reported_ = true;

@@ -8,9 +8,11 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "backends/cuda/api.h"
+#include "backends/cuda/sim/costs.h"
 #include "backends/cuda/sim/hardware.h"
 #include "backends/cuda/sim/memory.h"
 #include "backends/cuda/sim/traffic.h"
@@ -29,6 +31,7 @@ class Machine {
     std::uint32_t number = 0;
     runtime::Scheduler::StreamId id{};
     Clock clock;
+    Moment last_work;  // its own last copy, fill, kernel or host function
     bool live = true;
   };
   struct Event {
@@ -85,7 +88,9 @@ class Machine {
   // Runs the task at a seeded moment, unless the machine has failed by then.
   template <typename Task>
   void defer(Stream& stream, const char* call, Task task) {
-    scheduler.push(stream.id, [this, call, work = next_work(stream), task = std::move(task)] {
+    Work next = next_work(stream);
+    if (std::string_view{call} != "cudaFreeAsync") stream.last_work = next.moment;
+    scheduler.push(stream.id, [this, call, work = std::move(next), task = std::move(task)] {
       try {
         if (!violation_) task(work);
       } catch (const Violation& violation) {
@@ -121,8 +126,10 @@ class Machine {
   bool in_host_function = false;
   bool unloading = false;          // as at exit: every call fails
   std::optional<Traffic> traffic;  // counted if present
+  std::optional<Costs> costs;      // likewise
 
  private:
+  bool has_work_in_flight() const;
   cudaError_t begin_call(const char* call);
   cudaError_t end_call(cudaError_t result);
   void fail(const char* call, const Violation& violation);

@@ -123,6 +123,25 @@ TEST_F(CudaContract, APinnedCopyReadsAndWritesOnlyWhenItsStreamGetsThere) {
   OK(cudaGetLastError());
 }
 
+TEST_F(CudaContract, CountsCallsByWhatTheyCost) {
+  const Costs& costs = machine->costs.emplace();
+  std::byte *source = pinned(1), *target = on_gpu();
+  OK(cudaFreeAsync(pooled(), stream));
+  on_gpu();
+  EXPECT_EQ(costs.fences_in_flight, 0);
+  copy(target, source);
+  OK(cudaEventDestroy(new_event()));
+  on_gpu();
+  OK(cudaStreamSynchronize(stream));
+  OK(cudaFree(target));
+  EXPECT_EQ(costs.calls, 12);
+  EXPECT_EQ(costs.work, 1);
+  EXPECT_EQ(costs.waits, 1);
+  EXPECT_EQ(costs.handles, 3);
+  EXPECT_EQ(costs.fences, 5);
+  EXPECT_EQ(costs.fences_in_flight, 1);
+}
+
 TEST_F(CudaContract, APageableSourceIsReadEarlyOrLate) {
   std::set<std::byte> seen;
   std::byte *middle = on_gpu(), *target = pinned(0);

@@ -57,6 +57,7 @@ h = host u32[20,24] data=iota
 a = put h hbm0 layout={1,0}
 q0 = queue gpu0
 q1 = queue gpu1
+busy q0 1ms until=sync
 b = put a hbm0 layout={0,1} queue=q0
 e = record q0
 wait q1 e
