@@ -49,6 +49,6 @@ memspace_sources(sources .)
 list(FILTER sources EXCLUDE REGEX "(^|/)absent/")
 memspace_library(cuda ${sources} ${CMAKE_CURRENT_BINARY_DIR}/kernels.o)
 target_link_libraries(memspace_cuda PUBLIC memspace_runtime
-                                    PRIVATE CUDA::cudart_static Boost::context)
+                                    PRIVATE memspace_cpu CUDA::cudart_static Boost::context)
 target_link_libraries(memspace_backends PUBLIC memspace_cuda)
 memspace_tests(cuda memspace_cuda CUDA::cudart_static)

@@ -55,6 +55,11 @@ struct Api {
 
   Kernels kernels;
   bool simulated;
+  // No call of CUDA's. Tells the simulated runtime that a block is now a new allocation of `bytes`,
+  // at most its own size, or with 0 that it is free. So its checks stay exact on reused blocks.
+  cudaError_t (*limit_block)(void* base, std::size_t bytes) = [](void*, std::size_t) {
+    return cudaSuccess;
+  };
 };
 
 // NVIDIA's runtime, with the kernels that nvcc compiled.

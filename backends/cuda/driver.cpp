@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 #include <string>
+#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "backends/cuda/allocator.h"
@@ -18,17 +20,10 @@ namespace {
 // Other workers and other programs may share the card.
 constexpr std::uint64_t real_headroom = std::uint64_t{32} << 20;
 
-cudaEvent_t cuda_event(Event event) {
-  return reinterpret_cast<cudaEvent_t>(index_of(event));  // NOLINT(performance-no-int-to-ptr)
-}
-
 class CudaDriver final : public Driver {
  public:
-  CudaDriver(const Api& api, const Topology& topology)
-      : topology_{topology},
-        gpus_{api, gpus_wanted(topology)},
-        mapping_{topology, gpus_},
-        allocator_{gpus_} {}
+  CudaDriver(std::shared_ptr<Stock> stock, const Topology& topology)
+      : topology_{topology}, stock_{std::move(stock)}, mapping_{topology, gpus_} {}
   // The queues wait for their work.
   ~CudaDriver() override { gates_.open_all(); }
 
@@ -69,16 +64,18 @@ class CudaDriver final : public Driver {
       spare_.erase(spare);
       return stream;
     }
-    queues_.push_back(std::make_unique<Queue>(gpus_, allocator_, tuning_, gpu));
+    queues_.push_back(std::make_unique<Queue>(*stock_, allocator_, copier_, tuning_, gpu));
     return Stream{queues_.size() - 1};
   }
   void destroy_stream(Stream stream) override { spare_.push_back(stream); }
 
   Event record(Stream stream) override {
-    return Event{reinterpret_cast<std::uintptr_t>(queue(stream).record())};
+    const GpuEvent recorded = queue(stream).record();
+    return events_.emplace(Event{++last_event_}, recorded).first->first;
   }
   void destroy_event(Event event) override {
-    MEMSPACE_CUDA_RELEASE(gpus_, cudaEventDestroy, cuda_event(event));
+    if (const auto found = events_.extract(event)) return stock_->handles.put_back(found.mapped());
+    gpus_.note(cudaErrorInvalidResourceHandle, "destroy_event");
   }
   void wait(Stream stream, Event event) override { queue(stream).wait(cuda_event(event)); }
   bool poll(Event event) override {
@@ -103,11 +100,17 @@ class CudaDriver final : public Driver {
   Remarks remarks() const override { return mapping_.remarks(topology_, gpus_); }
   void reset(std::uint64_t schedule) override {
     gpus_.select(0);  // throws if anything has failed
+    stock_->cache.trim();
     tuning_ = Tuning::of(schedule);
+    copier_.use_threads_from(tuning_.threads_from);
   }
 
  private:
   Queue& queue(Stream stream) { return *queues_.at(index_of(stream)); }
+  cudaEvent_t cuda_event(Event event) const {
+    if (const auto found = events_.find(event); found != events_.end()) return found->second.handle;
+    throw DriverError{"the CUDA driver was given an event that is destroyed, or was never made"};
+  }
 
   void copy_now(const Home& home, const std::byte* source, std::byte* target, std::uint64_t bytes) {
     if (home.host_reaches()) {
@@ -115,26 +118,33 @@ class CudaDriver final : public Driver {
       return;
     }
     // cudaMemcpy would return with an upload still in transit, and use the legacy stream.
-    cudaStream_t stream = allocator_.service_stream(home.gpu);
+    cudaStream_t stream = stock_->source.service_stream(home.gpu);
     MEMSPACE_CUDA(gpus_, cudaMemcpyAsync, target, source, bytes, cudaMemcpyDefault, stream);
     MEMSPACE_CUDA(gpus_, cudaStreamSynchronize, stream);
   }
 
   Topology topology_;
-  mutable Gpus gpus_;  // even a query may fail, and is then remembered
+  std::shared_ptr<Stock> stock_;
+  Gpus& gpus_ = stock_->gpus;
   Mapping mapping_;
-  Allocator allocator_;
+  Allocator allocator_{*stock_};
   Gates gates_{allocator_};
+  HostCopier copier_;
   Tuning tuning_;
   std::vector<std::unique_ptr<Queue>> queues_;
   std::vector<Stream> spare_;
+  // CUDA's handles come again and these numbers do not, so a stale one shows.
+  std::unordered_map<Event, GpuEvent> events_;
+  std::uint64_t last_event_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Driver> make_driver(const Api& api, const Topology& topology) {
+std::unique_ptr<Driver> make_driver(const Api& api, const Topology& topology, Shelf* shelf) {
   try {
-    return std::make_unique<CudaDriver>(api, topology);
+    const int gpus = gpus_wanted(topology);
+    return std::make_unique<CudaDriver>(
+        shelf != nullptr ? shelf->borrow(api, gpus) : std::make_shared<Stock>(api, gpus), topology);
   } catch (const DriverError& error) {
     throw Unavailable{std::string{"a GPU is present but cannot be used: "} + error.what()};
   }

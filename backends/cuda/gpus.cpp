@@ -28,17 +28,18 @@ std::string why_no_gpu(cudaError_t error) {
 
 }  // namespace
 
-Gpus::Gpus(const Api& api, int wanted) : api_{api} {
+void Gpus::use(int wanted) {
   int present = 0;
-  if (const cudaError_t error = api.cudaGetDeviceCount(&present);
+  if (const cudaError_t error = api_.cudaGetDeviceCount(&present);
       error != cudaSuccess || present == 0) {
-    api.cudaGetLastError();
+    api_.cudaGetLastError();
     throw Unavailable{
         fmt::format("no GPU: {}; CUDA error {}: {}; --backend cuda-sim runs the same code on a "
                     "simulated runtime",
-                    why_no_gpu(error), static_cast<int>(error), api.cudaGetErrorString(error))};
+                    why_no_gpu(error), static_cast<int>(error), api_.cudaGetErrorString(error))};
   }
-  for (Gpu gpu = 0; gpu < std::clamp(wanted, 1, present); ++gpu) {
+  count_ = std::clamp(wanted, 1, present);
+  for (auto gpu = static_cast<Gpu>(traits_.size()); gpu < count_; ++gpu) {
     traits_.push_back(query(gpu));
     load_kernels(gpu);
   }
@@ -67,7 +68,9 @@ void Gpus::load_kernels(Gpu gpu) {
   });
 }
 
-bool Gpus::all(bool GpuTraits::*trait) const { return std::ranges::all_of(traits_, trait); }
+bool Gpus::all(bool GpuTraits::*trait) const {
+  return std::ranges::all_of(traits_.begin(), traits_.begin() + count_, trait);
+}
 
 std::string Gpus::describe(Gpu gpu) {
   cudaDeviceProp properties{};

@@ -26,10 +26,12 @@ struct GpuTraits {
 class Gpus {
  public:
   // Uses the first `wanted` GPUs, or as many as there are. Throws Unavailable if there is none.
-  Gpus(const Api& api, int wanted);
+  Gpus(const Api& api, int wanted) : api_{api} { use(wanted); }
+  // Likewise, for another topology.
+  void use(int wanted);
 
   const Api& api() const { return api_; }
-  int count() const { return static_cast<int>(traits_.size()); }
+  int count() const { return count_; }
   const GpuTraits& traits(Gpu gpu) const { return traits_[gpu]; }
   bool all(bool GpuTraits::*trait) const;
   // "NVIDIA H100 80GB HBM3 (sm_90)"
@@ -40,6 +42,7 @@ class Gpus {
   // Lets the kernels of `user` reach what cudaMalloc gives `owner`, if the hardware can.
   bool connect(Gpu user, Gpu owner);
 
+  bool has_failed() const { return !failure_.empty(); }
   void check(cudaError_t result, const char* call);
   void note(cudaError_t result, const char* call);
   // Whether the result is the expected error, which is then cleared. Any other is checked.
@@ -50,7 +53,8 @@ class Gpus {
   void load_kernels(Gpu gpu);
 
   const Api& api_;
-  std::vector<GpuTraits> traits_;
+  std::vector<GpuTraits> traits_;  // of all that have been used
+  int count_ = 0;
   std::string failure_;  // the first; nothing is trusted after it
 };
 

@@ -45,16 +45,19 @@ bool fills_with_one_byte(const Nest& nest) {
 
 }  // namespace
 
-Queue::Queue(Gpus& gpus, Allocator& allocator, const Tuning& tuning, std::optional<Gpu> gpu)
-    : gpus_{gpus}, allocator_{allocator}, tuning_{tuning}, gpu_{gpu} {
+Queue::Queue(Stock& stock, Allocator& allocator, HostCopier& copier, const Tuning& tuning,
+             std::optional<Gpu> gpu)
+    : gpus_{stock.gpus},
+      handles_{stock.handles},
+      allocator_{allocator},
+      copier_{copier},
+      tuning_{tuning},
+      gpu_{gpu} {
   lane(gpu.value_or(0), 0);
 }
 
 Queue::~Queue() {
-  for (const Lane& lane : lanes_) {
-    MEMSPACE_CUDA_RELEASE(gpus_, cudaStreamSynchronize, lane.stream);
-    MEMSPACE_CUDA_RELEASE(gpus_, cudaStreamDestroy, lane.stream);
-  }
+  for (const Lane& lane : lanes_) handles_.put_back(lane.gpu, lane.stream);
   for (std::byte* chunk : chunks_) allocator_.release(chunk);
 }
 
@@ -67,18 +70,7 @@ Queue::Lane& Queue::lane(Gpu gpu, int number) {
   for (Lane& lane : lanes_) {
     if (lane.gpu == gpu && lane.number == number) return lane;
   }
-  cudaStream_t stream = nullptr;
-  gpus_.select(gpu);
-  MEMSPACE_CUDA(gpus_, cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
-  return lanes_.emplace_back(Lane{gpu, number, stream});
-}
-
-cudaEvent_t Queue::record(const Lane& lane) {
-  cudaEvent_t event = nullptr;
-  gpus_.select(lane.gpu);
-  MEMSPACE_CUDA(gpus_, cudaEventCreateWithFlags, &event, cudaEventDisableTiming);
-  MEMSPACE_CUDA(gpus_, cudaEventRecord, event, lane.stream);
-  return event;
+  return lanes_.emplace_back(Lane{gpu, number, handles_.take_stream(gpu)});
 }
 
 void Queue::wait(cudaEvent_t event) {
@@ -89,10 +81,10 @@ void Queue::wait(cudaEvent_t event) {
 // Leaves the GPU of `then` selected.
 void Queue::order(const Lane& first, const Lane& then) {
   if (&first == &then) return gpus_.select(then.gpu);
-  cudaEvent_t event = record(first);
+  const GpuEvent event = handles_.record(first.gpu, first.stream);
   gpus_.select(then.gpu);
-  MEMSPACE_CUDA(gpus_, cudaStreamWaitEvent, then.stream, event, cudaEventWaitDefault);
-  MEMSPACE_CUDA(gpus_, cudaEventDestroy, event);
+  MEMSPACE_CUDA(gpus_, cudaStreamWaitEvent, then.stream, event.handle, cudaEventWaitDefault);
+  handles_.put_back(event);
 }
 
 template <typename Work>
@@ -201,9 +193,10 @@ void Queue::run_on_host(const Lane& lane, const Nest& nest) {
   while (!host_tasks_.empty() && host_tasks_.front().done) host_tasks_.pop_front();
   HostTask& task = host_tasks_.emplace_back();
   task.nest = nest;
+  task.copier = &copier_;
   const cudaHostFn_t function = [](void* pointer) {
     HostTask& started = *static_cast<HostTask*>(pointer);
-    memspace::run_on_host(started.nest);
+    started.copier->run(started.nest);
     started.done = true;
   };
   gpus_.select(lane.gpu);

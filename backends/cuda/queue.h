@@ -10,7 +10,8 @@
 #include <vector>
 
 #include "backends/cuda/allocator.h"
-#include "backends/cuda/gpus.h"
+#include "backends/cuda/host_copier.h"
+#include "backends/cuda/stock.h"
 #include "backends/cuda/tuning.h"
 
 namespace memspace::cuda {
@@ -20,7 +21,8 @@ namespace memspace::cuda {
 class Queue {
  public:
   // Without a GPU it is a CPU's: host functions on a stream of GPU 0.
-  Queue(Gpus& gpus, Allocator& allocator, const Tuning& tuning, std::optional<Gpu> gpu);
+  Queue(Stock& stock, Allocator& allocator, HostCopier& copier, const Tuning& tuning,
+        std::optional<Gpu> gpu);
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   // Waits for its work.
@@ -32,8 +34,8 @@ class Queue {
   void copy(const std::byte* source, std::byte* target, std::uint64_t bytes);
   void run(const Nest& nest);
   void busy(double seconds, SpinGate gate = {});
-  // The caller destroys the event.
-  cudaEvent_t record() { return record(main()); }
+  // The caller puts the event back.
+  GpuEvent record() { return handles_.record(main().gpu, main().stream); }
   void wait(cudaEvent_t event);
 
  private:
@@ -47,12 +49,12 @@ class Queue {
   };
   struct HostTask {
     Nest nest{};
+    HostCopier* copier = nullptr;
     std::atomic<bool> done = false;
   };
 
   Lane& main() { return lanes_.front(); }
   Lane& lane(Gpu gpu, int number);
-  cudaEvent_t record(const Lane& lane);
   void order(const Lane& first, const Lane& then);
   template <typename Work>
   void on_gpu(Gpu gpu, Work work);
@@ -64,7 +66,9 @@ class Queue {
   void reserve_chunk(Lane& lane, std::uint64_t bytes);
 
   Gpus& gpus_;
+  Handles& handles_;
   Allocator& allocator_;
+  HostCopier& copier_;
   const Tuning& tuning_;
   std::optional<Gpu> gpu_;
   std::deque<Lane> lanes_;

@@ -2,6 +2,7 @@
 #include "backends/cuda/api.h"
 #include "backends/cuda/backends.h"
 #include "backends/cuda/driver.h"
+#include "backends/cuda/stock.h"
 
 namespace memspace::cuda {
 
@@ -13,7 +14,8 @@ const Api& real_api() {
 }
 
 std::unique_ptr<Driver> make_gpu_driver(const Topology& topology) {
-  return make_driver(real_api(), topology);
+  static Shelf& shelf = *new Shelf;  // a driver may outlive any static object
+  return make_driver(real_api(), topology, &shelf);
 }
 
 }  // namespace memspace::cuda

@@ -4,6 +4,7 @@
 
 #include "backends/cuda/driver.h"
 #include "backends/cuda/sim/machine.h"
+#include "backends/cuda/stock.h"
 #include "proptests/campaign/harness.h"
 
 int main() {
@@ -14,8 +15,9 @@ int main() {
   cuda::sim::Machine machine{{.gpus = 1, .memory_bytes = 1 << 30}, 1};
   const cuda::sim::Machine::Entered entered{machine};
   const cuda::sim::Costs& costs = machine.costs.emplace();
+  cuda::Shelf shelf;
   const auto make = [&](const Topology& topology) {
-    return make_runtime(topology, cuda::make_driver(api, topology));
+    return make_runtime(topology, cuda::make_driver(api, topology, &shelf));
   };
   const Campaign campaign{.subjects = {{"cuda", make}}, .seed = 1};
   campaigning::Progress progress;

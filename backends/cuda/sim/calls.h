@@ -19,4 +19,6 @@ auto command_like(cudaError_t (*)(Parameters...)) -> void (*)(Machine&, Paramete
 MEMSPACE_CUDA_COMMANDS(MEMSPACE_CUDA_DECLARE)
 #undef MEMSPACE_CUDA_DECLARE
 
+cudaError_t limit_block(void* base, std::size_t bytes);
+
 }  // namespace memspace::cuda::sim

@@ -20,7 +20,7 @@ const Api& simulated_api() {
   },
   static const Api api{MEMSPACE_CUDA_QUERIES(MEMSPACE_CUDA_QUERY)
                            MEMSPACE_CUDA_COMMANDS(MEMSPACE_CUDA_COMMAND) simulated_kernels(),
-                       true};
+                       true, limit_block};
 #undef MEMSPACE_CUDA_QUERY
 #undef MEMSPACE_CUDA_COMMAND
   return api;

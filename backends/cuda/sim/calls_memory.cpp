@@ -37,7 +37,7 @@ void cudaMallocManaged(Machine& machine, void** pointer, std::size_t size, unsig
 
 void cudaFree(Machine& machine, void* pointer) {
   if (pointer == nullptr) return;
-  const Block* block = machine.memory.holding(pointer, 1);
+  const Block* block = machine.memory.around(pointer);
   const bool ours = block != nullptr && (block->on_gpu() || block->kind == Block::Kind::managed);
   free_now(machine, pointer, ours ? block->kind : Block::Kind::device);
 }
@@ -61,6 +61,14 @@ void cudaHostRegister(Machine& machine, void* pointer, std::size_t size, unsigne
 
 void cudaHostUnregister(Machine& machine, void* pointer) {
   free_now(machine, pointer, Block::Kind::registered);
+}
+
+// No call of CUDA's, so no time passes.
+cudaError_t limit_block(void* base, std::size_t bytes) {
+  Machine& machine = Machine::entered();
+  machine.observe(bytes == 0 ? "keeping a block" : "reusing a block",
+                  [&] { machine.memory.limit(base, bytes, machine.host_clock); });
+  return cudaSuccess;
 }
 
 void cudaHostGetDevicePointer(Machine& machine, void** mapped, void* pointer, unsigned flags) {

@@ -90,7 +90,7 @@ class KernelMemory final : public GlobalMemory {
       flag("uses another GPU's memory without access to it", cudaErrorIllegalAddress);
     }
     machine_.memory.use(block, work_);
-    return {block.address, block.size, block.bytes};
+    return {block.address, block.usable, block.bytes};
   }
 
  private:

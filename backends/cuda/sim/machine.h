@@ -91,12 +91,17 @@ class Machine {
     Work next = next_work(stream);
     if (std::string_view{call} != "cudaFreeAsync") stream.last_work = next.moment;
     scheduler.push(stream.id, [this, call, work = std::move(next), task = std::move(task)] {
-      try {
-        if (!violation_) task(work);
-      } catch (const Violation& violation) {
-        fail(call, violation);
-      }
+      observe(call, [&] { task(work); });
     });
+  }
+  // Runs the body unless the machine has failed. What it flags, a later call reports.
+  template <typename Body>
+  void observe(const char* call, Body body) {
+    try {
+      if (!violation_) body();
+    } catch (const Violation& violation) {
+      fail(call, violation);
+    }
   }
   // Blocks the host, which then knows of the clock's work. Reports a violation at once.
   void finish(runtime::Scheduler::Mark mark, const Clock& clock);

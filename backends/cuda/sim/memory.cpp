@@ -9,6 +9,10 @@
 
 #include "backends/cuda/sim/violation.h"
 
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace memspace::cuda::sim {
 namespace {
 
@@ -19,7 +23,39 @@ constexpr std::uint64_t most_noise_bytes = 64 << 10;
 
 std::uint64_t number_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
+// Where the host knows the block to start.
+std::uint64_t start_of(const Block& block) {
+  return block.on_gpu() ? block.address : number_of(block.bytes);
+}
+
+void require_unused(const Block& block, const Clock& after) {
+  if (!after.follows(block.usable_after) ||
+      !std::ranges::all_of(block.uses, [&](Moment use) { return after.follows(use); })) {
+    flag("frees memory without being ordered after the work that uses it");
+  }
+}
+
+void require_usable(const Block& block, std::uint64_t offset, std::uint64_t size) {
+  if (block.usable == 0) flag("uses memory that is freed", cudaErrorIllegalAddress);
+  if (offset >= block.usable || size > block.usable - offset)
+    flag("uses a range that leaves its allocation", cudaErrorIllegalAddress);
+}
+
+// AddressSanitizer holds the host to the same bounds.
+void set_usable(Block& block, std::uint64_t bytes) {
+  block.usable = bytes;
+#ifdef ASAN_POISON_MEMORY_REGION
+  ASAN_UNPOISON_MEMORY_REGION(block.bytes, bytes);
+  ASAN_POISON_MEMORY_REGION(block.bytes + bytes, block.size - bytes);
+#endif
+}
+
 }  // namespace
+
+Memory::~Memory() {
+  bar_host_from_managed(false);
+  for (auto& [address, block] : blocks_) set_usable(block, block.size);
+}
 
 void scramble(std::byte* bytes, std::size_t size, Dice& dice) {
   std::uint64_t noise = dice.next();
@@ -98,19 +134,28 @@ Block* Memory::registered_within(std::uint64_t begin, std::uint64_t end) {
 }
 
 Block& Memory::starting_at(const void* pointer, Block::Kind kind) {
-  Block* block = holding(pointer, 1);
+  Block* block = around(pointer);
+  if (block == nullptr) block = holding(pointer, 1);  // flags what is already freed
   if (block == nullptr || block->kind != kind || block->freeing ||
-      number_of(pointer) != (block->on_gpu() ? block->address : number_of(block->bytes))) {
+      number_of(pointer) != start_of(*block)) {
     flag("frees what is not the start of a live allocation of that kind", cudaErrorInvalidValue);
   }
   return *block;
 }
 
+void Memory::limit(const void* pointer, std::uint64_t bytes, const Clock& after) {
+  Block* block = around(pointer);
+  if (block == nullptr || number_of(pointer) != start_of(*block) || bytes > block->size)
+    flag("names what is not a live allocation of that size");
+  if (bytes == 0 && block->usable == 0) flag("frees memory twice");
+  require_unused(*block, after);
+  block->number = ++allocations_;
+  set_usable(*block, bytes);
+}
+
 void Memory::free(Block& block, const Clock& after) {
-  if (!after.follows(block.usable_after) ||
-      !std::ranges::all_of(block.uses, [&](Moment use) { return after.follows(use); })) {
-    flag("frees memory without being ordered after the work that uses it");
-  }
+  require_unused(block, after);
+  set_usable(block, block.size);
   if (block.kind == Block::Kind::registered) {
     registered_.erase(number_of(block.bytes));
   } else {
@@ -124,11 +169,16 @@ void Memory::free(Block& block, const Clock& after) {
   blocks_.erase(std::uint64_t{block.address});
 }
 
+Block* Memory::around(const void* pointer) {
+  const std::uint64_t address = number_of(pointer);
+  Block* block = find(address);
+  return block != nullptr ? block : registered_within(address, address + 1);
+}
+
 Block* Memory::holding(const void* pointer, std::uint64_t size) {
   const std::uint64_t begin = number_of(pointer);
   if (Block* block = find(begin)) {
-    if (size > block->size - (begin - block->address))
-      flag("uses a range that leaves its allocation");
+    require_usable(*block, begin - block->address, size);
     return block;
   }
   if (pointer == nullptr || begin >= first_unmapped) {
@@ -137,11 +187,15 @@ Block* Memory::holding(const void* pointer, std::uint64_t size) {
   Block* block = registered_within(begin, begin + size);
   require(block == nullptr || (number_of(block->bytes) <= begin &&
                                begin + size <= number_of(block->bytes) + block->size));
+  if (block != nullptr) require_usable(*block, begin - number_of(block->bytes), size);
   return block;
 }
 
 Block& Memory::mapped_at(std::uint64_t address) {
-  if (Block* block = find(address)) return *block;
+  if (Block* block = find(address)) {
+    require_usable(*block, address - block->address, 1);
+    return *block;
+  }
   flag(address >= first_unmapped ? "uses memory that is freed, or was never allocated"
                                  : "uses a host address that is not mapped for the GPU",
        cudaErrorIllegalAddress);

@@ -32,6 +32,7 @@ struct Block {
   Kind kind = Kind::device;
   int gpu = 0;
   std::uint64_t size = 0;
+  std::uint64_t usable = size;  // less after Memory::limit
   Moment usable_after;
 
   // As kernels know it. For device and registered memory, the host faults on this address.
@@ -50,7 +51,7 @@ class Memory {
   Memory(const Hardware& hardware, Dice& dice) : hardware_{hardware}, dice_{dice} {}
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
-  ~Memory() { bar_host_from_managed(false); }
+  ~Memory();
 
   Block& allocate(Block::Kind kind, int gpu, std::uint64_t size);
   void register_range(std::byte* bytes, std::uint64_t size);
@@ -59,6 +60,11 @@ class Memory {
   // `after` is what the free is ordered after.
   void free(Block& block, const Clock& after);
 
+  // As a free, and then an allocation of the block's first bytes, but the contents stay.
+  void limit(const void* pointer, std::uint64_t bytes, const Clock& after);
+
+  // The block in which a pointer of the host lies, usable or not; null if there is none.
+  Block* around(const void* pointer);
   // The block that holds a range named by the host; null for pageable memory.
   Block* holding(const void* pointer, std::uint64_t size);
   // The block that holds an address in a kernel.

@@ -31,11 +31,13 @@ spaces:
   - {name: pinned, kind: pinned_host, devices: [cpu, gpu]}
   - {name: hbm, kind: device, devices: [gpu]}
   - {name: managed, kind: device, devices: [cpu, gpu]}
+switches: [{name: bus}]
 links:
-  - {between: [ram, hbm]}
-  - {between: [registered, hbm]}
-  - {between: [pinned, hbm]}
-  - {between: [managed, hbm]}
+  - {between: [ram, bus]}
+  - {between: [registered, bus]}
+  - {between: [pinned, bus]}
+  - {between: [hbm, bus]}
+  - {between: [managed, bus]}
 )",
                                             "test");
   Api api = sim::simulated_api();
