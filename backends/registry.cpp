@@ -27,6 +27,14 @@ BackendEntry own_entry(const std::string& name, const std::string& summary,
           [make](const std::string&, const BackendOptions&) { return make; }};
 }
 
+BackendEntry opencl_entry() {
+  BackendEntry entry = own_entry(
+      "opencl", "the runtime on OpenCL devices",
+      [](const Topology& on) { return make_runtime(on, opencl::make_driver(on)); }, true);
+  entry.require_device = opencl::require_device;
+  return entry;
+}
+
 BackendEntry adapter_entry(const std::string& library, const std::string& summary) {
   const auto prepare = [library](const std::string&, const BackendOptions& options) {
     return [library, python = options.python](const Topology&) {
@@ -99,9 +107,7 @@ const std::vector<BackendEntry>& backend_entries() {
       own_entry(
           "cuda-sim", "the same driver and kernels on a simulated CUDA runtime; not a GPU",
           [](const Topology& on) { return make_runtime(on, cuda::make_simulated_driver(on)); }),
-      own_entry(
-          "opencl", "the runtime on OpenCL devices",
-          [](const Topology& on) { return make_runtime(on, opencl::make_driver(on)); }, true),
+      opencl_entry(),
       {.name = "pjrt:PATH",
        .summary = "Any plugin of the PJRT C API",
        .real_device = true,

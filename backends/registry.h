@@ -28,6 +28,8 @@ struct BackendEntry {
   std::function<BackendFactory(const std::string& argument, const BackendOptions&)> prepare;
   bool restarts_itself = false;           // after a crash, sooner than a new worker could
   std::optional<std::string> why_absent;  // from this build, for one that takes an argument
+  // If set, a quicker way than starting it to learn that it cannot run. Throws Unavailable.
+  std::function<void()> require_device;
 };
 
 const std::vector<BackendEntry>& backend_entries();

@@ -6,8 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "model/rules.h"
-#include "topology/support/every.h"
+#include "backends/runtime/emulation.h"
 
 namespace memspace::cuda {
 namespace {
@@ -82,7 +81,12 @@ Home Mapping::place(const Space& space, Gpus& gpus) const {
 }
 
 Remarks Mapping::remarks(const Topology& topology, Gpus& gpus) const {
-  Remarks remarks{.emulated_rules = emulated_rules(topology, gpus)};
+  const auto in_another_context = [&](const Device& device) {
+    return device.context != topology.devices()[0].context;
+  };
+  Remarks remarks{.emulated_rules = runtime::emulated_rules(
+                      {.devices = gpus.count() < gpus_wanted(topology),
+                       .contexts = std::ranges::any_of(topology.devices(), in_another_context)})};
   for (Gpu gpu = 0; gpu < gpus.count(); ++gpu) {
     std::vector<std::string> guests;
     for (std::size_t i = 0; i < devices_.size(); ++i) {
@@ -99,24 +103,6 @@ Remarks Mapping::remarks(const Topology& topology, Gpus& gpus) const {
   }
   remarks.lines.push_back(fmt::to_string(fmt::join(homes, ", ")));
   return remarks;
-}
-
-std::vector<std::string> Mapping::emulated_rules(const Topology& topology, const Gpus& gpus) const {
-  std::vector<std::string> rules;
-  const auto emulates = [&](Emulated hardware) {
-    for (const Rule rule : every<Rule>(rule_count)) {
-      if (rests_on(rule, hardware)) rules.emplace_back(to_string(rule));
-    }
-  };
-  // The runtime's own books refuse an access and count capacity, before any hardware could.
-  emulates(Emulated::limits);
-  const std::vector<Device>& devices = topology.devices();
-  if (std::ranges::any_of(
-          devices, [&](const Device& device) { return device.context != devices[0].context; })) {
-    emulates(Emulated::contexts);
-  }
-  if (gpus.count() < gpus_wanted(topology)) emulates(Emulated::devices);
-  return rules;
 }
 
 }  // namespace memspace::cuda

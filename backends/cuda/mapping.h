@@ -42,7 +42,6 @@ class Mapping {
 
  private:
   Home place(const Space& space, Gpus& gpus) const;
-  std::vector<std::string> emulated_rules(const Topology& topology, const Gpus& gpus) const;
 
   std::vector<std::optional<Gpu>> devices_;
   std::vector<Home> spaces_;

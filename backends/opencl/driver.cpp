@@ -131,6 +131,8 @@ class OpenclDriver final : public Driver {
 
 }  // namespace
 
+void require_device() { Platform::get(); }
+
 std::unique_ptr<Driver> make_driver(const Topology& topology) {
   try {
     return std::make_unique<OpenclDriver>(topology);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 
 namespace memspace::opencl {
 namespace {
@@ -9,6 +10,8 @@ namespace {
 #include "backends/opencl/kernels/parameters.h"
 
 static_assert(sizeof(long) == 8 && max_axes == Nest::max_rank + 1);
+static_assert(4 * narrow_tile_side * (narrow_tile_side + 1) <=
+              16 * wide_tile_side * (wide_tile_side + 1));
 static_assert(action_copy == static_cast<int>(Nest::Action::copy) &&
               action_fill == static_cast<int>(Nest::Action::fill) &&
               action_add_signed == static_cast<int>(Nest::Action::add_signed) &&
@@ -45,6 +48,22 @@ Walk walk_over(const Nest& nest, long scale, long pieces, long width) {
   return walk;
 }
 
+// The same units as transpose_tiles takes them, if the sides are dense along two long axes.
+std::optional<Walk> in_squares(Walk walk, long width, const Tuning& tuning) {
+  Axis *const axes = walk.axes, *const end = axes + walk.rank;
+  Axis* const read =
+      std::find_if(axes + 1, end, [&](const Axis& axis) { return axis.source_step == width; });
+  if (axes[0].target_step != width || axes[0].source_step == width || read == end ||
+      std::min(axes[0].extent, read->extent) < tuning.tile_extent) {
+    return std::nullopt;
+  }
+  std::rotate(axes, read, read + 1);
+  walk.run = std::min<long>(tuning.tile_side, width <= 4 ? narrow_tile_side : wide_tile_side);
+  for (const Axis& axis : {axes[0], axes[1]})
+    walk.count = walk.count / axis.extent * (1 + (axis.extent - 1) / walk.run);
+  return walk;
+}
+
 void set_memory(cl_kernel kernel, cl_uint index, const Spot& spot) {
   if (spot.kind == MemoryKind::shared)
     return MEMSPACE_CL(clSetKernelArgSVMPointer, kernel, index, spot.base);
@@ -76,9 +95,12 @@ void launch_nest(Queue& queue, Site site, const Nest& nest, const Spot& from, co
   const auto launch = [&](cl_kernel kernel, Walk walk, long source, long target) {
     walk.source = fills ? 0 : source;
     walk.target = target;
-    walk.run = platform.cpus ? tuning.cpu_run : 1;
+    long groups = walk.count;
+    if (kernel != context.transpose_tiles) {
+      walk.run = platform.cpus ? tuning.cpu_run : 1;
+      groups = 1 + (walk.count - 1) / (walk.run * static_cast<long>(platform.group_size));
+    }
     set_arguments(kernel, from, to, walk, map);
-    const long groups = 1 + (walk.count - 1) / (walk.run * static_cast<long>(platform.group_size));
     const std::size_t items =
         platform.group_size * std::min(groups, platform.cpus ? most_cpu_groups : most_groups);
     queue.enqueue(site, [&](const Queue::Slot& slot) {
@@ -93,8 +115,10 @@ void launch_nest(Queue& queue, Site site, const Nest& nest, const Spot& from, co
     for (int level = 0; level < nest.rank; ++level)
       bits |= nest.loops[level].source_step | nest.loops[level].target_step;
     map.width = 1 << std::countr_zero(bits);
-    return launch(context.move_units, walk_over(nest, 1, element / map.width, map.width),
-                  from.offset, to.offset);
+    const Walk units = walk_over(nest, 1, element / map.width, map.width);
+    if (const auto squares = in_squares(units, map.width, tuning))
+      return launch(context.transpose_tiles, *squares, from.offset, to.offset);
+    return launch(context.move_units, units, from.offset, to.offset);
   }
 
   // Elements that may share a byte go in separate launches, by where their first bit lies within
@@ -111,7 +135,7 @@ void launch_nest(Queue& queue, Site site, const Nest& nest, const Spot& from, co
 }
 
 void warm_up(const Context& context, cl_command_queue queue, std::size_t group_size) {
-  for (cl_kernel kernel : {context.move_units, context.map_elements}) {
+  for (cl_kernel kernel : {context.move_units, context.transpose_tiles, context.map_elements}) {
     set_arguments(kernel, {}, {}, {.run = 1}, {});
     MEMSPACE_CL(clEnqueueNDRangeKernel, queue, kernel, 1, nullptr, &group_size, &group_size, 0,
                 nullptr, nullptr);

@@ -6,8 +6,7 @@
 #include <map>
 #include <string>
 
-#include "model/rules.h"
-#include "topology/support/every.h"
+#include "backends/runtime/emulation.h"
 
 namespace memspace::opencl {
 namespace {
@@ -57,13 +56,8 @@ Placement::Placement(const Topology& topology) {
   }
   remarks.lines.push_back(fmt::to_string(fmt::join(described, ", ")));
 
-  for (const Rule rule : every<Rule>(rule_count)) {
-    if (rests_on(rule, Emulated::limits) ||
-        (rests_on(rule, Emulated::devices) && placed > guests.size()) ||
-        (rests_on(rule, Emulated::contexts) && contexts.size() > Platform::most_contexts)) {
-      remarks.emulated_rules.emplace_back(to_string(rule));
-    }
-  }
+  remarks.emulated_rules = runtime::emulated_rules(
+      {.devices = placed > guests.size(), .contexts = contexts.size() > Platform::most_contexts});
 }
 
 }  // namespace memspace::opencl

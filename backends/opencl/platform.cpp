@@ -126,6 +126,7 @@ const Context& Platform::context(int number) {
                                 nullptr, nullptr)};
   cl_program program = build(made.handle);
   made.move_units = MEMSPACE_CL_MAKE(clCreateKernel, program, "move_units");
+  made.transpose_tiles = MEMSPACE_CL_MAKE(clCreateKernel, program, "transpose_tiles");
   made.map_elements = MEMSPACE_CL_MAKE(clCreateKernel, program, "map_elements");
   for (cl_device_id device : devices) {
     made.service.push_back(MEMSPACE_CL_MAKE(clCreateCommandQueue, made.handle, device, 0));

@@ -19,7 +19,7 @@ struct Site {
 
 struct Context {
   cl_context handle = nullptr;
-  cl_kernel move_units = nullptr, map_elements = nullptr;
+  cl_kernel move_units = nullptr, transpose_tiles = nullptr, map_elements = nullptr;
   std::vector<cl_command_queue> service;  // by device; idle between the driver's calls
 };
 

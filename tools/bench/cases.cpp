@@ -50,6 +50,20 @@ std::vector<Case> ragged_cases() {
 
 }  // namespace
 
+std::vector<Case> plain_cases() {
+  const auto window = [](const char* set, const char* name, const char* array, Dims strides) {
+    Case test{set, name, parse_shape(array), parse_shape(array)};
+    test.source.layout.strides = std::move(strides);
+    return test;
+  };
+  return {
+      window("contiguous", "2d", "f32[7264,7264]", {}),
+      window("rectangular", "long-rows", "f32[7264,7264]", {8192, 1}),
+      window("rectangular", "short-rows", "f32[800000,64]", {80, 1}),
+      window("rectangular", "3d", "f32[367,379,373]", {400 * 400, 400, 1}),
+  };
+}
+
 std::vector<Case> all_cases() {
   std::vector<Case> cases;
   std::istringstream table{read_text(MEMSPACE_TRANSPOSES, 1 << 20)};

@@ -16,5 +16,7 @@ struct Case {
 
 // The 57 of transposes.tsv as the set "ttc", then our own as "ragged".
 std::vector<Case> all_cases();
+// The sets "contiguous" and "rectangular", which a runtime's own calls can copy.
+std::vector<Case> plain_cases();
 
 }  // namespace memspace::bench

@@ -201,7 +201,9 @@ int main(int argc, char** argv) {
     fmt::print(stderr, "{}\n", error.what());
     return 3;
   }
-  for (const Case& test : all_cases()) {
+  std::vector<Case> cases = on_opencl ? plain_cases() : std::vector<Case>{};
+  for (Case& test : all_cases()) cases.push_back(std::move(test));
+  for (const Case& test : cases) {
     benchmark::RegisterBenchmark((test.set + "/" + test.name).c_str(),
                                  [&bench, test](auto& state) { bench.measure(state, test); })
         ->Iterations(rounds)

@@ -58,7 +58,13 @@ Subject BackendFlags::subject(const std::string& name,
 
 std::optional<std::string> why_unavailable(const std::string& name, const BackendOptions& options) {
   try {
-    try_to_start({.subjects = {{name, backend_factory(name, options)}},
+    const auto require_device = find_backend(name, options).require_device;
+    // In a worker too, since it loads a vendor's library.
+    const BackendFactory only_look = [&](const Topology& topology) {
+      require_device();
+      return backend_factory("model")(topology);
+    };
+    try_to_start({.subjects = {{name, require_device ? only_look : backend_factory(name, options)}},
                   .topology = Topology::load("one-gpu")});
     return std::nullopt;
   } catch (const Unavailable& error) {

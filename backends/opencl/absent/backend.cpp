@@ -5,10 +5,15 @@
 
 namespace memspace::opencl {
 
-std::unique_ptr<Driver> make_driver(const Topology&) {
+void require_device() {
   throw Unavailable{
       "opencl is not in this build. Install the OpenCL headers (apt-get install opencl-c-headers) "
       "and configure with -DMEMSPACE_OPENCL=ON"};
+}
+
+std::unique_ptr<Driver> make_driver(const Topology&) {
+  require_device();
+  return nullptr;
 }
 
 }  // namespace memspace::opencl

@@ -94,3 +94,55 @@ kernel void map_elements(global const uchar* source, global uchar* target, Walk 
     store_field(target, to, map.target_bits, halves);
   }
 }
+
+// The work-items share each line, which is dense in global memory. In the tile, lines start `pitch`
+// units apart, and a line's units lie `step` apart.
+#define FOR_EACH_IN_TILE(Unit, lines, length, pitch, step, statement)   \
+  for (int line = 0; line < lines; ++line) {                            \
+    for (int i = get_local_id(0); i < length; i += get_local_size(0)) { \
+      local Unit* slot = (local Unit*)tile + line * pitch + i * step;   \
+      statement;                                                        \
+    }                                                                   \
+  }                                                                     \
+  break;
+#define LOAD_TILE(Unit, side)                          \
+  FOR_EACH_IN_TILE(Unit, written, read, (side + 1), 1, \
+                   *slot = ((global const Unit*)(source + from + line * source_pitch))[i])
+#define STORE_TILE(Unit, side)                         \
+  FOR_EACH_IN_TILE(Unit, read, written, 1, (side + 1), \
+                   ((global Unit*)(target + to + line * target_pitch))[i] = *slot)
+#define BY_WIDTH(DO)                      \
+  switch (map.width) {                    \
+    case 1: DO(uchar, narrow_tile_side)   \
+    case 2: DO(ushort, narrow_tile_side)  \
+    case 4: DO(uint, narrow_tile_side)    \
+    case 8: DO(ulong, wide_tile_side)     \
+    default: DO(ulong2, wide_tile_side)   \
+  }
+
+// A work-group takes a square at a time through local memory, so that it reads and writes whole
+// lines. Axis 0 is dense in the source, and axis 1 in the target. The walk counts squares.
+kernel void transpose_tiles(global const uchar* source, global uchar* target, Walk walk,
+                            Mapping map) {
+  local ulong2 tile[wide_tile_side * (wide_tile_side + 1)];
+  const long source_pitch = walk.axes[1].source_step, target_pitch = walk.axes[0].target_step;
+  const long side = walk.run;
+  for (long square = get_group_id(0); square < walk.count; square += get_num_groups(0)) {
+    long from = walk.source, to = walk.target, rest = square;
+    int written = 0, read = 0;  // the lengths of its lines
+    for (int level = 0; level < walk.rank; ++level) {
+      const Axis axis = walk.axes[level];
+      const long scale = level < 2 ? side : 1, count = (axis.extent + scale - 1) / scale;
+      const long outer = rest / count, index = (rest - outer * count) * scale;
+      from += index * axis.source_step;
+      to += index * axis.target_step;
+      if (level == 0) read = min(side, axis.extent - index);
+      if (level == 1) written = min(side, axis.extent - index);
+      rest = outer;
+    }
+    BY_WIDTH(LOAD_TILE)
+    barrier(CLK_LOCAL_MEM_FENCE);
+    BY_WIDTH(STORE_TILE)
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+}
