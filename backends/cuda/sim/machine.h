@@ -91,14 +91,14 @@ class Machine {
     Work next = next_work(stream);
     if (std::string_view{call} != "cudaFreeAsync") stream.last_work = next.moment;
     scheduler.push(stream.id, [this, call, work = std::move(next), task = std::move(task)] {
-      observe(call, [&] { task(work); });
+      if (!violation_) observe(call, [&] { task(work); });
     });
   }
-  // Runs the body unless the machine has failed. What it flags, a later call reports.
+  // What the body flags, a later call reports.
   template <typename Body>
   void observe(const char* call, Body body) {
     try {
-      if (!violation_) body();
+      body();
     } catch (const Violation& violation) {
       fail(call, violation);
     }

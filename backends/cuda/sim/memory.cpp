@@ -43,7 +43,7 @@ void require_usable(const Block& block, std::uint64_t offset, std::uint64_t size
 
 // AddressSanitizer holds the host to the same bounds.
 void set_usable(Block& block, std::uint64_t bytes) {
-  block.usable = bytes;
+  if (std::exchange(block.usable, bytes) == bytes) return;
 #ifdef ASAN_POISON_MEMORY_REGION
   ASAN_UNPOISON_MEMORY_REGION(block.bytes, bytes);
   ASAN_POISON_MEMORY_REGION(block.bytes + bytes, block.size - bytes);
