@@ -30,6 +30,8 @@ struct BackendEntry {
   std::optional<std::string> why_absent;  // from this build, for one that takes an argument
   // If set, a quicker way than starting it to learn that it cannot run. Throws Unavailable.
   std::function<void()> require_device;
+  // If its topology has only CPUs, it holds no accelerator, and so may run once on each core.
+  bool tells_its_devices = false;
 };
 
 const std::vector<BackendEntry>& backend_entries();
