@@ -90,7 +90,7 @@ class KernelMemory final : public GlobalMemory {
       flag("uses another GPU's memory without access to it", cudaErrorIllegalAddress);
     }
     machine_.memory.use(block, work_);
-    return {block.address, block.size, block.bytes};
+    return {block.address, block.usable, block.bytes};
   }
 
  private:
@@ -174,9 +174,11 @@ void cudaLaunchKernel(Machine& machine, const void* function, dim3 grid, dim3 bl
                   launch.parameters = parameters.data();
                   KernelMemory memory{machine, work};
                   Traffic* traffic = machine.traffic ? &*machine.traffic : nullptr;
+                  const std::uint64_t looks = clock_looks();
                   if (auto violation = run_grid(launch, memory, machine.dice, traffic)) {
                     flag(std::move(violation->what), violation->error);
                   }
+                  if (machine.costs) machine.costs->full_spins += clock_looks() - looks > 1;
                 });
 }
 
