@@ -1,4 +1,7 @@
 // Faults in what shares storage with what.
+#include <chrono>
+#include <thread>
+
 #include "proptests/faults/areas.h"
 
 namespace memspace::faults {
@@ -105,6 +108,16 @@ Outcome copies_on_write(InnerBackend& inner, const Op& op) {
   return outcome;
 }
 
+// The donation waits for the buffer's other user, which is the same op.
+Outcome waits_for_itself(InnerBackend& inner, const Op& op) {
+  const auto* update = op.as<op::Update>();
+  if (update != nullptr && update->donate && update->base == update->patch &&
+      inner.find(update->base, Role::buffer) != nullptr) {
+    for (;;) std::this_thread::sleep_for(std::chrono::seconds{1});
+  }
+  return inner.pass(op);
+}
+
 }  // namespace
 
 std::vector<Fault> alias_faults() {
@@ -124,6 +137,9 @@ std::vector<Fault> alias_faults() {
       {"donation-ignores-other-holders", Rule::alias_donate,
        "A donation takes over storage that another name or a pending op still uses.",
        donates_regardless},
+      with_culprits({"update"}, {"donated-operand-twice-hangs", Rule::error_survives,
+                                 "An update never returns if its donated base is also its patch.",
+                                 waits_for_itself, Fault::Needs::process}),
       invented({"may-alias-copies-on-write", Rule::alias_honest,
                 "A may-alias result has its source's address, but a fill goes to a private copy.",
                 copies_on_write}),

@@ -17,6 +17,8 @@ std::vector<Fault> view_faults();
 std::vector<Fault> lifetime_faults();
 std::vector<Fault> order_faults();
 std::vector<Fault> limit_faults();
+std::vector<Fault> descriptor_faults();
+std::vector<Fault> history_faults();
 // Of level 2.
 std::vector<Fault> conversion_faults();
 std::vector<Fault> change_faults();
@@ -25,6 +27,16 @@ std::vector<Fault> sharding_faults();
 // Marks a fault that restates no bug report.
 inline Fault invented(Fault fault) {
   fault.shipped = false;
+  return fault;
+}
+
+inline Fault with_culprits(std::vector<std::string> kinds, Fault fault) {
+  fault.culprits = std::move(kinds);
+  return fault;
+}
+
+inline Fault at_level_2(Fault fault) {
+  fault.level = 2;
   return fault;
 }
 
@@ -65,6 +77,25 @@ inline const Object* imported_by(const InnerBackend& inner, const Op& op) {
 inline const Object* fresh_result(const InnerBackend& inner, const Op& op) {
   const Object* result = inner.array(*op.result);
   return result != nullptr && !result->shares() && !result->empty() ? result : nullptr;
+}
+
+// That of an alloc which has run out of memory, or has failed as if it had.
+inline std::optional<SpaceId> space_without_room(const InnerBackend& inner, const Op& op,
+                                                 const Outcome& outcome) {
+  const auto* alloc = op.as<op::Alloc>();
+  const bool failed = outcome.status == Status::out_of_memory || (!outcome.ok() && op.fail == 1);
+  if (alloc == nullptr || !failed) return std::nullopt;
+  return space_of(alloc->place, inner.topology());
+}
+
+inline bool on_a_device(const InnerBackend& inner, const Object* array) {
+  return array != nullptr && array->role == Role::buffer &&
+         !is_host(inner.topology().space(array->space).kind);
+}
+
+// In bytes, from the start of its block to the element at index 0.
+inline std::uint64_t offset_in_block(const Object& array) {
+  return array.empty() ? 0 : array.address - array.block->base;
 }
 
 inline bool cpu_addresses(const Topology& topology, SpaceId space) {

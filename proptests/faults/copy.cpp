@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "model/reference/traits.h"
 #include "proptests/faults/areas.h"
 
 namespace memspace::faults {
@@ -106,6 +107,55 @@ Outcome compares_only_widths(InnerBackend& inner, const Op& op) {
   return inner.prefer(op, copy);
 }
 
+// The length is that of the storage, and not of what is filled.
+Outcome zeroes_to_the_end(InnerBackend& inner, const Op& op) {
+  Outcome outcome = inner.pass(op);
+  const auto* fill = op.as<op::Fill>();
+  const Object* target = fill != nullptr && outcome.ok() ? inner.array(fill->target) : nullptr;
+  if (!on_a_device(inner, target) || fill->value != Value{}) return outcome;
+  const auto part = part_of(*target, fill->window);
+  const std::int64_t size = byte_size(target->block->first->shape);
+  if (!part || !is_row_major(part->shape) || size > reference::huge_bytes) return outcome;
+  const std::uint64_t end = part->address + byte_size(part->shape);
+  const auto extra = static_cast<std::int64_t>(target->block->base + size - end);
+  if (extra <= 0) return outcome;
+  Memory memory{inner, *target->block};
+  memory.store({{Type::u8, {extra}}, end}, Bytes(extra));
+  memory.write_back();
+  return outcome;
+}
+
+Outcome ignores_windows(InnerBackend& inner, const Op& op) {
+  const Copying c = as_copy(inner, op);
+  if (!c.between_buffers() || !c.copy->to || c.source->shape.rank() != 1 ||
+      c.source->shape.dims != c.target->shape.dims || c.copy->from->size != c.copy->to->size ||
+      !part_of(*c.source, c.copy->from) || !part_of(*c.target, c.copy->to) ||
+      (is_dense(c.source->shape) && is_dense(c.target->shape)) ||
+      c.source->shape.dims[0] > reference::huge_bytes) {
+    return inner.pass(op);
+  }
+  op::Copy whole = *c.copy;
+  whole.from = whole.to = std::nullopt;
+  return inner.prefer(op, whole);
+}
+
+bool runs_backwards(const Object* array) {
+  return array != nullptr && array->shape.rank() == 1 && array->shape.dims[0] > 1 &&
+         !array->shape.layout.strides.empty() && array->shape.layout.strides[0] < 0;
+}
+
+Outcome assigns_one_element(InnerBackend& inner, const Op& op) {
+  const Copying c = inner.in_a_group() && !inner.is_newer(op) ? as_copy(inner, op) : Copying{};
+  if (!c || c.copy->to || !runs_backwards(c.target) || c.source->maker.kind() != OpKind::compute ||
+      !runs_backwards(c.source->source) || c.source->shape.dims != c.target->shape.dims ||
+      !c.copy->relayout) {
+    return inner.pass(op);
+  }
+  op::Copy first = *c.copy;
+  first.from = first.to = Window{{0}, {1}};
+  return inner.prefer(op, first);
+}
+
 }  // namespace
 
 std::vector<Fault> copy_faults() {
@@ -121,6 +171,21 @@ std::vector<Fault> copy_faults() {
       {"overlapping-copy-unbuffered", Rule::copy_overlap,
        "A copy between scattered views that overlap in part goes one element at a time.",
        overlaps_unbuffered},
+      with_culprits({"fill"}, {"zero-fill-runs-to-end-of-storage", Rule::copy_bounds,
+                               "A fill of a dense part of a device buffer with zeros goes on to "
+                               "the end of its storage.",
+                               zeroes_to_the_end}),
+      with_culprits(
+          {"copy"},
+          {"strided-copy-ignores-windows", Rule::copy_bounds,
+           "A windowed copy between buffers of one length copies it all, if either has gaps.",
+           ignores_windows}),
+      // A compiler does the copy's work when the group ends.
+      with_culprits({"copy", "end"},
+                    at_level_2({"compiled-reversed-copy-writes-one", Rule::compile_same,
+                                "A compiled copy into a reversed view, of what was computed from "
+                                "one, writes one element.",
+                                assigns_one_element})),
       invented({"byte-fill-rounds-up", Rule::copy_bounds,
                 "A dense fill of one-byte elements writes a multiple of four bytes.",
                 fills_whole_words}),

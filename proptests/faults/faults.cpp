@@ -59,8 +59,9 @@ const std::vector<Fault>& fault_catalogue() {
   static const std::vector<Fault> catalogue = [] {
     using namespace faults;
     std::vector<Fault> all;
-    for (const auto area : {space_faults, copy_faults, alias_faults, layout_faults, view_faults,
-                            lifetime_faults, order_faults, limit_faults}) {
+    for (const auto area :
+         {space_faults, copy_faults, alias_faults, layout_faults, view_faults, lifetime_faults,
+          order_faults, limit_faults, descriptor_faults, history_faults}) {
       for (Fault& fault : area()) all.push_back(std::move(fault));
     }
     for (const auto area : {conversion_faults, change_faults}) {

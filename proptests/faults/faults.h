@@ -33,6 +33,9 @@ struct Fault {
   bool shipped = true;     // restates a public bug report; the others fill the gaps in the rules
   int level = 1;           // of the vocabulary. At 1, requests that need more pass it by
   bool of_shards = false;  // it sees the requests with sharded arrays, and no others
+  // The kinds of op in which it goes wrong, one of which a report should name; not those that only
+  // show the damage. Empty if nobody has said.
+  std::vector<std::string> culprits{};
 };
 
 const std::vector<Fault>& fault_catalogue();

@@ -3,6 +3,7 @@
 #include <memspace/error.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "model/text/text.h"
 #include "proptests/campaign/worker.h"
@@ -27,6 +28,12 @@ std::pair<Number, Number> median_and_most(std::vector<Number> numbers) {
 }
 
 }  // namespace
+
+std::string Hunt::blamed_op() const {
+  std::string rule, kind;
+  if (finding) std::istringstream{finding->cause} >> rule >> kind;
+  return kind;
+}
 
 Hunt hunt(const Fault& fault, const Campaign& campaign) {
   Campaign planted = campaign;

@@ -19,6 +19,8 @@ struct Hunt {
   bool interrupted = false;
 
   bool succeeded() const { return finding && finding->reproduced > 0 && passes_without; }
+  // The kind of the op that the finding blames; empty if there is none.
+  std::string blamed_op() const;
 };
 
 // Plants the fault in the campaign's one subject, and runs it up to its first failure.

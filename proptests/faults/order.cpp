@@ -9,11 +9,6 @@ const Object* queue_of(const InnerBackend& inner, const Op& op) {
   return op.queue ? inner.find(*op.queue, Role::queue) : nullptr;
 }
 
-bool on_a_device(const InnerBackend& inner, const Object* array) {
-  return array != nullptr && array->role == Role::buffer &&
-         !is_host(inner.topology().space(array->space).kind);
-}
-
 Outcome pass_unqueued(InnerBackend& inner, Op op) {
   op.queue.reset();
   return inner.pass(op);
@@ -73,6 +68,33 @@ Outcome skips_foreign_wait(InnerBackend& inner, const Op& op) {
   return inner.pass(op);
 }
 
+// Only the transfer is on the queue, and not the kernel that makes its source dense.
+Outcome packs_without_the_queue(InnerBackend& inner, const Op& op) {
+  const Copying c = as_copy(inner, op);
+  const Transfer t = as_put(inner, op, Role::buffer);
+  const Object* source = nullptr;
+  if (c && c.target->role == Role::host && c.copy->relayout) source = c.source;
+  if (t && t.put->mode == Mode::copy && is_host(inner.topology().space(t.space).kind))
+    source = t.source;
+  if (queue_of(inner, op) == nullptr || !on_a_device(inner, source) || !part_of(*source) ||
+      is_dense(source->shape) || element_count(source->shape.dims) > reference::huge_bytes) {
+    return inner.pass(op);
+  }
+  const Object* packed = inner.make(op::Put{source->name, source->space});
+  if (packed == nullptr) return inner.pass(op);
+  Op download = op;
+  (c ? download.as<op::Copy>()->source : download.as<op::Put>()->source) = packed->name;
+  return inner.prefer(op, download.body);
+}
+
+Outcome needs_the_events_queue(InnerBackend& inner, const Op& op) {
+  const auto* sync = op.as<op::Sync>();
+  const Object* event =
+      sync != nullptr && sync->name ? inner.find(*sync->name, Role::event) : nullptr;
+  if (event == nullptr || event->source->alive) return inner.pass(op);
+  return Outcome::refusal("the event's queue is not valid");
+}
+
 }  // namespace
 
 std::vector<Fault> order_faults() {
@@ -87,6 +109,14 @@ std::vector<Fault> order_faults() {
       {"upload-reads-host-too-late", Rule::order_host,
        "A queued upload reads the host array when it runs, though it has given it back.",
        reads_host_late, runtime},
+      with_culprits(
+          {"copy", "put"},
+          {"strided-download-packs-off-queue", Rule::order_queue,
+           "A queued download of a device buffer with gaps packs it at once, on no queue.",
+           packs_without_the_queue, runtime}),
+      with_culprits({"sync"}, {"event-dies-with-its-queue", Rule::order_event,
+                               "A sync of an event is refused once its queue has been freed.",
+                               needs_the_events_queue}),
       invented({"small-fill-jumps-queue", Rule::order_queue,
                 "A queued fill of a buffer of up to 64 bytes runs at once.", fills_at_once,
                 runtime}),

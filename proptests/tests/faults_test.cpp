@@ -53,7 +53,8 @@ TEST_P(FaultExamples, EveryRuleHasOneThatPasses) {
 
 TEST_P(FaultExamples, EveryFaultBreaksTheExampleOfItsRuleUnderThatRule) {
   for (const Fault& fault : fault_catalogue()) {
-    if (!can_show(fault)) continue;
+    // One with culprits has a program of its own, in triggers_test.cpp.
+    if (!can_show(fault) || !fault.culprits.empty()) continue;
     const Verdict verdict = verdict_on(fault.rule, {fault.name});
     EXPECT_EQ(verdict.failures.empty() ? "nothing" : to_string(verdict.failures[0].cause.rule),
               to_string(fault.rule))
@@ -73,12 +74,12 @@ TEST_P(FaultExamples, AFaultShowsThroughAStackOfOthers) {
 
 INSTANTIATE_TEST_SUITE_P(On, FaultExamples, testing::Values("model", "cpu", "cuda-sim"));
 
-TEST(FaultCatalogue, HasAFaultForEveryRuleAndFortyEightThatWereShipped) {
+TEST(FaultCatalogue, HasAFaultForEveryRuleAndSixtyEightThatWereShipped) {
   for (std::size_t i = 0; i < rule_count; ++i) {
     EXPECT_GE(std::ranges::count(fault_catalogue(), static_cast<Rule>(i), &Fault::rule), 1)
         << to_string(static_cast<Rule>(i));
   }
-  EXPECT_EQ(std::ranges::count(fault_catalogue(), true, &Fault::shipped), 48);
+  EXPECT_EQ(std::ranges::count(fault_catalogue(), true, &Fault::shipped), 68);
 }
 
 TEST(FaultCatalogue, IsInTheDocs) {

@@ -17,8 +17,8 @@ namespace {
 
 struct FaultsArguments {
   std::vector<std::string> names;
-  std::string backend = "cpu", topology = "random", time = "10s";
-  std::optional<std::uint64_t> seed, seeds;
+  std::string backend = "cpu", topology = "random", time;
+  std::optional<std::uint64_t> seed, seeds, cases;
   bool list = false, shipped = false, queues = false, programs = false, json = false;
 };
 
@@ -40,7 +40,8 @@ nlohmann::ordered_json fault_json(const Fault& fault) {
   return {{"name", fault.name},
           {"rule", to_string(fault.rule)},
           {"summary", fault.summary},
-          {"shipped", fault.shipped}};
+          {"shipped", fault.shipped},
+          {"culprits", fault.culprits}};
 }
 
 Exit list_faults(const FaultsArguments& arguments) {
@@ -57,7 +58,10 @@ Exit list_faults(const FaultsArguments& arguments) {
 Campaign hunting_campaign(const FaultsArguments& arguments) {
   Campaign campaign{{{arguments.backend, backend_factory(arguments.backend)}}};
   if (arguments.topology != "random") use_topology(campaign, arguments.topology);
-  campaign.seconds = parse_seconds(arguments.time);
+  if (arguments.cases == 0) throw InputError{"--cases is 0; give 1 or more"};
+  campaign.cases = arguments.cases;
+  if (!arguments.time.empty() || !arguments.cases)
+    campaign.seconds = parse_seconds(arguments.time.empty() ? "10s" : arguments.time);
   // In virtual time no op is slow, so the fault that hangs need not be waited for long.
   if (!find_backend(arguments.backend, {}).real_device) campaign.op_timeout = 0.5;
   return campaign;
@@ -109,6 +113,7 @@ nlohmann::ordered_json hunt_json(const Hunt& one) {
                  {"queues", one.uses_queues},
                  {"rule", to_string(finding->rule)},
                  {"cause", finding->cause},
+                 {"blamed_op", one.blamed_op()},
                  {"passes_without", one.passes_without},
                  {"program", finding->program}});
   }
@@ -190,6 +195,7 @@ Command faults_command() {
            {"--seed", "The first seed (default 1)", &a->seed},
            {"--seeds", "How many seeds to try each fault with (default 1)", &a->seeds},
            {"--time", "When to give up on one fault and seed (default 10s)", &a->time},
+           {"--cases", "Give up after so many cases, and without --time no sooner", &a->cases},
            {"--programs", "Print each shrunk program", &a->programs},
            {"--json", "Print one JSON object", &a->json}},
           [a] { return a->list ? list_faults(*a) : hunt_faults(*a); }};
