@@ -296,3 +296,11 @@ def test_the_listings_name_every_rule_and_backend():
     backends = {item["name"]: item for item in answer("backends", "--python", "/no")[1]["backends"]}
     assert backends["cpu"]["available"]
     assert "/no" in backends["jax"]["why_not"]
+
+
+def test_a_hunt_keeps_to_its_cases_and_names_the_op_that_it_blames():
+    status, report = answer("faults", "same-space-copy-aliases", "--cases", 1000)
+    assert (status, report["faults"][0]["hunts"][0]["blamed_op"]) == (0, "put")
+    _, report = answer("faults", "allocation-size-wraps", "--cases", 2)
+    assert report["faults"][0]["hunts"][0]["cases"] <= 2
+    assert memspace("faults", "--cases", 0).returncode == 2
