@@ -31,19 +31,20 @@ class Inquiry {
       : program_{program},
         failure_{std::move(failure)},
         run_{run},
-        steps_{shrinking::survey(program).steps} {}
+        survey_{shrinking::survey(program)} {}
 
   CaseFailure conclusion() {
     RunResult whole = run_(program_);
     if (whole.fates.size() != steps_.size() || !shows(whole)) return failure_;
     fates_ = std::move(whole.fates);
     if (breaks(Aspect::lifetime) || breaks(Aspect::release)) {
-      acquit() || blame_refusal() || blame_donation() || blame_holder();
+      acquit() || blame_refusal() || blame_donation() || blame_idle_step() || blame_holder();
     } else if (is_of_ordering(failure_.cause.rule)) {
       // Any other step may matter only because it moves the moment at which queued work runs.
-      blame_free();
+      blame_early_free() || blame_free_of_queue();
     } else {
-      acquit() || blame_operand() || blame_refusal() || blame_look() || blame_donation();
+      acquit() || blame_operand() || blame_refusal() || blame_look() || blame_donation() ||
+          blame_idle_step() || blame_early_free() || blame_maker();
     }
     return failure_;
   }
@@ -51,10 +52,22 @@ class Inquiry {
  private:
   bool breaks(Aspect aspect) const { return failure_.cause.rule == rule_broken(aspect); }
 
+  bool is_about_values() const { return failure_.claim.kind == "values"; }
+
   bool shows(const RunResult& result) const {
     return std::ranges::any_of(result.failures, [&](const CaseFailure& other) {
       return other.cause.rule == failure_.cause.rule || other.claim.kind == failure_.claim.kind;
     });
+  }
+
+  Action action_of(StepIndex step) const { return spec_of(program_.steps[step].op.kind()).action; }
+
+  void blame(StepIndex step, Rule rule) {
+    failure_.step = step;
+    failure_.cause = fates_[step].cause;
+    failure_.cause.rule = rule;
+    failure_.via = fates_[step].via;
+    failure_.type = fates_[step].type;
   }
 
   // Blames the last step that is a `suspect`, and whose `change` makes the failure go away.
@@ -66,11 +79,7 @@ class Inquiry {
       change(changed, step);
       const RunResult result = run_(changed);
       if (result.fates.empty() || result.mistake || shows(result)) continue;
-      failure_.step = step;
-      failure_.cause = fates_[step].cause;
-      failure_.cause.rule = rule;
-      failure_.via = fates_[step].via;
-      failure_.type = fates_[step].type;
+      blame(step, rule);
       return true;
     }
     return false;
@@ -97,23 +106,70 @@ class Inquiry {
     return false;
   }
 
-  // Pending work is lost with an array, a queue or an event that was let go.
-  bool blame_free() {
-    const std::vector<Hazard> hazards = hazards_of(program_, Capabilities::all(latest_level()));
-    const auto frees = [&](StepIndex step) {
-      return spec_of(program_.steps[step].op.kind()).action == Action::drop;
+  // The queued op that should hold the storage that the step frees.
+  std::optional<StepIndex> pending_holder(StepIndex step) const {
+    std::optional<StepIndex> last;
+    for (const Hazard& hazard : hazards_of(program_, Capabilities::all(latest_level()))) {
+      if (hazard.at == step && hazard.kind == Hazard::Kind::held) last = hazard.late;
+    }
+    return last;
+  }
+
+  // Values are wrong only if an array is freed while something else should hold its storage.
+  bool blame_early_free() {
+    if (!is_about_values() || breaks(Aspect::host_reuse)) return false;
+    const auto is_held = [&](StepIndex step) {
+      if (action_of(step) != Action::drop || !steps_[step].ended) return false;
+      return pending_holder(step) ||
+             std::any_of(steps_.begin() + step + 1, steps_.begin() + failure_.seen_at + 1,
+                         [&](const auto& later) { return later.source == steps_[step].ended; });
     };
-    const auto frees_what_is_held = [&](StepIndex step) {
-      return frees(step) && std::ranges::any_of(hazards, [&](const Hazard& hazard) {
-               return hazard.at == step && hazard.kind == Hazard::Kind::held;
-             });
-    };
-    return !breaks(Aspect::host_reuse) &&
-           (blame_last(rule_broken(Aspect::lifetime), frees_what_is_held, shrinking::erase_step) ||
-            blame_last(
-                failure_.cause.rule,
-                [&](StepIndex step) { return frees(step) && !steps_[step].ended; },
-                shrinking::erase_step));
+    if (!blame_last(rule_broken(Aspect::lifetime), is_held, shrinking::erase_step)) return false;
+    blame_holder();
+    return true;
+  }
+
+  // Pending work is lost with a queue or an event that was let go.
+  bool blame_free_of_queue() {
+    return is_about_values() && blame_last(
+                                    failure_.cause.rule,
+                                    [&](StepIndex step) {
+                                      return action_of(step) == Action::drop && !steps_[step].ended;
+                                    },
+                                    shrinking::erase_step);
+  }
+
+  // With no queue, there is nothing to wait for, and so a sync or a usage should change nothing.
+  bool blame_idle_step() {
+    const auto is_queued = [](const Step& step) { return step.op.queue.has_value(); };
+    return std::ranges::none_of(program_.steps, is_queued) &&
+           blame_last(
+               failure_.cause.rule,
+               [&](StepIndex step) { return step != failure_.step && steps_[step].waits; },
+               shrinking::erase_step);
+  }
+
+  // A write is refused because of where its target came from, if one just like it takes the write.
+  bool blame_maker() {
+    const StepIndex write = failure_.step;
+    if (fates_[write].kind != Fate::Kind::refused || !steps_[write].written) return false;
+    return blame_last(
+        failure_.cause.rule,
+        [&](StepIndex step) {
+          // A view differs from a new array in where it lies, which the write has to heed.
+          return program_.steps[step].op.result == steps_[write].written && survey_.made[step] &&
+                 action_of(step) != Action::view && action_of(step) != Action::create &&
+                 shrinking::survey(allocating(step)).steps[write].features ==
+                     steps_[write].features;
+        },
+        [&](Program& program, StepIndex step) { program = allocating(step); });
+  }
+
+  Program allocating(StepIndex step) const {
+    Program changed = program_;
+    changed.steps[step].op =
+        shrinking::allocation_like(*survey_.made[step], changed.steps[step].op.result);
+    return changed;
   }
 
   // An op may only be the first to look at an operand that is wrong already.
@@ -158,7 +214,7 @@ class Inquiry {
     return blame_last(
         rule_broken(Aspect::readback),
         [&](StepIndex step) {
-          const Action action = spec_of(program_.steps[step].op.kind()).action;
+          const Action action = action_of(step);
           return step != failure_.step && is_involved(step) &&
                  (action == Action::show_values || action == Action::show_bytes);
         },
@@ -181,18 +237,22 @@ class Inquiry {
         });
   }
 
-  // A hold that is never given back, or never taken, shows only at the last free. Queued work has
-  // no op of its own that takes one, so there the free keeps the blame.
+  // A hold that is never given back, or never taken, shows only at the last free.
   bool blame_holder() {
     const auto storage = steps_[failure_.step].ended;
     const bool leaks = breaks(Aspect::release);
-    const auto is_queued = [](const Step& step) { return step.op.queue.has_value(); };
-    if (!storage || (!leaks && std::ranges::any_of(program_.steps, is_queued))) return false;
+    if (!storage) return false;
+    if (const auto queued = leaks ? std::nullopt : pending_holder(failure_.step)) {
+      blame(*queued, failure_.cause.rule);
+      return true;
+    }
     return blame_last(
         failure_.cause.rule,
         [&](StepIndex step) {
           const bool in_place = steps_[step].ended && !steps_[step].ends;
-          return step != failure_.step && steps_[step].source == storage && !in_place;
+          // What comes after an early release can have lost no hold.
+          return (leaks ? step != failure_.step : step < failure_.step) &&
+                 steps_[step].source == storage && !in_place;
         },
         [&](Program& program, StepIndex step) {
           // What it would have consumed must go some other way for a leak to show.
@@ -206,7 +266,8 @@ class Inquiry {
   const Program& program_;
   CaseFailure failure_;
   const Experiment& run_;
-  std::vector<shrinking::Survey::Effect> steps_;
+  shrinking::Survey survey_;
+  const std::vector<shrinking::Survey::Effect>& steps_ = survey_.steps;
   std::vector<Fate> fates_;
 };
 

@@ -156,6 +156,16 @@ void ProgramBuilder::close_group(Op end) {
 }
 
 void ProgramBuilder::free(Name name) { add({op::Free{name}}); }
+
+void ProgramBuilder::free_queue(Name queue) {
+  const Entry* event = nullptr;
+  if (coin()) add({op::Record{}, {}, queue}, &event);
+  free(queue);
+  if (event == nullptr) return;
+  const std::optional<Name> other = coin() ? some_queue() : std::nullopt;
+  add(other ? Op{op::Wait{event->name}, {}, other} : Op{op::Sync{event->name}});
+}
+
 void ProgramBuilder::sync(std::optional<Name> name) { add({op::Sync{name}}); }
 
 void ProgramBuilder::append(Op&& op) {

@@ -52,6 +52,8 @@ class ProgramBuilder {
   // Whatever the backend says of `end`, a group that has been opened needs one.
   void close_group(Op end);
   void free(Name name);
+  // Perhaps after recording an event on it, which is then waited for.
+  void free_queue(Name queue);
   void sync(std::optional<Name> name = {});
 
   // A live name that `wanted` holds of, likely a recent one.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/op_types.h"
 #include "model/ops/spec.h"
 #include "model/reference/traits.h"
 #include "proptests/moves/parts.h"
@@ -18,7 +19,7 @@ constexpr double second_queue_stalled = 0.25, stalled_again = 1. / 8;
 // An op that only shares has nothing to wait for, and if it may copy, the builder waits for it.
 constexpr double queued_sharing = 0.3;
 constexpr double copy_followed = 1. / 8, descriptor_taken = 0.85, last_holder_freed = 0.4;
-constexpr double retried = 0.4, without_room = 0.5, reused_by_upload = 0.35;
+constexpr double retried = 0.4, without_room = 0.5, reused_by_upload = 0.35, runs_out_first = 0.15;
 // At the end. A look waits for what is pending, which the frees are meant to overtake.
 constexpr double seen_before_the_end = 0.75, seen_though_pending = 0.2, written_and_seen = 0.4,
                  used_at_the_end = 0.5, queue_freed_first = 1. / 12;
@@ -50,7 +51,8 @@ const std::vector<Link>& Chain::own_links() {
       {.weight = 2, .needs = Feature::fail, .play = &Chain::fail_a_request},
       {.weight = 4, .play = &Chain::repeat_a_step},
       {.weight = 1, .needs = Feature::queued, .play = &Chain::hold_in_a_stall},
-      {.weight = 1, .play = &Chain::settle}};
+      {.weight = 1, .play = &Chain::settle},
+      {.weight = 2, .needs = Feature::grouped, .play = &Chain::compile_some_steps}};
   return links;
 }
 
@@ -180,6 +182,9 @@ void Chain::free_all_but_one() {
 void Chain::reuse_a_block() {
   if (owners_.empty()) return;
   const Entry& owner = *(b_.coin() ? owners_.back() : b_.dice.pick(owners_));
+  // Running out is when an allocator goes through the blocks that it has kept.
+  if (features_[index_of(Feature::refuse_capacity)] && b_.chance(runs_out_first))
+    ask_too_much(b_, owner.space);
   const bool uploads = owner.role == Role::buffer && b_.chance(reused_by_upload);
   const Entry* made = uploads ? nullptr : reallocate(b_, owner);
   const Entry* values =
@@ -264,6 +269,24 @@ void Chain::settle() {
   }
 }
 
+// What cannot be compiled is left out.
+void Chain::compile_some_steps() {
+  if (operand_for({.wants_a_buffer = true}) == nullptr) return;
+  if (!is_idle()) b_.sync();
+  if (!b_.add(op_with(op::Compiled{}))) return;
+  const double queued = std::exchange(queued_, 0);
+  for (int left = b_.dice.between(2, 5); left > 0; --left) {
+    const Link& link = *b_.dice.pick(lots_);
+    if (link.play == nullptr) {
+      add(link);
+    } else if (const Entry* array = operand_for({})) {
+      write_back(b_, *array);
+    }
+  }
+  queued_ = queued;
+  b_.close_group(op_with(op::End{}));
+}
+
 void Chain::overwrite_a_holder() {
   if (const Entry* array = operand_for({})) overwrite(b_, *array);
 }
@@ -324,7 +347,7 @@ const Entry* Chain::end(bool keep) {
     if (const Entry* array = operand_for({.takes = Link::Takes::any_array}))
       play(distributed(b_, put_in(some_place(b_), *array)));
   }
-  if (queue_ && b_.chance(queue_freed_first)) b_.free(*queue_);
+  if (queue_ && b_.chance(queue_freed_first)) b_.free_queue(*queue_);
   free_holders();
   if (b_.chance(is_idle() ? settled : one_queue_awaited)) settle();
   reused_ = nullptr;

@@ -50,6 +50,7 @@ class Chain {
   void repeat_a_step();
   void hold_in_a_stall();
   void settle();
+  void compile_some_steps();
 
   ProgramBuilder& b_;
   std::span<const Link* const> lots_;

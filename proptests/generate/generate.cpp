@@ -71,9 +71,7 @@ Program Generator::generate(std::uint64_t seed, std::uint64_t case_number) {
   using namespace generating;
   generating::Dice dice{rc::Random{{seed, case_number, 0, 0}}.next()};
   Profile profile = draw_profile(dice, machine_.topology(), supported_, max_elements_);
-  // A backend of level 1 gets the programs that it always has.
-  const std::optional<std::uint64_t> place =
-      machine_.capabilities().level() > 1 ? place_among_chain_cases(case_number) : std::nullopt;
+  const std::optional<std::uint64_t> place = place_among_chain_cases(case_number);
   const bool chains = place && make_a_case_of_chains(dice, supported_, max_elements_, profile);
   keep_to_limits(dice, machine_.capabilities(), profile);
   ProgramBuilder b{machine_, dice, profile};

@@ -79,6 +79,12 @@ const Entry* reallocate(ProgramBuilder& b, const Entry& freed) {
   return made;
 }
 
+void ask_too_much(ProgramBuilder& b, SpaceId space) {
+  const auto capacity = b.topology().space(space).capacity;
+  if (capacity && *capacity >> 62 == 0)
+    b.add_refused({op::Alloc{{Type::u8, {static_cast<std::int64_t>(*capacity) + 1}}, space}});
+}
+
 bool add_without_room(ProgramBuilder& b, const Op& op) {
   const reference::Plan plan = b.plan(op);
   const reference::Result* result = plan.result();

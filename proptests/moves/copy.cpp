@@ -166,6 +166,10 @@ void overwrite(ProgramBuilder& b, const Entry& array) {
   b.propose(host != nullptr ? Op{op::Copy{host->name, array.name}} : whole_fill(b, array));
 }
 
+Op copy_into(const Entry& target, const Entry& source) {
+  return {op::Copy{source.name, target.name}};
+}
+
 Move move_for(Of<op::Copy>) {
   return {.weight = 16,
           .add = on_operand<add_copy>,

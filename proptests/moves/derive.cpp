@@ -10,6 +10,8 @@ constexpr double slice_elsewhere = 0.7, update_elsewhere = 0.4, without_relayout
 constexpr double base_donated = 0.5, widening = 0.6, miscolored = 1. / 3;
 // A compiler may update in place, and must then notice that the patch is part of the base.
 constexpr double own_patch_in_a_group = 0.6, overlapping_patch = 0.75;
+// Likewise for `x[part] += 1`.
+constexpr double in_place_in_a_group = 0.4;
 
 Op draw_slice(ProgramBuilder& b, const Entry& source) {
   const std::optional<Positions> positions = some_positions(b, source);
@@ -115,6 +117,11 @@ Op draw_compute(ProgramBuilder& b, const Entry& source) {
 }
 
 void add_compute(ProgramBuilder& b, const Entry& source) {
+  if (b.machine().group() && b.chance(in_place_in_a_group)) {
+    const Entry* part =
+        b.profile.uses(Feature::select) && b.coin() ? b.propose(part_of(b, source)) : nullptr;
+    return write_back(b, part != nullptr ? *part : source);
+  }
   b.propose(draw_compute(b, source));
   disturb_source(b, source);
 }
@@ -124,6 +131,13 @@ void invalidate_compute(ProgramBuilder& b, Op& op) {
 }
 
 }  // namespace
+
+void write_back(ProgramBuilder& b, const Entry& array) {
+  Op compute = draw_compute(b, array);
+  compute.as<op::Compute>()->widen.reset();
+  const Entry* result = b.propose(std::move(compute));
+  if (result != nullptr && array.alive) b.propose(copy_into(array, *result));
+}
 
 Move move_for(Of<op::Slice>) {
   return {.weight = 6,

@@ -56,6 +56,11 @@ const Entry& another_name_for(ProgramBuilder& b, const Entry& array);
 Op export_of(ProgramBuilder& b, const Entry& source);
 Op import_of(const Entry& descriptor, Mode mode);
 // view.cpp
+// `x = f(x)`: computes from the array, and copies the result back into it.
+void write_back(ProgramBuilder& b, const Entry& array);
+// Asks the space for more than it has.
+void ask_too_much(ProgramBuilder& b, SpaceId space);
+Op copy_into(const Entry& target, const Entry& source);
 Op part_of(ProgramBuilder& b, const Entry& array);  // a selection of much of it
 const Entry* view_of(ProgramBuilder& b, const Entry& array, const decltype(op::View::how)& how);
 const Entry* any_view_of(ProgramBuilder& b, const Entry& source);

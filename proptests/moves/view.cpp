@@ -130,6 +130,22 @@ Op draw_rearranging_view(ProgramBuilder& b, const Entry& source) {
   return {view};
 }
 
+// Few parts of an array allow another type, so a draw of any view seldom gets one. This takes a run
+// of the array's elements, from anywhere, and sees it as a type that it fills.
+std::optional<Op> retyped_run(ProgramBuilder& b, const Entry& array) {
+  const std::int64_t count = element_count(array.shape.dims);
+  const Type type = draw_whole_type(b.dice, b.profile);
+  const std::int64_t unit = std::max(byte_width(type) / byte_width(array.shape.type), 1);
+  if (count < unit || !is_plain(array.shape)) return std::nullopt;
+  const Entry* flat = array.shape.rank() == 1 ? &array : view_of(b, array, op::Reshape{{count}});
+  const std::int64_t size = unit * b.dice.between(1, count / unit);
+  const Entry* run =
+      flat == nullptr
+          ? nullptr
+          : view_of(b, *flat, op::Select{{b.dice.between(0, count - size)}, {size}, {1}});
+  return run == nullptr ? std::nullopt : std::optional{Op{op::View{run->name, op::Retype{type}}}};
+}
+
 void add_view(ProgramBuilder& b, const Entry& source) { any_view_of(b, source); }
 
 void invalidate_select(Dice& dice, op::Select& how) {
@@ -225,7 +241,8 @@ Move move_for(Of<op::View>) {
           .group_weight = 25,
           .favoured_by = {lazy_conj, lazy_neg, complex_part, readonly},
           .links = {{.weight = 7, .draw = link_to<part_of>, .needs = select, .shares = true},
-                    {.weight = 7, .draw = link_to<draw_rearranging_view>, .shares = true}}};
+                    {.weight = 7, .draw = link_to<draw_rearranging_view>, .shares = true},
+                    {.weight = 1, .draw = retyped_run, .needs = retype, .shares = true}}};
 }
 
 }  // namespace memspace::generating

@@ -27,6 +27,7 @@ struct Survey {
     Features features;
     bool waits = false;
     std::vector<Name> arrays;  // among its operands
+    std::optional<Name> written;
     std::optional<Name> ends;  // the name that it frees or consumes
     std::optional<reference::StorageId> source, target, ended;
   };
@@ -36,7 +37,8 @@ Survey survey(const Program& program);
 
 // structure.cpp: fewer steps.
 void keep_steps(Program& program, std::vector<bool> kept);  // with all that they use
-void erase_step(Program& program, StepIndex step);          // with all that use its result
+Op allocation_like(const Survey::Array& array, std::optional<Name> result);
+void erase_step(Program& program, StepIndex step);  // with all that use its result
 void add_deletions(const Program& program, Edits& edits);
 void add_structural_edits(const Program& program, Edits& edits);
 

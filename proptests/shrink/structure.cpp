@@ -100,12 +100,11 @@ void add_shortcuts(const Op& op, const Survey::Array& array, std::size_t index,
       replace_step(p, index, {body, result});
     });
   };
-  Shape dense = array.shape;
-  dense.layout.strides.clear();
-  add(op::Alloc{dense, array.space});
+  add(allocation_like(array, {}).body);
   const SpaceId host =
       is_host(topology.space(array.space).kind) ? array.space : topology.host_space();
-  const Shape plain = is_plain(array.shape) ? array.shape : Shape{dense.type, dense.dims};
+  const Shape plain =
+      is_plain(array.shape) ? array.shape : Shape{array.shape.type, array.shape.dims};
   add(op::Host{plain, host, {Data::Kind::noise, index + 1}});
 }
 
@@ -197,6 +196,7 @@ Survey::Effect effect_of(const Op& op, const reference::Plan& plan,
                         .source = storage_of(plan.source().array),
                         .target = storage_of(plan.target().array),
                         .ended = storage_of(plan.dropped)};
+  if (plan.target()) effect.written = plan.target().array->name;
   if (plan.dropped != nullptr && !plan.in_place) effect.ends = plan.dropped->name;
   for (const Name name : operands_of(op)) {
     const reference::Entry* operand = ledger.find(name);
@@ -241,6 +241,12 @@ void keep_steps(Program& program, std::vector<bool> kept) {
   });
   kept.flip();
   erase_steps(program, kept);
+}
+
+Op allocation_like(const Survey::Array& array, std::optional<Name> result) {
+  Shape dense = array.shape;
+  dense.layout.strides.clear();
+  return {op::Alloc{dense, array.space}, result};
 }
 
 void erase_step(Program& program, StepIndex step) { erase_range(program, step, step + 1); }

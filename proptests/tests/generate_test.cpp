@@ -13,6 +13,7 @@
 #include "model/reference/traits.h"
 #include "model/text/text.h"
 #include "proptests/faults/faults.h"
+#include "proptests/generate/chains.h"
 #include "proptests/shrink/edits.h"
 #include "proptests/shrink/shrink.h"
 #include "topology/random.h"
@@ -58,11 +59,12 @@ TEST(Generator, GivesACaseWhateverCameBeforeIt) {
   }
 }
 
-// A seed that a user has noted must go on giving their backend the same programs.
-TEST(Generator, GivesABackendOfLevelOneTheProgramsThatItAlwaysHas) {
+// A seed that a user has noted goes on giving their backend the same programs, beside the chains.
+TEST(Generator, GivesABackendOfLevelOneTheOrdinaryCasesThatItAlwaysHas) {
   Generator generator{Topology::load("two-contexts"), Capabilities::all(1)};
   std::uint64_t hash = 0;
   for (int number = 0; number < 3000; ++number) {
+    if (generating::place_among_chain_cases(number)) continue;
     for (const unsigned char c : to_text(generator.generate(1, number), "-")) hash = hash * 131 + c;
   }
   EXPECT_EQ(hash, 8996759771941816703U);
