@@ -124,6 +124,8 @@ bool Runner::blame_compiler(const Program& program, RunOptions::Probe probe, Fai
   const Verdict watched = run(program, {.probe = probe});
   const Failure* found = first_with(watched, failure.evidence, failure.seen_at);
   for (StepIndex step = found != nullptr ? found->seen_at + 1 : 0; step-- > 0;) {
+    // The group that it is in has not run yet, and an earlier one has been looked at.
+    if (opens_a_group(program.steps[step].op)) break;
     if (!ends(program.steps[step])) continue;
     failure.step = step;
     failure.cause = watched.fates[step].cause;
@@ -162,6 +164,11 @@ Verdict Runner::diagnose(const Program& program, const RunOptions& options) {
       failure.witness = found->witness;
     } else if (!blame_compiler(program, probe, failure) && !verdict.reliances.empty() &&
                !ended_fatally()) {
+      // A request that should have been refused may race with anything.
+      const auto was_let_through = [&](const Failure& earlier) {
+        return earlier.claim.kind == "refused";
+      };
+      if (std::ranges::any_of(traced, was_let_through)) continue;
       blame_ordering(program, verdict, behind[i].writers, failure);
     }
     traced.push_back(failure);

@@ -177,6 +177,10 @@ class Inquiry {
     if (failure_.seen_at != failure_.step) return false;
     Program before = program_;
     before.steps.resize(failure_.step);
+    const auto is = [&](bool (*kind)(const Op&)) {
+      return std::ranges::count_if(before.steps, kind, &Step::op);
+    };
+    if (is(opens_a_group) > is(closes_a_group)) before.steps.push_back({op_with(op::End{})});
     before.steps.push_back({sync_of_everything()});
     for (const Name operand : steps_[failure_.step].arrays)
       before.steps.push_back({read_of(operand)});

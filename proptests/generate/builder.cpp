@@ -216,6 +216,10 @@ bool ProgramBuilder::add_refused(Op op) {
   const Plan plan = this->plan(op);
   const bool refused = plan.objection || has(plan.features, Feature::refuse_capacity);
   if (!refused || !wanted(op, plan, true)) return false;
+  // In a program's text, a result with no place of its own is sharded as its source is.
+  bool of_shards = false;
+  for_each_operand(op, [&](Name name) { of_shards |= entry(name).shards != nullptr; });
+  if (of_shards && !op.sharding && spec_of(op.kind()).makes == Role::buffer) return false;
   // In a program's text, a name has the rank that it was last asked to have.
   if (spec_of(op.kind()).in_place) {
     const Shape& old = entry(*name_bound_by(op)).shape;

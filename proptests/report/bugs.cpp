@@ -20,6 +20,13 @@ constexpr std::array commonplace{Feature::basic,       Feature::from_host,   Fea
 constexpr std::array settings{Feature::sharded, Feature::queued, Feature::grouped, Feature::alias,
                               Feature::may_alias};
 
+// A bug in how an array is walked shows with many of these, and shrinking ends at any one.
+constexpr std::array arrangements{
+    Feature::permuted,    Feature::strided,      Feature::negative_strides, Feature::zero_strides,
+    Feature::odd_strides, Feature::window,       Feature::layout,           Feature::select,
+    Feature::transpose,   Feature::reshape,      Feature::broadcast,        Feature::retype,
+    Feature::bitcast,     Feature::other_holders};
+
 Words names_of(Features features) {
   for (const Feature feature : commonplace) features[index_of(feature)] = false;
   Words names;
@@ -32,6 +39,16 @@ Words names_of(Features features) {
 Words without_settings(Words names) {
   for (const Feature feature : settings) names.erase(std::string{to_string(feature)});
   return names;
+}
+
+bool meet(const Words& a, const Words& b) {
+  return std::ranges::any_of(a, [&](const std::string& word) { return b.contains(word); });
+}
+
+// Whether both need one option or trait that is no mere arrangement.
+bool share_an_option(Words a, const Words& b) {
+  for (const Feature feature : arrangements) a.erase(std::string{to_string(feature)});
+  return meet(a, b);
 }
 
 struct CauseWords {
@@ -62,11 +79,14 @@ bool explains(const Finding& plainer, const Finding& other) {
   const Words others = without_settings(other.trigger.of_program);
   if (a.op != b.op) {
     const Words own = without_settings(plainer.trigger.of_op);
-    return a.rule == b.rule && !own.empty() && own == without_settings(other.trigger.of_op);
+    return a.rule == b.rule && !own.empty() &&
+           (own == without_settings(other.trigger.of_op) ||
+            share_an_option(own, other.trigger.of_op));
   }
-  if (a.rule != b.rule) return !needs.empty() && std::ranges::includes(others, needs);
-  if (std::ranges::any_of(needs, [&](const std::string& need) { return others.contains(need); }))
-    return true;
+  if (a.rule != b.rule)
+    return !needs.empty() &&
+           (std::ranges::includes(others, needs) || share_an_option(needs, others));
+  if (meet(needs, others)) return true;
   // An upload and a copy between buffers are different code in every runtime.
   return needs.empty() && others.empty() && (a.from == b.from || !a.transfers);
 }

@@ -248,6 +248,11 @@ void read_findings(const Reader& json, Report& report) {
     entry.require(!entry.has("reason"), "without a reason, or among the known failures");
     report.add(read_finding(entry));
   }
+  // They follow from the failures, so they are only checked. The first release has none.
+  for (const Reader& bug : json.has("findings") ? json["findings"].items() : std::vector<Reader>{}) {
+    for (const char* key : {"rule", "cause"}) bug[key].as<std::string>();
+    bug["failures"].as<std::vector<std::uint64_t>>();
+  }
   for (const Reader& entry : json["known_failures"].items()) {
     const Finding finding = read_finding(entry);
     const auto accepts = [&](const KnownFailure& known) { return known.has_cause(finding.cause); };

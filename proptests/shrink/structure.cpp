@@ -108,14 +108,43 @@ void add_shortcuts(const Op& op, const Survey::Array& array, std::size_t index,
   add(op::Host{plain, host, {Data::Kind::noise, index + 1}});
 }
 
-// The values that step `index` puts in a buffer come from a new host array instead.
-void add_reloading(const Op& op, const Survey::Array& array, std::size_t index,
-                   const Program& program, Edits& edits) {
-  if (spec_of(op.kind()).makes != Role::buffer) return;
+Name unused_name(const Program& program) {
   Name fresh{};
   for (const Step& step : program.steps) {
     if (step.op.result) fresh = std::max(fresh, static_cast<Name>(index_of(*step.op.result) + 1));
   }
+  return fresh;
+}
+
+// A view of views becomes all but the first row of a new buffer.
+void add_reviewing(const Op& op, const Survey::Array& array, std::size_t index,
+                   const Program& program, Edits& edits) {
+  const Dims& dims = array.shape.dims;
+  if (spec_of(op.kind()).action != Action::view || dims.empty() || dims[0] == INT64_MAX) return;
+  Shape whole{array.shape.type, dims};
+  ++whole.dims[0];
+  Dims start(dims.size(), 0);
+  start[0] = 1;
+  const Name host = unused_name(program), buffer = static_cast<Name>(index_of(host) + 1);
+  const std::array<Step, 2> making{
+      Step{{op::Host{whole, program.topology.host_space(), {Data::Kind::noise, index + 1}}, host}},
+      Step{{op::Put{host, array.space}, buffer}}};
+  const Op part{op::View{buffer, op::Select{start, dims, Dims(dims.size(), 1)}}, op.result};
+  edits.emplace_back([=](Program& p) {
+    p.steps.insert(p.steps.begin() + static_cast<int>(index), making.begin(), making.end());
+    p.steps[index + making.size()].op = part;
+    // What is left of the old array may be only written, which nothing then shows.
+    std::vector<bool> kept(p.steps.size(), true);
+    std::fill_n(kept.begin(), index, false);
+    keep_steps(p, kept);
+  });
+}
+
+// The values that step `index` puts in a buffer come from a new host array instead.
+void add_reloading(const Op& op, const Survey::Array& array, std::size_t index,
+                   const Program& program, Edits& edits) {
+  if (spec_of(op.kind()).makes != Role::buffer) return;
+  const Name fresh = unused_name(program);
   Layout layout = array.shape.layout;
   layout.strides.clear();
   const Op host{op::Host{{array.shape.type, array.shape.dims},
@@ -274,8 +303,10 @@ void add_structural_edits(const Program& program, Edits& edits) {
     add_bypasses(program, index, edits);
   }
   for (std::size_t index = count; index-- > 0;) {
-    if (found.made[index])
+    if (found.made[index]) {
       add_reloading(program.steps[index].op, *found.made[index], index, program, edits);
+      add_reviewing(program.steps[index].op, *found.made[index], index, program, edits);
+    }
     add_rewirings(program, index, edits);
   }
 }

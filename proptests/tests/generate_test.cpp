@@ -67,7 +67,7 @@ TEST(Generator, GivesABackendOfLevelOneTheOrdinaryCasesThatItAlwaysHas) {
     if (generating::place_among_chain_cases(number)) continue;
     for (const unsigned char c : to_text(generator.generate(1, number), "-")) hash = hash * 131 + c;
   }
-  EXPECT_EQ(hash, 8996759771941816703U);
+  EXPECT_EQ(hash, 5063382727254868129U);
 }
 
 TEST(Generator, WritesProgramsThatReadBackFromTheirText) {

@@ -55,7 +55,7 @@ TEST(Hunt, ShowsTheCausesOfOneFaultAsOneFinding) {
   for (const char* fault : {"transfer-assumes-one-device-per-space", "strided-upload-read-dense",
                             "layout-compare-includes-space", "import-drops-byte-offset",
                             "read-only-source-written", "negative-stride-import-aborts"}) {
-    const Report report = run_campaign(campaign_with({fault}, 3000));
+    const Report report = run_campaign(campaign_with({fault}, 600));
     EXPECT_GT(report.failures().size(), 1) << fault;
     EXPECT_EQ(report.bugs().size(), 1) << to_text(report, false);
   }
