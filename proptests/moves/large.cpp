@@ -14,7 +14,7 @@ constexpr double round_array = 1. / 12, round_on_host = 0.25;
 // A probe is a small view with values of its own, which are read when the case closes.
 const Entry* add_probe(ProgramBuilder& b, const Entry& array, const op::Select& select) {
   const Entry* probe = nullptr;
-  if (b.add({op::View{array.name, select}}, &probe)) overwrite(b, *probe);
+  if (b.add(selection_of(array, select), &probe)) overwrite(b, *probe);
   return probe;
 }
 

@@ -61,6 +61,7 @@ void write_back(ProgramBuilder& b, const Entry& array);
 // Asks the space for more than it has.
 void ask_too_much(ProgramBuilder& b, SpaceId space);
 Op copy_into(const Entry& target, const Entry& source);
+Op selection_of(const Entry& array, const op::Select& select);
 Op part_of(ProgramBuilder& b, const Entry& array);  // a selection of much of it
 const Entry* view_of(ProgramBuilder& b, const Entry& array, const decltype(op::View::how)& how);
 const Entry* any_view_of(ProgramBuilder& b, const Entry& source);

@@ -187,6 +187,10 @@ const Entry* view_of(ProgramBuilder& b, const Entry& array, const decltype(op::V
   return b.propose({op::View{array.name, how}});
 }
 
+Op selection_of(const Entry& array, const op::Select& select) {
+  return {op::View{array.name, select}};
+}
+
 Op part_of(ProgramBuilder& b, const Entry& array) {
   const Dims& dims = array.shape.dims;
   Dims size = draw_window_size(b.dice, b.profile, dims);

@@ -249,7 +249,8 @@ void read_findings(const Reader& json, Report& report) {
     report.add(read_finding(entry));
   }
   // They follow from the failures, so they are only checked. The first release has none.
-  for (const Reader& bug : json.has("findings") ? json["findings"].items() : std::vector<Reader>{}) {
+  for (const Reader& bug :
+       json.has("findings") ? json["findings"].items() : std::vector<Reader>{}) {
     for (const char* key : {"rule", "cause"}) bug[key].as<std::string>();
     bug["failures"].as<std::vector<std::uint64_t>>();
   }

@@ -206,6 +206,7 @@ class Backend:
         self.later(queue, lambda: target.part(window).write(itertools.repeat(bytes.fromhex(value))))
 
     def op_view(self, source, how, **keys):
+        require(how in VIEWS)
         return VIEWS[how](source, **keys)
 
     def op_read(self, source):

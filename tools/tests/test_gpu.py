@@ -106,10 +106,8 @@ def test_the_folder_says_when_there_is_no_gpu(folder, tmp_path):
 @slow
 def test_a_rehearsal_passes_and_names_what_it_skipped(folder, tmp_path):
     status, table = rehearse(folder, tmp_path, 'shift 8; exec "$@"')
-    # This one is a race in real time, which a busy machine may lose.
-    raced = table.pop("opencl, ordering faults")
-    assert (raced == "skipped") == (table["opencl"] == "skipped")
-    assert (status, "FAILED" in table.values()) == (raced == "FAILED", False)
+    assert (status, "FAILED" in table.values()) == (0, False)
+    assert table["opencl, ordering faults"] == table["opencl"]
     assert table["cuda-sim, random"] == table["copies"] == table["racecheck, cuda-sim"] == "passed"
     assert table["cuda-sim, planted faults"] == table["cuda-sim, ordering faults"] == "passed"
     assert (table["contract probes"], table["jax"]) == ("passed", "skipped")

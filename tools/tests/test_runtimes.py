@@ -122,7 +122,7 @@ def test_an_adapter_that_dies_is_replaced_without_importing_its_library_again(tm
         "if sys.orig_argv[1].endswith('serve.py'): print('imported', file=open('imports', 'a'))\n"
         "numpy.from_dlpack = lambda *arguments, **options: os.abort()\n"
     )
-    flags = [*RUNTIMES["numpy-2.4"].flags, "--cases", 100]
+    flags = [*RUNTIMES["numpy-2.4"].flags, "--cases", 100, "--jobs", 1]
     status, report = answer("check", *flags, env={"PYTHONPATH": str(tmp_path)})
     assert (status, report["cases"]) == (1, 100)
     assert all(c.startswith("error.survives import") for c in causes(report["failures"]))
