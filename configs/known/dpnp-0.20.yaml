@@ -53,3 +53,9 @@ known:
   - cause: copy.convert
     message: got 2147483648
     reason: A float of over 2^31 becomes 2^31 as a uint32
+  - cause: data.values read
+    message: When changing to a larger dtype
+    reason: A wider view cannot be read unless its whole allocation is a multiple of the new width
+    also:
+      - cause: layout.equivalent read
+        message: When changing to a larger dtype

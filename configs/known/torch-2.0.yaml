@@ -32,6 +32,8 @@ known:
   - cause: error.clean resize
     reason: A resize that is refused changes the shape all the same
     also:
+      - cause: layout.honest compute
+        message: "expected *], got *]"
       - cause: error.survives read
         via: clone
         message: signal 11
@@ -53,6 +55,9 @@ known:
     via: functionalize
     message: elements differ
     reason: functionalize forgets that two of its inputs share memory
+    also:
+      - cause: compile.same compute
+        message: elements differ
   - cause: view.elements copy from=buffer same-space
     message: elements differ
     reason: A copy from a tensor's own conjugate does nothing

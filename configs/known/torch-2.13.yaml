@@ -5,6 +5,8 @@ known:
     message: elements differ
     reason: copy_ between overlapping views is silently wrong
     also:
+      - cause: view.elements copy same-space
+        message: ["expected -0, got 0 ", "expected 0, got -0 "]
       - cause: error.clean copy
         via: assign
         type: [s32, s64]
@@ -25,6 +27,8 @@ known:
   - cause: error.clean resize
     reason: A resize that is refused changes the shape all the same
     also:
+      - cause: layout.honest compute
+        message: "expected *], got *]"
       - cause: error.survives read
         via: clone
         message: signal 11
@@ -35,6 +39,9 @@ known:
   - cause: view.elements export
     message: expected new storage
     reason: The export of a negated view has the wrong sign
+    also:
+      - cause: copy.values import mode=alias
+        message: elements differ
   - cause: view.elements
     type: [c64, c128]
     message: ["expected -0*, got 0", "expected 0*, got -0"]
@@ -46,6 +53,9 @@ known:
     via: functionalize
     message: elements differ
     reason: functionalize forgets that two of its inputs share memory
+    also:
+      - cause: compile.same compute
+        message: elements differ
   - cause: compile.same end
     via: functionalize
     message: INTERNAL ASSERT FAILED*FunctionalTensorWrapper
@@ -53,3 +63,10 @@ known:
   - cause: error.survives resize
     message: signal 11
     reason: resize_ of a tensor in shared memory crashes the process
+  - cause: compile.same end
+    via: aot_eager
+    message: "expected *i, got *i"
+    reason: A compiled copy to the conjugate view of its source leaves the wrong sign
+  - cause: compile.same end
+    message: as_strided_scatter*out of bounds
+    reason: A compiled function cannot write to an input with gaps and to a view of it

@@ -5,6 +5,8 @@ known:
     message: elements differ
     reason: copy_ between overlapping views is silently wrong
     also:
+      - cause: view.elements copy same-space
+        message: ["expected -0, got 0 ", "expected 0, got -0 "]
       - cause: error.clean copy
         via: assign
         type: [s32, s64]
@@ -18,6 +20,8 @@ known:
   - cause: error.clean resize
     reason: A resize that is refused changes the shape all the same
     also:
+      - cause: layout.honest compute
+        message: "expected *], got *]"
       - cause: error.survives read
         via: clone
         message: signal 11
@@ -28,6 +32,9 @@ known:
   - cause: view.elements export
     message: expected new storage
     reason: The export of a negated view has the wrong sign
+    also:
+      - cause: copy.values import mode=alias
+        message: elements differ
   - cause: view.elements
     type: [c64, c128]
     message: ["expected -0*, got 0", "expected 0*, got -0"]
@@ -39,6 +46,9 @@ known:
     via: functionalize
     message: elements differ
     reason: functionalize forgets that two of its inputs share memory
+    also:
+      - cause: compile.same compute
+        message: elements differ
   - cause: compile.same end
     via: functionalize
     message: INTERNAL ASSERT FAILED*FunctionalTensorWrapper
@@ -50,3 +60,7 @@ known:
     type: c128
     message: signal 11
     reason: A complex128 array off a 16-byte boundary crashes the process
+  - cause: compile.same end
+    via: aot_eager
+    message: "expected *i, got *i"
+    reason: A compiled copy to the conjugate view of its source leaves the wrong sign
