@@ -32,6 +32,10 @@ known:
   - cause: error.clean resize
     reason: A resize that is refused changes the shape all the same
     also:
+      - cause: layout.honest put mode=copy
+        message: "expected *], got *]"
+      - cause: layout.equivalent put
+        message: setStorage*out of bounds
       - cause: layout.honest compute
         message: "expected *], got *]"
       - cause: error.survives read
@@ -44,6 +48,9 @@ known:
   - cause: view.elements export
     message: expected new storage
     reason: The export of a negated view has the wrong sign
+    also:
+      - cause: view.elements export
+        message: elements differ
   - cause: view.elements
     type: [c64, c128]
     message: ["expected -0*, got 0", "expected 0*, got -0"]
@@ -56,6 +63,8 @@ known:
     message: elements differ
     reason: functionalize forgets that two of its inputs share memory
     also:
+      - cause: compile.same copy
+        message: elements differ
       - cause: compile.same compute
         message: elements differ
   - cause: view.elements copy from=buffer same-space
@@ -64,3 +73,10 @@ known:
   - cause: copy.values copy
     via: out
     reason: cat with a window as its out writes nothing
+  - cause: copy.convert
+    message: neg_cpu*Bool
+    reason: A negated view cannot be converted to bool
+  - cause: copy.values copy
+    via: copy_
+    message: elements differ
+    reason: A scatter under a mask fills a column-major tensor in the order of its memory

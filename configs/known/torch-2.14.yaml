@@ -24,6 +24,10 @@ known:
   - cause: error.clean resize
     reason: A resize that is refused changes the shape all the same
     also:
+      - cause: layout.honest put mode=copy
+        message: "expected *], got *]"
+      - cause: layout.equivalent put
+        message: setStorage*out of bounds
       - cause: layout.honest compute
         message: "expected *], got *]"
       - cause: error.survives read
@@ -37,6 +41,8 @@ known:
     message: expected new storage
     reason: The export of a negated view has the wrong sign
     also:
+      - cause: view.elements export
+        message: elements differ
       - cause: copy.values import mode=alias
         message: elements differ
   - cause: view.elements
@@ -51,6 +57,8 @@ known:
     message: elements differ
     reason: functionalize forgets that two of its inputs share memory
     also:
+      - cause: compile.same copy
+        message: elements differ
       - cause: compile.same compute
         message: elements differ
   - cause: compile.same end
@@ -67,3 +75,9 @@ known:
   - cause: compile.same end
     message: as_strided_scatter*out of bounds
     reason: A compiled function cannot write to an input with gaps and to a view of it
+  - cause: copy.convert
+    message: neg_cpu*Bool
+    reason: A negated view cannot be converted to bool
+  - cause: compile.same end
+    message: incorrect out shape after application of ViewMeta
+    reason: A compiled function that writes to one view of an array cannot return a part of another

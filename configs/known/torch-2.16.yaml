@@ -20,6 +20,10 @@ known:
   - cause: error.clean resize
     reason: A resize that is refused changes the shape all the same
     also:
+      - cause: layout.honest put mode=copy
+        message: "expected *], got *]"
+      - cause: layout.equivalent put
+        message: setStorage*out of bounds
       - cause: layout.honest compute
         message: "expected *], got *]"
       - cause: error.survives read
@@ -33,6 +37,8 @@ known:
     message: expected new storage
     reason: The export of a negated view has the wrong sign
     also:
+      - cause: view.elements export
+        message: elements differ
       - cause: copy.values import mode=alias
         message: elements differ
   - cause: view.elements
@@ -47,6 +53,8 @@ known:
     message: elements differ
     reason: functionalize forgets that two of its inputs share memory
     also:
+      - cause: compile.same copy
+        message: elements differ
       - cause: compile.same compute
         message: elements differ
   - cause: compile.same end
@@ -64,3 +72,9 @@ known:
     via: aot_eager
     message: "expected *i, got *i"
     reason: A compiled copy to the conjugate view of its source leaves the wrong sign
+  - cause: copy.convert
+    message: neg_cpu*Bool
+    reason: A negated view cannot be converted to bool
+  - cause: compile.same end
+    message: incorrect out shape after application of ViewMeta
+    reason: A compiled function that writes to one view of an array cannot return a part of another

@@ -14,6 +14,7 @@ namespace {
 
 constexpr int most_replays = 3;
 constexpr Seconds time_for_replays{1}, time_for_replays_of_a_race{5};
+constexpr Seconds least_time_to_shrink_a_race{20};
 // Every candidate that still hangs costs the whole limit, so the limit is cut while shrinking.
 constexpr double share_of_limit_to_shrink_a_hang = 0.1;
 
@@ -223,9 +224,10 @@ Finding FollowUp::shrunk_finding(const Program& program, CaseFailure& failure, S
       .shrink_topology = !campaign_.topology && !has_own_topology,
       .prefer_first_places = has_own_topology};
   const bool shrinks = failure.seen_at < whole.steps.size();
-  const std::optional<Program> raced = shrinks && may_be_a_race(whole, failure)
-                                           ? shrunk_race(whole, failure, request)
-                                           : std::nullopt;
+  const bool races = shrinks && may_be_a_race(whole, failure);
+  // Each of its candidates waits for a stall.
+  if (races && !campaign_.shrink_seconds) budget = std::max(budget, least_time_to_shrink_a_race);
+  const std::optional<Program> raced = races ? shrunk_race(whole, failure, request) : std::nullopt;
   Program shrunk = raced ? *raced : shrinks ? shrink(whole, request) : whole;
   // An empty array or a scalar is short to write, so the shrinker never takes one away.
   if (Program fuller = shrunk; shrinks && is_of_circumstance(failure.cause.rule)) {

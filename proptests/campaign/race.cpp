@@ -32,7 +32,10 @@ bool can_show_a_race(const Program& program) {
 }  // namespace
 
 Race::Race(Worker& worker, double op_timeout, ShrinkRequest request)
-    : worker_{worker}, op_timeout_{op_timeout}, request_{std::move(request)} {}
+    : worker_{worker},
+      op_timeout_{op_timeout},
+      request_{std::move(request)},
+      symptom_{.step = request_.blamed, .seen_at = request_.seen_at} {}
 
 // Tracing takes a dozen runs, each with its stall, so it waits until the program is short.
 bool Race::is_lost(const Program& program, int times) {
@@ -55,10 +58,25 @@ bool Race::is_lost(const Program& program, int times) {
   return true;
 }
 
-// Its own stalls are made longer, or else each of its hazards is stalled in turn, from the last.
-std::optional<Program> Race::steadied(const Program& program) {
+// Stalls that end at a sync cost no time, so a program that has them is first cut down as it is.
+Program Race::shortened(const Program& program) {
+  const CaseFailure first = symptom_;
+  if (!has_gates(program) || !is_lost(program, losses_to_take)) return program;
+  std::vector taken{program};
+  shrink_from(program, 0, losses_to_take, taken);
+  while (taken.size() > 1 && !is_lost(taken.back(), losses_to_keep)) taken.pop_back();
+  if (is_lost(taken.back(), 1)) return taken.back();
+  symptom_ = first;
+  return program;
+}
+
+// Its own stalls are made longer, or else each of its hazards is stalled in turn: first those of
+// the op that is blamed, and then from the last.
+std::optional<Program> Race::steadied(Program program) {
+  program.steps.resize(std::min<std::size_t>(program.steps.size(), symptom_.seen_at + 1));
   const double inserted = nearly * worker_.stall_seconds();
   const double longer = std::max(2 * worker_.stall_seconds(), shortest_stall_to_shrink_with);
+  const StepIndex blamed = symptom_.step;
   Program candidate = program;
   set_stalls(candidate, inserted, longer);
   if (longest_stall(candidate) >= longer && is_lost(candidate, losses_to_take)) return candidate;
@@ -66,7 +84,9 @@ std::optional<Program> Race::steadied(const Program& program) {
   Program plain = program;
   set_stalls(plain, inserted, 0);
   std::vector<Hazard> hazards = hazards_of(plain, Capabilities::all(latest_level()));
-  std::erase_if(hazards, [&](const Hazard& hazard) { return hazard.at > request_.seen_at; });
+  std::stable_partition(hazards.begin(), hazards.end(), [&](const Hazard& hazard) {
+    return hazard.at != blamed && hazard.late != blamed;
+  });
   std::set<std::pair<StepIndex, std::optional<StepIndex>>> tried;  // the stall, and the relay
   for (; !hazards.empty() && !request_.out_of_time(); hazards.pop_back()) {
     const Hazard& hazard = hazards.back();
@@ -83,39 +103,37 @@ std::optional<Program> Race::steadied(const Program& program) {
   return is_lost(program, losses_to_keep) ? std::optional{program} : std::nullopt;
 }
 
-// With stalls of `seconds`, if the race is lost with those. Each program that is taken is noted.
-bool Race::shrink_with(double seconds, int losses, std::vector<Program>& taken) {
-  Program start = taken.back();
-  set_stalls(start, nearly * shortest_stall_to_shrink_with, seconds);
-  if (request_.out_of_time() || !is_lost(start, losses_to_take)) return false;
+// From a program that has just lost. Each one that is taken is noted.
+void Race::shrink_from(const Program& start, double least_stall, int losses,
+                       std::vector<Program>& taken) {
   ShrinkRequest request = request_;
   request.blamed = symptom_.step;
   request.seen_at = symptom_.seen_at;
   request.witness = symptom_.witness;
-  request.still_fails =
-      [&, least = nearly * std::min(longest_stall(start), seconds)](const Program& candidate) {
-        if (longest_stall(candidate) < least || !can_show_a_race(candidate) ||
-            !is_lost(candidate, losses)) {
-          return false;
-        }
-        taken.push_back(candidate);
-        return true;
-      };
+  request.still_fails = [&](const Program& candidate) {
+    const bool keeps_a_stall =
+        has_gates(start) ? has_gates(candidate) : longest_stall(candidate) >= nearly * least_stall;
+    if (!keeps_a_stall || !can_show_a_race(candidate) || !is_lost(candidate, losses)) return false;
+    taken.push_back(candidate);
+    return true;
+  };
   shrink(start, request);
-  return true;
 }
 
 // Short stalls make shrinking quick, but a busy machine outlasts them now and then. So longer ones
 // follow, on what is by then a short program.
 std::optional<Program> Race::shrunk(const Program& program) {
-  const std::optional<Program> steady = steadied(program);
+  const std::optional<Program> steady = steadied(shortened(program));
   if (!steady) return std::nullopt;
   const double longest = std::max(longest_stall(*steady), 4 * shortest_stall_to_shrink_with);
   std::vector taken{*steady};
   int losses = losses_to_take, rounds = 0;
   for (double seconds = shortest_stall_to_shrink_with; seconds < 4 * longest && rounds < 2;
        seconds *= 4) {
-    if (!shrink_with(std::min(seconds, longest), losses, taken)) continue;
+    Program start = taken.back();
+    set_stalls(start, nearly * shortest_stall_to_shrink_with, std::min(seconds, longest));
+    if (request_.out_of_time() || !is_lost(start, losses_to_take)) continue;
+    shrink_from(start, std::min(longest_stall(start), seconds), losses, taken);
     ++rounds;
     for (; taken.size() > 1; taken.pop_back()) {
       set_stalls(taken.back(), nearly * shortest_stall_to_shrink_with, longest);

@@ -17,8 +17,10 @@ class Race {
 
  private:
   bool is_lost(const Program& program, int times);
-  std::optional<Program> steadied(const Program& program);
-  bool shrink_with(double seconds, int losses, std::vector<Program>& taken);
+  std::optional<Program> steadied(Program program);
+  Program shortened(const Program& program);
+  void shrink_from(const Program& start, double least_stall, int losses,
+                   std::vector<Program>& taken);
 
   Worker& worker_;
   double op_timeout_;

@@ -146,6 +146,13 @@ void set_stalls(Program& program, double least, double seconds) {
   }
 }
 
+bool has_gates(const Program& program) {
+  return std::ranges::any_of(program.steps, [](const Step& step) {
+    const auto* busy = step.op.as<op::Busy>();
+    return busy != nullptr && busy->until_sync && busy->seconds >= shortest_stall_seconds;
+  });
+}
+
 double longest_stall(const Program& program) {
   double longest = 0;
   for (const Step& step : program.steps) {

@@ -28,6 +28,7 @@ void stall_at_random(Program& program, const std::vector<Hazard>& hazards, doubl
 
 // Each stall of `least` seconds or more, or that ends at a sync, comes to last `seconds` in full.
 void set_stalls(Program& program, double least, double seconds);
+bool has_gates(const Program& program);  // stalls that end at a sync
 double longest_stall(const Program& program);
 
 }  // namespace memspace::campaigning
