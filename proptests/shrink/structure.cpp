@@ -191,6 +191,12 @@ void add_unqueueings(const Program& program, const Survey& found, Edits& edits) 
     Op op = program.steps[index].op;
     if (found.steps[index].waits) {
       edits.emplace_back([=](Program& p) { replace_step(p, index, sync_of_everything()); });
+      const auto* sync = op.as<op::Sync>();
+      for (const Step& maker : program.steps) {
+        if (sync == nullptr || !sync->name || maker.op.result != sync->name) continue;
+        edits.emplace_back(
+            [=, queue = maker.op.queue](Program& p) { replace_step(p, index, {op::Sync{queue}}); });
+      }
     } else if (op.queue && takes_a_queue(op.kind())) {
       op.queue.reset();
       edits.emplace_back([=](Program& p) { replace_step(p, index, op); });
