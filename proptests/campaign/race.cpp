@@ -11,7 +11,7 @@ namespace {
 // Each candidate costs a stall. The saved program has a long one, for a busier machine.
 constexpr double shortest_stall_to_shrink_with = 0.004, shortest_stall_to_save = 0.05;
 // A program that has lost what made its stall work may still lose a few times by chance.
-constexpr int losses_to_take = 2, losses_to_keep = 8;
+constexpr int losses_to_take = 2, losses_to_keep = 12;
 // Times are rounded in a program's text.
 constexpr double nearly = 0.99;
 
@@ -79,7 +79,7 @@ std::optional<Program> Race::steadied(Program program) {
   const StepIndex blamed = symptom_.step;
   Program candidate = program;
   set_stalls(candidate, inserted, longer);
-  if (longest_stall(candidate) >= longer && is_lost(candidate, losses_to_take)) return candidate;
+  if (longest_stall(candidate) >= longer && is_lost(candidate, losses_to_keep)) return candidate;
 
   Program plain = program;
   set_stalls(plain, inserted, 0);
@@ -96,7 +96,7 @@ std::optional<Program> Race::steadied(Program program) {
         continue;
       candidate = plain;
       stall(candidate, hazard, longer, relayed);
-      if (is_lost(candidate, losses_to_take)) return candidate;
+      if (is_lost(candidate, losses_to_keep)) return candidate;
     }
   }
   // What races may be slow by itself, as a large copy is.
