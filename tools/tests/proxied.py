@@ -69,12 +69,12 @@ def paused(*arguments):
             process.kill()
 
 
-def cost(*arguments):
-    """CPU seconds and peak megabytes of a run that passes, with its workers."""
+def peak_megabytes(*arguments):
+    """Of the largest process of a run that passes."""
     process = subprocess.Popen(command(*arguments), stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return usage.ru_maxrss / 1024
 
 
 def is_running(pid):

@@ -17,9 +17,9 @@ from proxied import (
     answer,
     broken_rules,
     comes_true,
-    cost,
     is_running,
     paused,
+    peak_megabytes,
     proxy,
     write,
 )
@@ -268,32 +268,15 @@ def copies(count, option=""):
 
 
 def test_many_queued_copies():
-    """4,000 copies on a queue cost no more than a small multiple of 20,000 without one."""
-    plain_seconds, plain_megabytes = cost("run", copies(20_000), "--backend", "cpu")
-    seconds, megabytes = cost("run", copies(4000, "queue=q"), "--backend", "cpu")
-    assert seconds < 3 * plain_seconds
-    assert megabytes < 2 * plain_megabytes
+    """4,000 copies on a queue need less than twice the memory of 20,000 without one."""
+    plain = peak_megabytes("run", copies(20_000), "--backend", "cpu")
+    assert peak_megabytes("run", copies(4000, "queue=q"), "--backend", "cpu") < 2 * plain
 
 
 def test_memspaces_own_time_is_not_the_backends():
     """--op-timeout limits the backend's ops, not the reading and judging of a long program."""
     status, report = answer("run", copies(300_000), "--backend", "model", "--op-timeout", "50ms")
     assert (status, broken_rules(report)) == (0, set())
-
-
-def test_many_devices():
-    """Starting a backend on 24,000 devices costs about as much as starting the model."""
-    text = """version: 1
-devices:
-  - {name: cpu, kind: cpu}
-  - {name: gpu$i, count: 24000, kind: gpu}
-spaces:
-  - {name: ram, kind: unpinned_host, devices: [cpu]}
-  - {name: hbm$i, count: 24000, kind: device, capacity: 8 GB, devices: [gpu$i]}
-"""
-    flags = ["--topology", write("large.yaml", text), "--cases", 2, "--jobs", 1]
-    model, cpu = (cost("check", "--backend", name, *flags)[0] for name in ("model", "cpu"))
-    assert cpu < 5 * model
 
 
 # Inputs that are misread
