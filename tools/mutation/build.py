@@ -25,11 +25,11 @@ class BuildError(Exception):
 class MutantBuild:
     """Reuses the commands and the other objects of an ordinary Ninja build."""
 
-    def __init__(self, build: Path, scratch: Path) -> None:
+    def __init__(self, build: Path, scratch: Path, programs: Sequence[str]) -> None:
         self.build, self.scratch = build, scratch
         self.objects: list[str] = []
-        self.run(["ninja", "memspace"])
-        self.commands = self.run(["ninja", "-t", "commands", "memspace"]).splitlines()
+        self.run(["ninja", *programs])
+        self.commands = self.run(["ninja", "-t", "commands", *programs]).splitlines()
         compiles = [shlex.split(line) for line in self.commands if line.endswith((".cpp", ".cxx"))]
         self.flags = {build / words[-1]: words[: words.index("-MD")] for words in compiles}
         scratch.mkdir(parents=True, exist_ok=True)
@@ -82,14 +82,13 @@ class MutantBuild:
                 return mutants
         return []
 
-    def link(self) -> Path:
+    def link(self, name: str) -> None:
         """Objects that come before the libraries take the place of their members."""
-        line = next(line for line in reversed(self.commands) if " -o memspace " in line)
-        words = shlex.split(next(part for part in line.split("&&") if " -o memspace " in part))
-        program = self.scratch / "memspace"
+        parts = (part for line in self.commands for part in line.split("&&"))
+        words = shlex.split(next(part for part in parts if f" -o {name} " in part))
+        program = self.scratch / Path(name).name
         at = words.index("-o")
         self.run([*words[:at], *self.objects, "-o", str(program), *words[at + 2 :]])
-        return program
 
 
 def nearest(mutants: Sequence[Mutant], line: int) -> Mutant:
