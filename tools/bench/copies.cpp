@@ -1,4 +1,4 @@
-// Times the cpu backend's copies as a fraction of memcpy's speed, with Eigen beside them.
+// Times the cpu backend's copies as a fraction of dense copies' speed, with Eigen beside them.
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
@@ -19,6 +19,7 @@
 #include "backends/runtime/planner.h"
 #include "model/offsets.h"
 #include "tools/bench/cases.h"
+#include "tools/bench/dense.h"
 #include "tools/bench/eigen.h"
 #include "tools/bench/opencl_device.h"
 #include "topology/support/dice.h"
@@ -55,13 +56,28 @@ class Bench {
   // From here on, the copies are the opencl backend's, and the limit is clEnqueueCopyBuffer.
   void use_opencl() { device_.emplace(memory_->source, sizeof memory_->source); }
 
-  // Ours and memcpy take turns, and the best time of each counts.
+  // The ceiling is the dense copy that is the fastest here.
+  const std::string& find_ceiling() {
+    double best = HUGE_VAL;
+    for (int round = 0; round < peer_rounds; ++round) {
+      for (const DenseCopy& way : dense_copies()) {
+        const double seconds = seconds_of([&] { split(way, sizeof memory_->source); });
+        if (seconds < best) std::tie(best, ceiling_) = std::tie(seconds, way);
+      }
+    }
+    return ceiling_.name;
+  }
+
+  // Ours and the limits take turns, and the best time of each counts.
   void measure(benchmark::State& state, const Case& test) {
     const std::int64_t bytes = element_count(test.source.dims) * byte_width(test.source.type);
-    double ours = HUGE_VAL, plain = HUGE_VAL;
+    double ours = HUGE_VAL, plain = HUGE_VAL, fastest = HUGE_VAL;
     for ([[maybe_unused]] auto round : state) {
-      plain = std::min(
-          plain, seconds_of([&] { device_ ? device_->copy_dense(bytes) : split_memcpy(bytes); }));
+      plain = std::min(plain, seconds_of([&] {
+                         device_ ? device_->copy_dense(bytes) : split(by_memcpy(), bytes);
+                       }));
+      if (!device_)
+        fastest = std::min({fastest, plain, seconds_of([&] { split(ceiling_, bytes); })});
       const double seconds = seconds_of([&] { copy(test); });
       state.SetIterationTime(seconds);
       ours = std::min(ours, seconds);
@@ -73,25 +89,26 @@ class Bench {
     }
     state.counters[limit() + "_GBps"] = static_cast<double>(bytes) / plain / 1e9;
     state.counters["fraction_of_" + limit()] = plain / ours;
-    fractions_[test.set + ", memspace"].push_back(plain / ours);
-    if (test.set != "ttc" || !with_eigen || device_) return;
+    fractions_[test.set + ", memspace over " + limit()].push_back(plain / ours);
+    if (device_) return;
+    state.counters["fraction_of_ceiling"] = fastest / ours;
+    fractions_[test.set + ", memspace over the ceiling"].push_back(fastest / ours);
+    if (test.set != "ttc" || !with_eigen) return;
     double peer = HUGE_VAL;
     for (int round = 0; round < peer_rounds; ++round) {
       peer = std::min(peer, seconds_of([&] { shuffle(test); }));
     }
     state.counters["eigen_fraction_of_memcpy"] = plain / peer;
-    fractions_[test.set + ", Eigen"].push_back(plain / peer);
+    fractions_[test.set + ", Eigen over memcpy"].push_back(plain / peer);
   }
 
   void summarise() const {
     for (const auto& [who, fractions] : fractions_) {
       double logs = 0;
       for (const double fraction : fractions) logs += std::log(fraction);
-      fmt::print(
-          stderr,
-          "{}: {} cases on {} threads, fraction of {}: geometric mean {:.2f}, worst {:.2f}\n", who,
-          fractions.size(), threads_, limit(),
-          std::exp(logs / static_cast<double>(fractions.size())), std::ranges::min(fractions));
+      fmt::print(stderr, "{}: {} cases on {} threads, geometric mean {:.2f}, worst {:.2f}\n", who,
+                 fractions.size(), threads_, std::exp(logs / static_cast<double>(fractions.size())),
+                 std::ranges::min(fractions));
     }
   }
 
@@ -114,11 +131,11 @@ class Bench {
   }
 
   // In as many parts as ours, on the same kind of pool.
-  void split_memcpy(std::int64_t bytes) {
+  void split(const DenseCopy& way, std::int64_t bytes) {
     const std::int64_t parts = 8 * threads_, size = (bytes / parts / 4096 + 1) * 4096;
     workers_.run(threads_, parts, [&](std::int64_t part) {
       const std::int64_t first = std::min(part * size, bytes);
-      std::memcpy(memory_->target + first, memory_->source + first, std::min(size, bytes - first));
+      way.run(memory_->target + first, memory_->source + first, std::min(size, bytes - first));
     });
   }
 
@@ -151,6 +168,7 @@ class Bench {
   int threads_ = cpu::Workers::available();
   cpu::Copier copier_;
   cpu::Workers workers_;
+  DenseCopy ceiling_;
   std::optional<OpenclDevice> device_;
   std::map<std::string, std::vector<double>> fractions_;
 };
@@ -165,7 +183,7 @@ void restart_with_streaming_memcpy(char** argv) {
 
 void print_help() {
   fmt::print(
-      "Times the cpu backend's copies beside memcpy and Eigen, on every core.\n"
+      "Times the cpu backend's copies beside memcpy, the fastest dense copy, and Eigen.\n"
       "  memspace-bench                          all cases, on huge pages\n"
       "  memspace-bench --small-pages            on the system's ordinary pages\n"
       "  memspace-bench --no-eigen               without the peer, which takes most of the time\n"
@@ -201,6 +219,7 @@ int main(int argc, char** argv) {
     fmt::print(stderr, "{}\n", error.what());
     return 3;
   }
+  if (!on_opencl) benchmark::AddCustomContext("ceiling", bench.find_ceiling());
   std::vector<Case> cases = on_opencl ? plain_cases() : std::vector<Case>{};
   for (Case& test : all_cases()) cases.push_back(std::move(test));
   for (const Case& test : cases) {

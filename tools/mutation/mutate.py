@@ -35,7 +35,9 @@ def draw_mutants(subject: Subject, count: int, seed: int) -> list[Mutant]:
 
 def show(mutant: Mutant, fate: str) -> None:
     print(f"{mutant.name} {fate} at {mutant.file}:{mutant.line}, {mutant.kind}")
-    print(f"    - {mutant.before}" + (f"\n    + {mutant.after}" if mutant.after else ""), flush=True)
+    print(
+        f"    - {mutant.before}" + (f"\n    + {mutant.after}" if mutant.after else ""), flush=True
+    )
 
 
 def passes(scratch: Path, command: Command, mutant: Mutant | None) -> bool:
