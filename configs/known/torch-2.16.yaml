@@ -78,3 +78,7 @@ known:
   - cause: compile.same end
     message: incorrect out shape after application of ViewMeta
     reason: A compiled function that writes to one view of an array cannot return a part of another
+  - cause: compile.same end
+    via: aot_eager
+    message: elements differ
+    reason: A compiled function misses that two inputs share memory through DLPack
