@@ -230,6 +230,7 @@ void outcome_fields(Fields& fields, Outcome& outcome, const Topology& topology) 
   fields.optional("usage", outcome.usage);
   fields.optional("released", outcome.released);
   fields.optional("source_kept", outcome.source_kept);
+  fields.optional("relaid", outcome.relaid);
   fields.optional("via", outcome.via);
   if (!outcome.via.empty()) outcome.via = text::parse_spelling(outcome.via);
   fields.finish();

@@ -213,6 +213,19 @@ void Judge::abandon_group(const Op& end, const Plan& plan) {
   machine_.commit(end, plan, {}, step_);
 }
 
+// A layout that was the backend's to choose is its compiler's too. Any other stays as described.
+void Judge::set_aside(const std::vector<Name>& relaid) {
+  for (const Name name : relaid) {
+    const Entry* array = ledger().find(name);
+    if (array == nullptr || !array->has_storage()) continue;
+    const StepIndex maker = ledger().storage(array->storage).made_at;
+    if (maker < machine_.group()->opened_at || has(history_[maker].features, Feature::layout))
+      continue;
+    quarantine(*array);
+    lifetimes_known_ = false;
+  }
+}
+
 void Judge::judge_acceptance(const Op& op, const Plan& plan, const Outcome& outcome) {
   if (const auto& objection = plan.objection) {
     fail(blame_for(*objection, step_),
@@ -231,6 +244,7 @@ void Judge::judge_acceptance(const Op& op, const Plan& plan, const Outcome& outc
   if (!choice) return;
 
   if (plan.in_place && !plan.detaches) lifetimes_known_ = false;
+  if (closes_a_group(op)) set_aside(outcome.relaid);
   record.result = machine_.commit(op, plan, *choice, step_);
   contents_.execute(op, plan, record.result);
   record.source = plan.source().array;

@@ -66,6 +66,7 @@ class Judge {
   // judge.cpp: was it right to accept or refuse?
   void judge_refusal(const Op& op, const Plan& plan, const Outcome& outcome);
   void judge_acceptance(const Op& op, const Plan& plan, const Outcome& outcome);
+  void set_aside(const std::vector<Name>& relaid);
   void abandon_group(const Op& end, const Plan& plan);
   bool may_refuse(const Op& op, const Plan& plan);
   bool may_run_out(const Plan& plan);

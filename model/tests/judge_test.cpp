@@ -330,6 +330,24 @@ TEST(Judge, TheEndOfAGroupMayBeRefusedOnlyIfOneOfItsOpsMay) {
   EXPECT_EQ(answer("copy x x size=3 to=1"), "held");
 }
 
+TEST(Judge, ACompilerMayChangeOnlyALayoutThatWasOpen) {
+  const auto answer = [](const std::string& layout, bool tells) {
+    const auto edit = [tells, made = Name{}](const Op& op, Outcome& outcome) mutable {
+      if (op.as<op::Put>() != nullptr) made = *op.result;
+      if (op.as<op::End>() != nullptr && tells) outcome.relaid = {made, Name{99}};
+      if (op.as<op::Describe>() != nullptr)
+        outcome.description->shape.layout.minor_to_major = {0, 1};
+    };
+    return Strayer("x = alloc s32[2,2] hbm0; compiled; y = put x hbm0 mode=copy" + layout +
+                       "; end; describe y",
+                   {.edit = edit})
+        .answer(Rule::error_survives);
+  };
+  EXPECT_EQ(answer("", true), "held");
+  EXPECT_THAT(answer("", false), testing::StartsWith("broke"));
+  EXPECT_THAT(answer(" layout={1,0}", true), testing::StartsWith("broke"));
+}
+
 TEST(Judge, OtherHoldersMayMoveAlongUnlessTheBackendDetaches) {
   std::uint64_t address = 0;
   Strayer::Options options{.edit = [&](const Op& op, Outcome& outcome) {

@@ -63,6 +63,8 @@ struct Outcome {
   // For a sharded array that is made, described or read: all its shards, in any order, or none.
   // Of `description`, only the type and the extents then count.
   std::vector<ShardReport> shards{};
+  // For the end of a group: the results to which the compiler gave another layout than described.
+  std::vector<Name> relaid{};
 
   bool ok() const { return status == Status::ok; }
   static Outcome refusal(std::string why) { return {Status::refused, std::move(why)}; }

@@ -37,6 +37,8 @@ class Group:
     calls: list[Call] = field(default_factory=list)  # of the function so far
     ended: list[Array] = field(default_factory=list)  # whose names it has taken
     undo: list[tuple[Any, host.Array, host.Array]] = field(default_factory=list)
+    layouts: dict[str, Json | None] = field(default_factory=dict)  # that the trial runs gave
+    relaid: list[str] = field(default_factory=list)  # to which a function gave another
     failure: str = ""  # why a function of it was refused
 
     @property

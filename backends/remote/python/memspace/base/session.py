@@ -184,8 +184,8 @@ class Session:
         try:
             self.run(call.function)
             for x in group.made:
-                if x not in group.ended:
-                    self.describe(x)
+                if x not in group.ended and self.describe(x).get("layout") != group.layouts[x.name]:
+                    group.relaid.append(x.name)
         except LibraryError as failure:
             group.failure = f"{type(failure.__cause__).__name__}: {failure.__cause__}"
         for x in group.ended:
@@ -230,6 +230,8 @@ class Session:
         if group and call.on_trial:
             for described in (reply, *reply.get("shards", ())):
                 described.pop("address", None)
+            if call.result:
+                group.layouts[call.result.name] = reply.get("layout")
             group.calls += [call] if call.op != "free" else []
             group.ended += call.ended
             for x in call.ended:
@@ -252,7 +254,10 @@ class Session:
             self.group = Group(call.request | {"via": call.via})
         elif call.op == "end":
             group, self.group = self.group, None
-            return {"refused": group.failure} if group and group.failure else {}
+            if group and group.failure:
+                return {"refused": group.failure}
+            relaid = [self.numbers[x] for x in group.relaid if x in self.numbers] if group else []
+            return {"relaid": relaid} if relaid else {}
         elif call.op == "raw" and not call.source:
             return {"data": self.memory_of(call.operands[0]).hex()}
         elif call.op in ("read", "raw"):
