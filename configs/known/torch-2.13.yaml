@@ -46,6 +46,8 @@ known:
     also:
       - cause: view.elements export
         message: elements differ
+      - cause: layout.honest export from=buffer
+        message: overlap each other
       - cause: copy.values import mode=alias
         message: elements differ
   - cause: view.elements

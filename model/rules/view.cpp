@@ -11,13 +11,14 @@ Definition define<Rule::view_elements>() {
   const Condition lends_lazy = [](const Facts& op) {
     return op.action == Action::lend && reference::is_lazy(op.features);
   };
-  // What goes wrong only in a compiled group is the group's.
+  // What goes wrong only in a compiled group is the group's, and a shard's values are its array's.
   const Condition alone = [](const Facts& op) {
-    return has_elements(op) && !has(op.features, Feature::grouped);
+    return has_elements(op) && !has(op.features, Feature::grouped) &&
+           !has(op.features, Feature::sharded);
   };
   return {"view.elements",
           "A view selects exactly its elements, shares storage and allocates nothing.",
-          {one_of({{Feature::from_buffer, OpKind::view}, OpKind::wrap, Feature::sharded})},
+          {one_of({{Feature::from_buffer, OpKind::view}, OpKind::wrap})},
           {{Aspect::values, views, alone},
            {Aspect::values, does<Action::borrow>},
            {Aspect::values, through_lazy},

@@ -229,7 +229,7 @@ FAULTS = {
     "alias.honest": overlaps_its_source(lambda step: step.mode == "may-alias", 1),
     "alias.required": changes(lambda step: step.mode == "alias", mode="copy"),
     "alias.donate": overlaps_its_source(lambda step: step.donates, 1),
-    "view.elements": garbles(is_op("view", "wrap", "shard")),
+    "view.elements": garbles(is_op("view", "wrap")),
     "space.access": refuses(is_op("compute")),
     "space.capacity": miscounts,
     "layout.honest": lays_out_otherwise,

@@ -68,7 +68,7 @@ def test_our_own_backend_on_every_rule(tmp_path):
 )
 def test_a_real_runtime(runtime, tmp_path):
     own_causes = re.findall(r"cause: (.*)", runtime.known.read_text())
-    command = [MEMSPACE, "serve", *runtime.flags]
+    command = [MEMSPACE, "serve", *runtime.campaign_flags]
     exercised, missed = exercised_and_missed(command, 150, tmp_path, own_causes)
     assert missed == set()
     assert "copy.values" in exercised
