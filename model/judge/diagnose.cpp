@@ -42,17 +42,21 @@ Origins origins_of(const Failure& symptom, const judging::Judge& judge) {
   return origins;
 }
 
+// The first array to go wrong among the origins of a symptom.
+const Failure* first_among(const Origins& origins, const Verdict& watched, StepIndex by) {
+  const auto found = std::ranges::find_if(watched.failures, [&](const Failure& early) {
+    return early.evidence == Evidence::values && early.seen_at <= by &&
+           origins.arrays.contains(*early.witness);
+  });
+  return found != watched.failures.end() ? &*found : nullptr;
+}
+
 // An array that went wrong by itself, on its way into a symptom, is no echo of another.
 void add_own_causes(const std::vector<Failure>& symptoms, const std::vector<Origins>& behind,
                     const Verdict& watched, std::vector<Failure>& traced) {
   for (std::size_t i = 0; i < symptoms.size(); ++i) {
-    const auto found = std::ranges::find_if(watched.failures, [&](const Failure& early) {
-      return early.evidence == Evidence::values && early.seen_at <= symptoms[i].seen_at &&
-             behind[i].arrays.contains(*early.witness);
-    });
-    if (found == watched.failures.end() ||
-        std::ranges::count(traced, found->step, &Failure::step) > 0)
-      continue;
+    const Failure* found = first_among(behind[i], watched, symptoms[i].seen_at);
+    if (found == nullptr || std::ranges::count(traced, found->step, &Failure::step) > 0) continue;
     traced.push_back({found->cause, found->step, symptoms[i].seen_at, symptoms[i].message,
                       Evidence::values, found->witness, symptoms[i].claim});
   }
@@ -158,7 +162,10 @@ Verdict Runner::diagnose(const Program& program, const RunOptions& options) {
     const auto probe =
         evidence == Evidence::usage ? RunOptions::Probe::usage : RunOptions::Probe::values;
     const Verdict watched = run(program, {.probe = probe, .ungrouped = true});
-    if (const Failure* found = first_with(watched, evidence, failure.seen_at)) {
+    // Another bug may have spoilt an array that has nothing to do with this symptom.
+    const Failure* found = first_among(behind[i], watched, failure.seen_at);
+    if (found == nullptr) found = first_with(watched, evidence, failure.seen_at);
+    if (found != nullptr) {
       failure.cause = found->cause;
       failure.step = found->step;
       failure.witness = found->witness;

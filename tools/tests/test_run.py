@@ -179,3 +179,13 @@ def test_the_largest_transposition_is_no_hang_on_the_simulated_runtime():
     skip_unless_available("cuda-sim")
     Path("a.prog").write_text("x = alloc f32[2048,4096] hbm0\ny = put x hbm1 layout={0,1}\n")
     assert memspace("run", "a.prog", "--backend", "cuda-sim").returncode == 0
+
+
+def test_a_symptom_is_not_blamed_on_another_bug_that_came_before_it():
+    unrelated = "a = alloc u8[8] hbm0\nfill a 1\nfill a 2 start=0 size=3\n"
+    spoilt = "b = alloc u32[8] hbm0\nfill b 1\nfill b 0 start=0 size=3\nread b\n"
+    too_long_for_experiments = "describe a\n" * 40
+    Path("a.prog").write_text(unrelated + spoilt + too_long_for_experiments)
+    faults = ["--fault", "byte-fill-rounds-up", "--fault", "zero-fill-runs-to-end-of-storage"]
+    _, report = answer("run", "a.prog", "--backend", "cpu", "--topology", "one-gpu", *faults)
+    assert [failure["line"] for failure in report["failures"]] == [6]
