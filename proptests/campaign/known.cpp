@@ -90,6 +90,7 @@ std::vector<KnownFailure> parse_known_failures(const std::string& text, const st
   if (list->kind != Yaml::Kind::list) {
     top.fail(*list, "'known' is no list; start each entry with '- cause:'");
   }
+  const auto included = std::ssize(known);
   for (const Yaml::Ptr& item : list->items) {
     const topo::Entry entry{*item,
                             file,
@@ -110,6 +111,8 @@ std::vector<KnownFailure> parse_known_failures(const std::string& text, const st
       known.push_back(read_face(face, {.reason = reason, .versions = first.versions}));
     }
   }
+  // The first entry that fits gives the reason, and the file's own know better than those included.
+  std::rotate(known.begin(), known.begin() + included, known.end());
   return known;
 }
 
