@@ -20,7 +20,7 @@ known:
   - cause: error.clean resize
     reason: A resize that is refused changes the shape all the same
     also:
-      - cause: layout.honest put mode=copy
+      - cause: layout.honest put
         message: "expected *], got *]"
       - cause: layout.equivalent put
         message: setStorage*out of bounds
