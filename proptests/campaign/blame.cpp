@@ -44,7 +44,7 @@ class Inquiry {
       blame_early_free() || blame_free_of_queue();
     } else {
       acquit() || blame_operand() || blame_refusal() || blame_look() || blame_donation() ||
-          blame_idle_step() || blame_early_free() || blame_renewal() || blame_maker();
+          blame_idle_step() || blame_early_free() || blame_maker();
     }
     return failure_;
   }
@@ -115,32 +115,18 @@ class Inquiry {
     return last;
   }
 
-  // Of the storage that the step gives up.
-  bool is_used_after(StepIndex step) const {
-    return std::any_of(steps_.begin() + step + 1, steps_.begin() + failure_.seen_at + 1,
-                       [&](const auto& later) { return later.source == steps_[step].ended; });
-  }
-
-  // The name goes on, with other storage.
-  bool renews(StepIndex step) const { return steps_[step].ended && !steps_[step].ends; }
-
   // Values are wrong only if an array is freed while something else should hold its storage.
   bool blame_early_free() {
     if (!is_about_values() || breaks(Aspect::host_reuse)) return false;
     const auto is_held = [&](StepIndex step) {
       if (action_of(step) != Action::drop || !steps_[step].ended) return false;
-      return pending_holder(step) || is_used_after(step);
+      return pending_holder(step) ||
+             std::any_of(steps_.begin() + step + 1, steps_.begin() + failure_.seen_at + 1,
+                         [&](const auto& later) { return later.source == steps_[step].ended; });
     };
     if (!blame_last(rule_broken(Aspect::lifetime), is_held, shrinking::erase_step)) return false;
     blame_holder();
     return true;
-  }
-
-  // Or only if an array takes new storage, while others still hold the old.
-  bool blame_renewal() {
-    const auto is_held = [&](StepIndex step) { return renews(step) && is_used_after(step); };
-    return is_about_values() &&
-           blame_last(rule_broken(Aspect::lifetime), is_held, shrinking::erase_step);
   }
 
   // Pending work is lost with a queue or an event that was let go.
@@ -267,9 +253,10 @@ class Inquiry {
     return blame_last(
         failure_.cause.rule,
         [&](StepIndex step) {
+          const bool in_place = steps_[step].ended && !steps_[step].ends;
           // What comes after an early release can have lost no hold.
           return (leaks ? step != failure_.step : step < failure_.step) &&
-                 steps_[step].source == storage && !renews(step);
+                 steps_[step].source == storage && !in_place;
         },
         [&](Program& program, StepIndex step) {
           // What it would have consumed must go some other way for a leak to show.
