@@ -106,3 +106,10 @@ def test_a_campaign_draws_spellings_by_their_weights():
     requests = map(json.loads, Path("sent").read_text().splitlines())
     drawn = Counter(request.get("via") for request in requests if request["op"] == "put")
     assert drawn["clone"] > 10 * drawn["array"] > 0
+
+
+def test_a_group_makes_up_no_donation_for_a_library_that_has_none():
+    program = f"{TWO}; compiled; t = put a ram mode=donate; end; read t"
+    Path("a.prog").write_text(program.replace("; ", "\n") + "\n")
+    done = memspace("run", "a.prog", *toy_flags("./later.py"), env=toy_env(""))
+    assert "a donation" in done.stdout, done.stdout + done.stderr

@@ -157,6 +157,9 @@ class Session:
             return None
         # Only the function as a whole can take a donation.
         plain = {k: v for k, v in request.items() if k != "donate" and v != "donate"}
+        donates = len(plain) < len(request)
+        if donates and not self.writer.takes_donations:
+            return None
         self.adapter.tracing = True
         try:
             call = self.writer.write(plain, self.named, variable)
@@ -174,7 +177,7 @@ class Session:
         call.on_trial = True
         if call.result:
             call.result.traced = True
-        call.ended = call.operands[:1] if len(plain) < len(request) else ()
+        call.ended = call.operands[:1] if donates else ()
         return call
 
     def run_function(self, call: Call, group: Group) -> None:
