@@ -207,6 +207,14 @@ def garbles_in_a_group(step):
     step.garbles_output = bool(state.get("in_group")) and step.op in (*TRANSFERS, "compute", "fill")
 
 
+def ignores_the_queue(step):
+    if step.op == "queue":
+        state.setdefault("queues", []).append(step.request["result"])
+    if step.op == "sync" and step.request.get("name") in state.get("queues", ()):
+        return {}
+    return step.forward(queue=None) if is_queued("fill", "copy")(step) else None
+
+
 def is_op(*ops):
     return lambda step: step.op in ops
 
@@ -238,7 +246,7 @@ FAULTS = {
     "life.held": frees_for_everyone,
     "life.released": releases_twice,
     "life.dead": accepts(lambda step: any(not array.alive for array in step.operands)),
-    "order.queue": changes(is_queued("fill", "copy"), queue=None),
+    "order.queue": ignores_the_queue,
     "order.event": lambda step: {} if step.op == "wait" else None,
     "order.implicit": changes(is_queued("export"), queue=None),
     "order.host": changes(is_queued("put", "copy"), host_until="done"),
