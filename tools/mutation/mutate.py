@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from sites import Mutant, find_mutants
 from subjects import SUBJECTS, Command, Subject
 
 HARMLESS = Path(__file__).with_name("harmless.txt")
-SECONDS_TO_HANG = 1800
+# A trial has hung once it takes so many times as long as with no mutant on, and a minute more.
+SLOWDOWN_OF_A_HANG = 5
 
 
 def draw_mutants(subject: Subject, count: int, seed: int) -> list[Mutant]:
@@ -40,7 +42,7 @@ def show(mutant: Mutant, fate: str) -> None:
     )
 
 
-def passes(scratch: Path, command: Command, mutant: Mutant | None) -> bool:
+def passes(scratch: Path, command: Command, mutant: Mutant | None, limit: float | None) -> bool:
     environment = os.environ | ({"MEMSPACE_MUTANT": mutant.name} if mutant else {})
     with tempfile.TemporaryDirectory() as findings:
         try:
@@ -50,7 +52,7 @@ def passes(scratch: Path, command: Command, mutant: Mutant | None) -> bool:
                 cwd=findings if command[0] == "memspace" else ROOT,
                 env=environment,
                 capture_output=True,
-                timeout=SECONDS_TO_HANG,
+                timeout=limit,
                 check=False,
             )
         except subprocess.TimeoutExpired:
@@ -82,15 +84,19 @@ def score(drawn: list[Mutant], options: argparse.Namespace, scratch: Path) -> No
     trials = {mutant: SUBJECTS[options.of].trials(mutant.file, options.cases) for mutant in tried}
     harmless = {line.split()[0] for line in HARMLESS.read_text().splitlines() if line}
 
+    def limit_of(trial: Command) -> float:
+        began = time.monotonic()
+        if not passes(scratch, trial, None, None):
+            sys.exit(f"mutate: `{' '.join(trial)}` fails with no mutant on; run it to see why")
+        return SLOWDOWN_OF_A_HANG * (time.monotonic() - began) + 60
+
     def killer_of(mutant: Mutant) -> Command | None:
-        return next((trial for trial in trials[mutant] if not passes(scratch, trial, mutant)), None)
+        return next((t for t in trials[mutant] if not passes(scratch, t, mutant, limits[t])), None)
 
     killed = set()
     with ThreadPoolExecutor(options.jobs) as pool:
         every = sorted({trial for some in trials.values() for trial in some})
-        for trial, passed in zip(every, pool.map(lambda t: passes(scratch, t, None), every)):
-            if not passed:
-                sys.exit(f"mutate: `{' '.join(trial)}` fails with no mutant on; run it to see why")
+        limits = dict(zip(every, pool.map(limit_of, every), strict=True))
         for mutant, killer in zip(tried, pool.map(killer_of, tried), strict=True):
             if killer:
                 killed.add(mutant)
