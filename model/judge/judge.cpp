@@ -186,7 +186,7 @@ void Judge::judge_refusal(const Op& op, const Plan& plan, const Outcome& outcome
       fail({Aspect::capacity, step_},
            "it ran out of memory with room left: " + outcome.message) = {"accepted"};
     } else {
-      fail({Aspect::acceptance, step_}, "a valid request was refused: " + outcome.message,
+      fail({Aspect::acceptance, step_}, refused_though_valid + outcome.message,
            Evidence::refusal) = {"accepted"};
     }
   } else if (machine_.support(op, plan) == Support::declared) {

@@ -116,6 +116,7 @@ void Runner::run_step(const Program& program, StepIndex index, const RunOptions&
     if (options.coverage != nullptr) ++options.coverage->ops;
     fate.kind = outcome.ok() ? Fate::Kind::done : Fate::Kind::refused;
     fate.via = outcome.via;
+    fate.features = plan.features;
     fate.put_to_the_test = outcome.ok() || refusal_is_an_answer;
     fate.cause = judge_.history()[index].cause;
     if (options.keep_notes) {

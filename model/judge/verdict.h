@@ -46,6 +46,11 @@ Cause fatal_cause(Cause during);
 // `probe` is the refusal of a sync or a usage that the runner added.
 enum class Evidence : std::uint8_t { direct, values, usage, refusal, fatal, probe };
 
+namespace judging {
+// How the message starts, before the backend's own words.
+inline constexpr const char* refused_though_valid = "a valid request was refused: ";
+}  // namespace judging
+
 struct Failure {
   Cause cause;
   StepIndex step = 0;     // that is blamed
@@ -66,6 +71,7 @@ struct Fate {
   std::string note;  // with RunOptions::keep_notes: why it was not done, or what it chose or saw
   std::string via;   // the spelling that the backend used
   std::optional<Type> type;
+  Features features;  // with the layouts that the backend chose
 };
 
 struct Verdict {

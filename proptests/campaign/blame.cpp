@@ -18,7 +18,7 @@ using reference::Action;
 constexpr std::size_t most_steps_to_try = 40;
 
 // The same op as a copy, which leaves its source alone.
-void stop_donating(Op& op) {
+void make_a_copy(Op& op) {
   visit_op(op, [](auto& body) {
     if constexpr (requires { body.mode = Mode::copy; }) body.mode = Mode::copy;
     if constexpr (requires { body.donate; }) body.donate = false;
@@ -37,20 +37,25 @@ class Inquiry {
     RunResult whole = run_(program_);
     if (whole.fates.size() != steps_.size() || !shows(whole)) return failure_;
     fates_ = std::move(whole.fates);
-    if (breaks(Aspect::lifetime) || breaks(Aspect::release)) {
-      acquit() || blame_refusal() || blame_donation() || blame_idle_step() || blame_holder();
-    } else if (is_of_ordering(failure_.cause.rule)) {
+    if (!is_a_race()) acquit();
+    if (is_about_holds()) {
+      blame_refusal() || blame_donation() || blame_idle_step() || blame_holder();
+    } else if (is_a_race()) {
       // Any other step may matter only because it moves the moment at which queued work runs.
-      blame_early_free() || blame_free_of_queue();
+      blame_early_free() || blame_free_of_queue() || blame_donation();
     } else {
-      acquit() || blame_operand() || blame_refusal() || blame_look() || blame_donation() ||
-          blame_idle_step() || blame_early_free() || blame_maker();
+      blame_operand() || blame_refusal() || blame_look() || blame_donation() || blame_idle_step() ||
+          blame_early_free() || blame_maker();
     }
     return failure_;
   }
 
  private:
   bool breaks(Aspect aspect) const { return failure_.cause.rule == rule_broken(aspect); }
+
+  bool is_about_holds() const { return breaks(Aspect::lifetime) || breaks(Aspect::release); }
+
+  bool is_a_race() const { return is_of_ordering(failure_.cause.rule) && !is_about_holds(); }
 
   bool is_about_values() const { return failure_.claim.kind == "values"; }
 
@@ -93,17 +98,15 @@ class Inquiry {
   }
 
   // The same goes wrong without the step that is blamed.
-  bool acquit() {
+  void acquit() {
     const StepIndex blamed = failure_.step;
     Program without = program_;
     shrinking::erase_step(without, blamed);
-    if (blamed >= failure_.seen_at || without.steps.size() + 1 != steps_.size()) return false;
+    if (blamed >= failure_.seen_at || without.steps.size() + 1 != steps_.size()) return;
     for (const CaseFailure& still : run_(without).failures) {
       if (still.seen_at + 1 != failure_.seen_at || still.message != failure_.message) continue;
-      take_blame_of(still, still.step < blamed ? still.step : still.step + 1);
-      return true;
+      return take_blame_of(still, still.step < blamed ? still.step : still.step + 1);
     }
-    return false;
   }
 
   // The queued op that should hold the storage that the step frees.
@@ -236,7 +239,7 @@ class Inquiry {
                  steps_[step].ends;
         },
         [&](Program& program, StepIndex step) {
-          stop_donating(program.steps[step].op);
+          make_a_copy(program.steps[step].op);
           program.steps.insert(program.steps.begin() + step + 1, {free_of(*steps_[step].ends)});
         });
   }
@@ -250,7 +253,8 @@ class Inquiry {
       blame(*queued, failure_.cause.rule);
       return true;
     }
-    return blame_last(
+    const StepIndex last_free = failure_.step;
+    const bool found = blame_last(
         failure_.cause.rule,
         [&](StepIndex step) {
           const bool in_place = steps_[step].ended && !steps_[step].ends;
@@ -265,6 +269,24 @@ class Inquiry {
           shrinking::erase_step(program, step);
           program.steps.push_back({usage_of_every_space()});
         });
+    if (found && !leaks) blame_lender(last_free);
+    return found;
+  }
+
+  // An op that shares can only pass on the hold of its operand. That one had none if a copy of it,
+  // made after the free, is wrong too.
+  void blame_lender(StepIndex last_free) {
+    const StepIndex sharer = failure_.step;
+    if (failure_.cause.mode.value_or(Mode::copy) == Mode::copy) return;
+    const Name operand = shrinking::operands_of(program_.steps[sharer].op).front();
+    const auto lender =
+        std::ranges::find(program_.steps, operand, [](const Step& step) { return step.op.result; });
+    Program changed = program_;
+    make_a_copy(changed.steps[sharer].op);
+    const auto first = changed.steps.begin();
+    std::rotate(first + sharer, first + sharer + 1, first + last_free + 1);
+    if (const RunResult result = run_(changed); !result.mistake && shows(result))
+      blame(static_cast<StepIndex>(lender - program_.steps.begin()), failure_.cause.rule);
   }
 
   const Program& program_;

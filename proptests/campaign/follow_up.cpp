@@ -31,9 +31,12 @@ bool is_plainer(const CaseFailure& again, const CaseFailure& first) {
          may_turn_out(first.cause.rule, again.cause.rule, under_one_rule == first.cause);
 }
 
-Trigger trigger_in(const Program& program, const CaseFailure& failure) {
+// Only `fates`, those of a run, know of a layout that the backend chose.
+Trigger trigger_in(const Program& program, const CaseFailure& failure,
+                   const std::vector<Fate>& fates = {}) {
   std::vector<Features> features;
   for (const auto& step : shrinking::survey(program).steps) features.push_back(step.features);
+  for (std::size_t step = 0; step < fates.size(); ++step) features[step] |= fates[step].features;
   Cause cause = failure.cause;
   // Where a result goes is settled before anything is read.
   if (cause.rule == judging::rule_broken(judging::Aspect::space)) cause.from = {};
@@ -174,7 +177,14 @@ Trigger FollowUp::plainest_trigger(const Program& shrunk, const CaseFailure& fai
   point_at(request, failure);
   const Program program = shrink(shrunk, request);
   settle_blame(program, plainest);
-  return trigger_in(program, plainest);
+  return observed_trigger(program, plainest);
+}
+
+Trigger FollowUp::observed_trigger(const Program& program, const CaseFailure& failure) {
+  if (failure.fatal()) return trigger_in(program, failure);
+  const Worker::Request request{
+      .op_timeout = campaign_.op_timeout, .untraced = true, .with_fates = true};
+  return trigger_in(program, failure, worker_.run(program, request).fates);
 }
 
 // Whether a failure in real time goes away once queues are drained after every op.
@@ -198,6 +208,41 @@ std::optional<Program> FollowUp::shrunk_race(const Program& program, CaseFailure
     return shrunk;
   }
   return std::nullopt;
+}
+
+// An empty array or a scalar is short to write, so the shrinker never takes one away.
+Program FollowUp::without_circumstance(const Program& shrunk, CaseFailure& failure,
+                                       ShrinkRequest request, double op_timeout) {
+  Program fuller = shrunk;
+  shrinking::fill_out(fuller);
+  CaseFailure there = failure;
+  if (step_lines(fuller) == step_lines(shrunk) || !recurs(fuller, there, op_timeout) ||
+      there.same_cause(failure) || there.claim.kind != failure.claim.kind) {
+    return shrunk;
+  }
+  point_at(request, failure = there);
+  return shrink(fuller, request);
+}
+
+// Shrinking has kept the op that was blamed at first sight. If the experiments clear it, it may go.
+Program FollowUp::without_bystanders(const Program& shrunk, CaseFailure& failure,
+                                     ShrinkRequest request) {
+  CaseFailure culprit = failure;
+  settle_blame(shrunk, culprit);
+  if (culprit.same_cause(failure)) return shrunk;
+  request.still_fails = [&](const Program& candidate) {
+    for (const CaseFailure& again : worker_.run(candidate, {campaign_.op_timeout}).failures) {
+      if (again.claim.kind != culprit.claim.kind || is_accepted(again)) continue;
+      CaseFailure traced = again;
+      settle_blame(candidate, traced);
+      if (!traced.same_cause(culprit)) continue;
+      failure = again;
+      return true;
+    }
+    return false;
+  };
+  point_at(request, culprit);
+  return shrink(shrunk, request);
 }
 
 Finding FollowUp::shrunk_finding(const Program& program, CaseFailure& failure, Seconds budget) {
@@ -229,16 +274,10 @@ Finding FollowUp::shrunk_finding(const Program& program, CaseFailure& failure, S
   if (races && !campaign_.shrink_seconds) budget = std::max(budget, least_time_to_shrink_a_race);
   const std::optional<Program> raced = races ? shrunk_race(whole, failure, request) : std::nullopt;
   Program shrunk = raced ? *raced : shrinks ? shrink(whole, request) : whole;
-  // An empty array or a scalar is short to write, so the shrinker never takes one away.
-  if (Program fuller = shrunk; shrinks && is_of_circumstance(failure.cause.rule)) {
-    shrinking::fill_out(fuller);
-    CaseFailure there = failure;
-    if (step_lines(fuller) != step_lines(shrunk) && recurs(fuller, there, op_timeout) &&
-        !there.same_cause(failure) && there.claim.kind == failure.claim.kind) {
-      point_at(request, failure = there);
-      shrunk = shrink(fuller, request);
-    }
-  }
+  if (shrinks && is_of_circumstance(failure.cause.rule))
+    shrunk = without_circumstance(shrunk, failure, request, op_timeout);
+  if (shrinks && !raced && !request.out_of_time())
+    shrunk = without_bystanders(shrunk, failure, request);
 
   int replays = 0;
   int reproduced = 0;
@@ -260,6 +299,7 @@ Finding FollowUp::shrunk_finding(const Program& program, CaseFailure& failure, S
   if (steady && !raced && may_be_plainer && !campaign_.stop_at_first_failure)
     trigger = plainest_trigger(shrunk, failure, request);
   if (steady) settle_blame(shrunk, failure);
+  if (steady && !raced && !trigger) trigger = observed_trigger(shrunk, failure);
   Finding finding = finding_of(failure, misled ? &whole : &shrunk);
   if (trigger) finding.trigger = *trigger;
   finding.file = unshrunk.file;

@@ -33,9 +33,13 @@ class FollowUp {
                                  const Worker::Request& request);
   Trigger plainest_trigger(const Program& shrunk, const CaseFailure& failure,
                            ShrinkRequest request);
+  Trigger observed_trigger(const Program& program, const CaseFailure& failure);
   bool may_be_a_race(const Program& program, const CaseFailure& failure);
   std::optional<Program> shrunk_race(const Program& program, CaseFailure& failure,
                                      ShrinkRequest request);
+  Program without_circumstance(const Program& shrunk, CaseFailure& failure, ShrinkRequest request,
+                               double op_timeout);
+  Program without_bystanders(const Program& shrunk, CaseFailure& failure, ShrinkRequest request);
   bool recurs(const Program& program, CaseFailure& failure, double op_timeout);
 
   const Campaign& campaign_;

@@ -19,10 +19,18 @@ struct nlohmann::adl_serializer<std::optional<T>> {
   }
 };
 
+template <>
+struct nlohmann::adl_serializer<memspace::Features> {
+  static void to_json(json& to, const memspace::Features& value) { to = value.to_string(); }
+  static void from_json(const json& from, memspace::Features& value) {
+    value = memspace::Features{from.get<std::string>()};
+  }
+};
+
 namespace memspace {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cause, rule, op, mode, from, span, phase)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fate, kind, put_to_the_test, cause, note, via, type)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fate, kind, put_to_the_test, cause, note, via, type, features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict::Mistake, step, why, other_step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Remarks, lines, emulated_rules, version)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Claim, kind, array, other, space, type, dims, strides, index,

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "model/judge/dry_run.h"
+#include "proptests/shrink/edits.h"
 
 namespace memspace::campaigning {
 namespace {
@@ -37,10 +38,7 @@ void hold_up(Program& program, StepIndex step, const op::Busy& busy) {
 }
 
 void relay(Program& program, const Hazard& hazard) {
-  std::size_t names = 0;
-  for (const Step& step : program.steps) {
-    if (step.op.result) names = std::max(names, index_of(*step.op.result) + 1);
-  }
+  std::size_t names = index_of(shrinking::unused_name(program));
   std::vector<Step> added;
   const auto make = [&](Op::Body body, std::optional<Name> queue = {}) {
     added.push_back({Op{std::move(body), static_cast<Name>(names++), queue}});

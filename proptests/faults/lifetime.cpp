@@ -63,7 +63,8 @@ class ReusesAtOnce {
   static bool is_cacheable(const Object& buffer) {
     const Block& block = *buffer.block;
     return block.queued && block.holders.size() == 1 && block.first->role == Role::buffer &&
-           byte_size(buffer.shape) == byte_size(block.first->shape) && !was_lent(buffer);
+           byte_size(buffer.shape) == byte_size(block.first->shape) && !was_lent(buffer) &&
+           !buffer.newer;  // or the next buffer would be read-only or lazy too
   }
 
   // A descriptor's release is reported, so holding it back would show as another fault.
@@ -214,9 +215,9 @@ std::vector<Fault> lifetime_faults() {
       {"deleter-twice-on-failed-import", Rule::life_released,
        "An import that fails late runs the deleter, and leaves the descriptor to run it again.",
        deletes_on_failed_import},
-      {"import-deleter-never-called", Rule::life_released,
-       "The deleter of memory that an import shares never runs.",
-       std::bind_front(forgets_deleter, std::vector<Name>{})},
+      at_level_2({"import-deleter-never-called", Rule::life_released,
+                  "The deleter of memory that an import shares never runs.",
+                  std::bind_front(forgets_deleter, std::vector<Name>{})}),
       {"failed-upload-leaks", Rule::error_clean,
        "An upload whose transfer fails keeps the buffer that it allocated.", leaks_failed_upload,
        Fault::Needs::runtime},

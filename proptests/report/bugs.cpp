@@ -28,6 +28,9 @@ constexpr std::array arrangements{
     Feature::bitcast,     Feature::other_holders};
 
 Words names_of(Features features) {
+  // To find no room is one more way for an op to fail.
+  if (features[index_of(Feature::refuse_capacity)])
+    features.reset(index_of(Feature::refuse_capacity)).set(index_of(Feature::fail));
   for (const Feature feature : commonplace) features[index_of(feature)] = false;
   Words names;
   for (const Feature feature : every<Feature>(feature_count)) {
@@ -68,6 +71,15 @@ CauseWords words_of(const Finding& finding) {
   return words;
 }
 
+bool is_refusal(const Finding& finding) {
+  return finding.message.starts_with(judging::refused_though_valid);
+}
+
+bool is_of_a_pending_hold(const Finding& finding) {
+  return finding.rule == Rule::life_held &&
+         finding.trigger.of_op.contains(std::string{to_string(Feature::queued)});
+}
+
 // The more the two differ in rule and op, the more their triggers must have in common.
 bool explains(const Finding& plainer, const Finding& other) {
   const CauseWords a = words_of(plainer), b = words_of(other);
@@ -75,6 +87,9 @@ bool explains(const Finding& plainer, const Finding& other) {
       plainer.script.side != other.script.side) {
     return false;
   }
+  if (a.op == b.op && is_refusal(plainer) && plainer.message == other.message) return true;
+  // One allocator serves every op.
+  if (is_of_a_pending_hold(plainer) && is_of_a_pending_hold(other)) return true;
   const Words needs = without_settings(plainer.trigger.of_program);
   const Words others = without_settings(other.trigger.of_program);
   if (a.op != b.op) {
@@ -104,8 +119,9 @@ Trigger trigger_of(const Cause& cause, StepIndex blamed, const std::vector<Featu
 // join them.
 std::vector<Bug> bugs_among(std::vector<const Finding*> findings) {
   std::ranges::sort(findings, {}, [](const Finding* finding) {
-    return std::tuple{finding->trigger.of_program.size(), finding->cause != finding->trigger.cause,
-                      finding->ops, finding->key()};
+    const Trigger& trigger = finding->trigger;
+    return std::tuple{without_settings(trigger.of_program).size(), trigger.of_program.size(),
+                      finding->cause != trigger.cause, finding->ops, finding->key()};
   });
   std::vector<Bug> bugs;
   for (const Finding* finding : findings) {

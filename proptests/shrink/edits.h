@@ -36,6 +36,8 @@ struct Survey {
 Survey survey(const Program& program);
 
 // structure.cpp: fewer steps.
+std::vector<Name> operands_of(const Op& op);
+Name unused_name(const Program& program);                   // as are all after it
 void keep_steps(Program& program, std::vector<bool> kept);  // with all that they use
 Op allocation_like(const Survey::Array& array, std::optional<Name> result);
 void erase_step(Program& program, StepIndex step);  // with all that use its result

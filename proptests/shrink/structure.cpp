@@ -12,12 +12,6 @@ using reference::Action;
 using reference::Objection;
 using reference::Role;
 
-std::vector<Name> operands_of(const Op& op) {
-  std::vector<Name> names;
-  for_each_operand(op, [&](Name name) { names.push_back(name); });
-  return names;
-}
-
 // Calls `visit` with the first and the last step of each compiled group.
 void for_each_group(const Program& program, const auto& visit) {
   for (std::size_t i = 0, first = 0; i < program.steps.size(); ++i) {
@@ -106,14 +100,6 @@ void add_shortcuts(const Op& op, const Survey::Array& array, std::size_t index,
   const Shape plain =
       is_plain(array.shape) ? array.shape : Shape{array.shape.type, array.shape.dims};
   add(op::Host{plain, host, {Data::Kind::noise, index + 1}});
-}
-
-Name unused_name(const Program& program) {
-  Name fresh{};
-  for (const Step& step : program.steps) {
-    if (step.op.result) fresh = std::max(fresh, static_cast<Name>(index_of(*step.op.result) + 1));
-  }
-  return fresh;
 }
 
 // A view of views becomes all but the first row of a new buffer.
@@ -284,6 +270,20 @@ Op allocation_like(const Survey::Array& array, std::optional<Name> result) {
   return {op::Alloc{dense, array.space}, result};
 }
 
+std::vector<Name> operands_of(const Op& op) {
+  std::vector<Name> names;
+  for_each_operand(op, [&](Name name) { names.push_back(name); });
+  return names;
+}
+
+Name unused_name(const Program& program) {
+  Name fresh{};
+  for (const Step& step : program.steps) {
+    if (step.op.result) fresh = std::max(fresh, static_cast<Name>(index_of(*step.op.result) + 1));
+  }
+  return fresh;
+}
+
 void erase_step(Program& program, StepIndex step) { erase_range(program, step, step + 1); }
 
 void add_deletions(const Program& whole, Edits& edits) {
@@ -307,6 +307,13 @@ void add_structural_edits(const Program& program, Edits& edits) {
     const Op& op = program.steps[index].op;
     if (found.made[index]) add_shortcuts(op, *found.made[index], index, program.topology, edits);
     add_bypasses(program, index, edits);
+    // An op that consumes its source may be there only to be rid of it.
+    if (const auto ended = found.steps[index].ends; ended && op.result) {
+      edits.emplace_back([=](Program& p) {
+        p.steps.insert(p.steps.begin() + static_cast<int>(index) + 1, {free_of(*ended)});
+        erase_range(p, index, index + 1);
+      });
+    }
   }
   for (std::size_t index = count; index-- > 0;) {
     if (found.made[index]) {

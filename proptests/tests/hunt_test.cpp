@@ -54,8 +54,10 @@ TEST(Hunt, ShowsFiveFaultsAtOnceUnderTheirOwnRulesOnTwoScreens) {
 TEST(Hunt, ShowsTheCausesOfOneFaultAsOneFinding) {
   for (const char* fault : {"transfer-assumes-one-device-per-space", "strided-upload-read-dense",
                             "layout-compare-includes-space", "import-drops-byte-offset",
-                            "read-only-source-written", "negative-stride-import-aborts"}) {
-    const Report report = run_campaign(campaign_with({fault}, 600));
+                            "read-only-source-written", "negative-stride-import-aborts",
+                            "import-is-always-read-only", "layout-compare-ignores-strides",
+                            "free-ignores-pending-work", "deleter-twice-on-failed-import"}) {
+    const Report report = run_campaign(campaign_with({fault}, 1000));
     EXPECT_GT(report.failures().size(), 1) << fault;
     EXPECT_EQ(report.bugs().size(), 1) << to_text(report, false);
   }

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from proxied import accepting, answer, proxy, write
+from running import slow
 
 pytestmark = pytest.mark.usefixtures("empty_folder")
 
@@ -51,13 +52,25 @@ def blamed(failure):
         ),
         (planted("import-deleter-never-called"), IMPORT, "life.released", "import"),
         (
+            planted("descriptor-only-borrows"),
+            START + "d = export x\ny = import d mode=alias\nfree x\nread y\n",
+            "life.held",
+            "export",
+        ),
+        (
+            planted("second-read-is-stale"),
+            START + "z = put h hbm0\ny = compute z gpu0\ncopy y z\nread y\nfill y 0\nread y\n",
+            "data.values",
+            "read",
+        ),
+        (
             planted("strided-upload-read-dense"),
             START + "m = host pred[2] strides=2 data=0,0\nk = put m ram\ny = slice x at=k\n",
             "copy.values",
             "put",
         ),
     ],
-    ids=["refusal", "read", "donation", "bystanders", "hold", "operand"],
+    ids=["refusal", "read", "donation", "bystanders", "hold", "lender", "acquittal", "operand"],
 )
 def test_an_experiment_names_the_op(flags, program, rule, op):
     status, report = answer("run", write("a.prog", program), *flags)
@@ -77,6 +90,26 @@ def test_a_scalar_or_an_empty_array_is_not_blamed_for_what_any_array_shows():
     _, report = answer("check", "--backend", proxy("refuses_to_fill_floats"), *flags)
     assert "limits.size" not in {one["rule"] for one in report["failures"]}
     assert len(report["findings"]) == 1
+
+
+def test_the_op_that_was_blamed_at_first_sight_is_shrunk_away():
+    _, report = answer("check", *planted("import-deleter-never-called"), "--cases", 1000)
+    assert len(report["findings"]) == 1
+    assert not any("donate" in one["program"] for one in report["failures"])
+
+
+def count_findings(fault):
+    for cases in (1000, 5000, 20000):
+        _, report = answer("check", *planted(fault), "--cases", cases, "--op-timeout", "1s")
+        if report["findings"]:
+            return len(report["findings"])
+    return 0
+
+
+@slow
+def test_each_shipped_fault_is_one_finding():
+    names = [fault["name"] for fault in answer("faults", "--list", "--shipped")[1]["faults"]]
+    assert names and {name: count_findings(name) for name in names} == dict.fromkeys(names, 1)
 
 
 def test_one_bug_is_one_finding_and_one_known_entry():

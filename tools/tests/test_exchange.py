@@ -152,6 +152,10 @@ def test_a_known_file_includes_those_of_the_members(empty_folder):
     Path("in/toy.yaml").write_text("known:\n  - {cause: copy.fresh put, reason: It aliases}\n")
     status, report = run_on_toy(program, "aliases", *known, adapter=PAIR)
     assert (status, report["known_failures"][0]["reason"]) == (0, "It aliases")
+    with Path("in/pair.yaml").open("a") as pair:
+        pair.write("known:\n  - {cause: copy.fresh, reason: Its own}\n")
+    _, report = run_on_toy(program, "aliases", *known, adapter=PAIR)
+    assert report["known_failures"][0]["reason"] == "Its own"
     for text, words in [("include: [pair.yaml]", "includes no other"), (None, "pair.yaml:2")]:
         Path("in/toy.yaml").write_text(text) if text else Path("in/toy.yaml").unlink()
         done = memspace("run", "a.prog", *known)
