@@ -1,102 +1,13 @@
-// The judge, on the model backend made to stray where a trace says so.
+// Which rule the judge takes to be held or broken.
 #include <gmock/gmock.h>
 
 #include <map>
-#include <sstream>
 
-#include "model/judge/runner.h"
-#include "model/reference/model_backend.h"
-#include "model/text/text.h"
+#include "model/tests/strayer.h"
 #include "topology/support/every.h"
 
 namespace memspace {
 namespace {
-
-// A trace is a program with `;` between its ops. After `=>` comes what the backend does instead:
-// another op, or one of the words below. The host array h is there from the start.
-class Strayer final : public Backend {
- public:
-  struct Options {
-    bool strays = true;
-    bool terse = false;  // it describes nothing
-    Capabilities capabilities = Capabilities::all(latest_level());
-    std::function<void(const Op&, Outcome&)> edit;
-  };
-
-  Strayer(std::string trace, Options options) : options_{std::move(options)} {
-    if (trace.starts_with("contexts;")) {
-      topology_ = Topology::load("two-contexts");
-      trace.erase(0, trace.find(';') + 1);
-    }
-    std::istringstream lines{"h = host s32[4] data=1,2,3,4;" + trace};
-    std::string asked, done;
-    for (std::string line; std::getline(lines, line, ';');) {
-      const std::size_t arrow = line.find(" => ");
-      const std::string instead = arrow == std::string::npos ? "" : line.substr(arrow + 4);
-      const bool is_op = instead.find(' ') != std::string::npos;
-      asked += line.substr(0, arrow) + "\n";
-      done += (is_op ? instead : line.substr(0, arrow)) + "\n";
-      words_.push_back(is_op ? "" : instead);
-    }
-    asked_ = parse_program(asked, "trace", topology_);
-    done_ = parse_program(done, "trace", topology_);
-    model_ = make_model_backend(topology_);
-  }
-
-  const Topology& topology() const override { return topology_; }
-  const Capabilities& capabilities() const override { return options_.capabilities; }
-  void reset(std::uint64_t schedule) override { model_->reset(schedule); }
-
-  Outcome apply(const Op& op) override {
-    const auto* sync = op.as<op::Sync>();
-    if (late_ && sync != nullptr && !sync->name) model_->apply(*std::exchange(late_, {}));
-    const auto step = std::ranges::find(asked_.steps, &op, [](const Step& s) { return &s.op; });
-    const bool strays = options_.strays && step != asked_.steps.end();
-    Outcome outcome = strays ? stray(step - asked_.steps.begin()) : model_->apply(op);
-    if (options_.terse) outcome.description.reset();
-    if (options_.edit) options_.edit(op, outcome);
-    return outcome;
-  }
-
-  // The first rule that it broke, or else whether `rule` held.
-  std::string answer(Rule rule) {
-    Coverage coverage;
-    const Verdict verdict = Runner{*this}.diagnose(asked_, {.coverage = &coverage});
-    if (verdict.mistake) return verdict.mistake->why;
-    if (!verdict.failures.empty())
-      return "broke " + std::string{to_string(verdict.failures[0].cause.rule)};
-    return coverage.rules[index_of(rule)] > 0 ? "held" : "unobservable";
-  }
-
- private:
-  Outcome stray(std::size_t step) {
-    const Op& op = done_.steps[step].op;
-    const std::string& word = words_[step];
-    if (word == "refuse") return Outcome::refusal("no");
-    if (word == "crash") return {Status::broken, "crashed"};
-    if (word == "late") late_ = op;
-    if (word == "late" || word == "nothing") return {};
-    // The write before it is lost, but only if the group was opened.
-    if (word == "forget") {
-      Outcome outcome = model_->apply(op);
-      model_->apply({op::Copy{Name{0}, Name{1}}});
-      return outcome;
-    }
-    if (word == "regret") model_->apply({op.body});
-    Outcome outcome = model_->apply(op);
-    if (word == "misplace") *outcome.description->address += 4;
-    if (word == "transpose") outcome.description->shape.layout.minor_to_major = {0, 1};
-    if (word == "leak") outcome.released.clear();
-    return outcome;
-  }
-
-  Options options_;
-  Topology topology_ = Topology::load("two-gpus-one-pool");
-  Program asked_{topology_}, done_{topology_};
-  std::vector<std::string> words_;
-  std::unique_ptr<Backend> model_;
-  std::optional<Op> late_;
-};
 
 struct Traces {
   const char* rule;

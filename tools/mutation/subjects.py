@@ -26,9 +26,10 @@ def campaigns(file: str, cases: int) -> list[Command]:
 
 
 def tests_and_catalogue(_file: str, cases: int) -> list[Command]:
+    quick = "*FaultExamples*:*FaultTrigger*:*Shards*:*LevelTwo*:Situations.*:Sketch.*:Shrinker.*"
     return [
-        ("model_tests", "--gtest_fail_fast", "--gtest_filter=*Judge*:*EachRule*"),
-        ("proptests_tests", "--gtest_fail_fast", "--gtest_filter=*Fault*:Situations*"),
+        ("model_tests", "--gtest_fail_fast", "--gtest_filter=*Judge*:Verdict.*"),
+        ("proptests_tests", "--gtest_fail_fast", f"--gtest_filter={quick}"),
         campaign("cpu", min(cases, 3000)),
         ("memspace", "faults", "--shipped", "--cases", str(cases), "--time", "2min"),
     ]
