@@ -1,8 +1,9 @@
 """Measures `memspace check` against the Hypothesis peer, and its memory. Needs an idle machine.
 
-Usage: python tools/bench/checking.py [MEMSPACE], with hypothesis and numpy installed.
+This Python needs hypothesis and numpy.
 """
 
+import argparse
 import json
 import os
 import statistics
@@ -13,10 +14,13 @@ from pathlib import Path
 
 ROUNDS = 3
 SMALL = ["--max-elements", "16"]
+KNOWN = Path(__file__).resolve().parents[2] / "configs/known/numpy-2.4.yaml"
+NUMPY = ["--backend", "numpy", "--python", sys.executable, "--known", str(KNOWN)]
 RUNS = {
-    "cpu, arrays of 16 elements": ["--backend", "cpu", "--cases", "40000", *SMALL],
-    "cpu, default generator": ["--backend", "cpu", "--cases", "40000"],
-    "cuda-sim, arrays of 16 elements": ["--backend", "cuda-sim", "--cases", "20000", *SMALL],
+    "cpu, arrays of 16 elements": ["--backend", "cpu", "--cases", "20000", *SMALL],
+    "cpu, default generator": ["--backend", "cpu", "--cases", "10000"],
+    "cuda-sim, arrays of 16 elements": ["--backend", "cuda-sim", "--cases", "10000", *SMALL],
+    "numpy, arrays of 16 elements": [*NUMPY, "--cases", "1000", *SMALL],
 }
 
 
@@ -49,7 +53,7 @@ def peer() -> float:
 def one_round(memspace: str) -> dict[str, float]:
     steps = peer()
     rates = {name: check(memspace, flags)[0] for name, flags in RUNS.items()}
-    two_jobs = check(memspace, ["--backend", "cpu", "--cases", "80000"], jobs=2)[0]
+    two_jobs = check(memspace, ["--backend", "cpu", "--cases", "20000"], jobs=2)[0]
     return {
         "the peer, steps a second": steps,
         **{f"{name}, times the peer": rate / steps for name, rate in rates.items()},
@@ -58,14 +62,19 @@ def one_round(memspace: str) -> dict[str, float]:
 
 
 def main() -> None:
-    memspace = str(Path(sys.argv[1] if sys.argv[1:] else "build/memspace").resolve())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("memspace", nargs="?", type=Path, default=Path("build/memspace"))
+    parser.add_argument("--memory", action="store_true", help="measure that, and not the rates")
+    options = parser.parse_args()
+    memspace = str(options.memspace.resolve())
+    if options.memory:
+        for cases in [200_000, 2_000_000]:
+            peak = check(memspace, ["--backend", "cpu", "--cases", str(cases), *SMALL])[1]
+            print(f"{peak:9.2f}  megabytes over {cases} cases", flush=True)
+        return
     rounds = [one_round(memspace) for _ in range(ROUNDS)]
     for name in rounds[0]:
         print(f"{statistics.median(figures[name] for figures in rounds):9.2f}  {name}")
-    for backend in ["cpu", "cuda-sim"]:
-        for cases in [20000, 200000]:
-            peak = check(memspace, ["--backend", backend, "--cases", str(cases)])[1]
-            print(f"{peak:9.2f}  {backend}, megabytes over {cases} cases")
 
 
 if __name__ == "__main__":
