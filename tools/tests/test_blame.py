@@ -100,7 +100,8 @@ def test_the_op_that_was_blamed_at_first_sight_is_shrunk_away():
 
 def count_findings(fault):
     for cases in (1000, 5000, 20000):
-        _, report = answer("check", *planted(fault), "--cases", cases, "--op-timeout", "1s")
+        flags = ["--cases", cases, "--jobs", 1, "--op-timeout", "1s"]
+        _, report = answer("check", *planted(fault), *flags)
         if report["findings"]:
             return len(report["findings"])
     return 0
