@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "model/rules/definition.h"
 #include "proptests/report/report.h"
 #include "topology/support/every.h"
 
@@ -76,7 +77,7 @@ bool is_refusal(const Finding& finding) {
 }
 
 bool is_of_a_pending_hold(const Finding& finding) {
-  return finding.rule == Rule::life_held &&
+  return finding.rule == judging::rule_broken(judging::Aspect::lifetime) &&
          finding.trigger.of_op.contains(std::string{to_string(Feature::queued)});
 }
 
