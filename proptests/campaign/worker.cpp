@@ -139,9 +139,13 @@ std::optional<Reply> Worker::await(double op_timeout) {
       continue;
     }
     // A backend in the worker may have a thread of its own, or have damaged the heap.
-    if (!progress_.pulse.in_backend() &&
-        std::ranges::all_of(campaign_.subjects, &Subject::is_another_process)) {
+    if (progress_.pulse.in_backend()) continue;
+    if (has_run_no_op_ || std::ranges::all_of(campaign_.subjects, &Subject::is_another_process)) {
       thrown.kind = Thrown::Kind::own_error;
+    } else {
+      thrown.what +=
+          ", between two calls of the backend; if `--backend model` dies too, the bug is "
+          "memspace's";
     }
   }
   process_->finish(Seconds{0});
@@ -207,6 +211,13 @@ Worker::Stretch Worker::run(const Cases& cases) {
   settle(reply.failures);
   Stretch stretch{progress_.case_number, std::move(reply.failures), std::move(reply.differences)};
   if (reply.program) stretch.program = program_from(*reply.program);
+  if (!process_ && !seen_.empty() && !progress_.pulse.in_backend()) {
+    // If a new worker dies of merely writing the case, so did the old one.
+    has_run_no_op_ = true;
+    stretch.program = generate(stretch.last_case);
+    has_run_no_op_ = false;
+    if (stopped_ && !progress_.pulse.in_backend()) stretch.failures.clear();
+  }
   return stretch;
 }
 

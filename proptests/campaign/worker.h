@@ -81,6 +81,7 @@ class Worker {
   std::vector<CaseFailure> seen_;
   std::vector<CaseFailure> outside_programs_;  // deaths in generate(), which close() reports
   std::optional<std::string> stopped_;
+  bool has_run_no_op_ = false;  // so no backend can have damaged the worker
 };
 
 }  // namespace memspace::campaigning

@@ -22,7 +22,7 @@ using testing::HasSubstr;
 
 using Interference = std::function<void(const Op&, Outcome&)>;
 
-class InterferedModel final : public Backend {
+class InterferedModel : public Backend {
  public:
   InterferedModel(const Topology& topology, Interference interfere)
       : model_{make_model_backend(topology)}, interfere_{std::move(interfere)} {}
@@ -188,6 +188,24 @@ TEST(Campaign, StopsOnAnErrorOfItsOwnAndBlamesNoBackend) {
   EXPECT_THAT(report.findings, testing::IsEmpty());
   EXPECT_EQ(report.stopped, "line 7 of the adapter");
   EXPECT_FALSE(report.passed());
+}
+
+// Stands in for a generator that crashes: it is asked for its capabilities as a case is written.
+class DyingInOwnCode final : public InterferedModel {
+ public:
+  using InterferedModel::InterferedModel;
+  const Capabilities& capabilities() const override { std::abort(); }
+};
+
+TEST(Campaign, BlamesNoBackendForACrashWhileACaseIsWritten) {
+  const auto make = [](const Topology& topology) -> std::unique_ptr<Backend> {
+    static const std::string first = topology.yaml();
+    if (topology.yaml() == first) return make_model_backend(topology);
+    return std::make_unique<DyingInOwnCode>(topology, Interference{});
+  };
+  const Report report = run_campaign({.subjects = {{"sound", make}}, .cases = 100});
+  EXPECT_THAT(report.findings, testing::IsEmpty());
+  EXPECT_THAT(report.stopped.value_or(""), HasSubstr("an error in memspace itself, at case 32"));
 }
 
 }  // namespace
