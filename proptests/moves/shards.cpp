@@ -168,7 +168,14 @@ Op distributed(ProgramBuilder& b, Op op) {
   const Sharding* like =
       source != nullptr && source->shards ? source->shards->sharding.get() : nullptr;
   Shape shape = source != nullptr ? source->shape : Shape{};
-  for_each_field(op, [&](const Field& field, auto value) { outline(shape, field, value); });
+  bool has_positions = false;
+  for_each_field(op, [&](const Field& field, auto value) {
+    outline(shape, field, value);
+    if constexpr (std::is_same_v<decltype(value), std::optional<Name>*>)
+      has_positions |= field.kind == Field::Kind::positions && value->has_value();
+  });
+  // What they select is never sharded, and need not have the rank of the outline.
+  if (has_positions) return op;
   // A buffer that is sized to fill one space would be far too large in each of the others.
   if (like == nullptr && !(size_fits(shape) && byte_size(shape) <= reference::huge_bytes))
     return op;

@@ -79,9 +79,10 @@ Shard shard_from(const std::string& text) {
   const auto count = parse_number<std::uint64_t>(given.substr(slash + 1));
   if (slash == given.npos || !index || !count || *count == 0 || *count > most_shards ||
       *index > *count) {
-    throw InputError{fmt::format(
-        "--shard cannot be '{}'; give I/N, with I from 0 to N-1 or from 1 to N, such as 0/4",
-        given)};
+    throw InputError{
+        fmt::format("--shard cannot be '{}'; give I/N, with I from 0 to N-1 or from 1 to N, such "
+                    "as 0/4, and N at most {}",
+                    given, most_shards)};
   }
   // Shard N is shard 0, so both ways of counting cover a campaign exactly.
   return {*index % *count, *count};

@@ -315,3 +315,9 @@ def test_a_hunt_keeps_to_its_cases_and_names_the_op_that_it_blames():
     _, report = answer("faults", "allocation-size-wraps", "--cases", 2)
     assert report["faults"][0]["hunts"][0]["cases"] <= 2
     assert memspace("faults", "--cases", 0).returncode == 2
+
+
+def test_a_mask_over_several_axes_in_a_sharded_case_is_generated():
+    flags = ["--seed", 1, "--max-elements", 16, "--cases", 1181610, "--shard", "181609/1000000"]
+    status, report = answer("check", "--backend", "cpu", *flags)
+    assert (status, report["cases"]) == (0, 2)
