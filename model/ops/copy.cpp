@@ -81,6 +81,8 @@ static void fill_values(Contents& contents, const Op& op, const Plan& plan, cons
       without_nans(Elements(plan.target().count(), op.as<op::Fill>()->value), *plan.type));
 }
 
+Op fill_of(Name array, Type type) { return {op::Fill{array, type}}; }
+
 OpSpec specify(Of<op::Fill>) {
   using op::Fill;
   return {

@@ -65,6 +65,10 @@ void keep_host_arrays_on_the_host(Op& op, const Topology& topology) {
     host->space = topology.host_space();
 }
 
+Op read_only_host_array(const Shape& shape, SpaceId space, Name result) {
+  return {op::Host{.shape = shape, .space = space, .readonly = true}, result};
+}
+
 OpSpec specify(Of<op::Host>) {
   using op::Host;
   return {.name = "host",

@@ -121,9 +121,11 @@ void for_each_place(const Op& op, Visit visit) {
 // Makes its result one buffer, in the space of its first shard. In shards.cpp.
 void remove_sharding(Op& op, const Topology& topology);
 
-// What memspace adds to a program in order to see its state. In observations.cpp and queues.cpp.
+// What memspace adds to a program in order to see its state. Each is in the file of its op.
 Op read_of(Name array);
 Op free_of(Name name);
+Op fill_of(Name array, Type type);
+Op read_only_host_array(const Shape& shape, SpaceId space, Name result);
 Op usage_of_every_space();
 Op sync_of_everything();
 

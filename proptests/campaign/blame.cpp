@@ -45,7 +45,7 @@ class Inquiry {
       blame_early_free() || blame_free_of_queue() || blame_donation();
     } else {
       blame_operand() || blame_refusal() || blame_look() || blame_donation() || blame_idle_step() ||
-          blame_early_free() || blame_maker();
+          blame_early_free() || blame_maker() || blame_lost_flag();
     }
     return failure_;
   }
@@ -175,6 +175,58 @@ class Inquiry {
     return changed;
   }
 
+  StepIndex maker_of_operand(StepIndex step) const {
+    return maker_of(shrinking::operands_of(program_.steps[step].op).front());
+  }
+
+  StepIndex maker_of(Name name) const {
+    const auto result = [](const Step& step) { return step.op.result; };
+    return static_cast<StepIndex>(std::ranges::find(program_.steps, name, result) -
+                                  program_.steps.begin());
+  }
+
+  // What becomes of a fill, right after the step, of the array that it makes.
+  Fate::Kind fate_of_a_fill(Program program, StepIndex maker) const {
+    program.steps.resize(maker + 1);
+    const auto array = shrinking::survey(program).made[maker];
+    if (!array) return Fate::Kind::skipped;
+    program.steps.push_back({fill_of(*program.steps[maker].op.result, array->shape.type)});
+    const RunResult result = run_(program);
+    return result.fates.empty() ? Fate::Kind::skipped : result.fates.back().kind;
+  }
+
+  // Read-only memory is written. If an array that shares it refuses a write, the flag was lost on
+  // the way from that array to the target.
+  bool blame_lost_flag() {
+    const StepIndex write = failure_.step;
+    const Rule rule = rule_broken(Aspect::refusal, {.invalid = Feature::refuse_readonly});
+    if (failure_.cause.rule != rule || !steps_[write].written) return false;
+    StepIndex step = maker_of(*steps_[write].written);
+    while (steps_[step].source && fate_of_a_fill(program_, step) == Fate::Kind::done) {
+      const StepIndex before = maker_of_operand(step);
+      const bool imports = action_of(before) == Action::lend;
+      const StepIndex source = imports ? maker_of_operand(before) : before;
+      if (fate_of_a_fill(program_, source) == Fate::Kind::refused) {
+        blame(imports && keeps_the_flag_of_a_host_array(step, source) ? before : step, rule);
+        return true;
+      }
+      step = source;
+    }
+    return false;
+  }
+
+  // If the import does, it was the export of `source` that lost the flag.
+  bool keeps_the_flag_of_a_host_array(StepIndex import, StepIndex source) const {
+    const Shape& shape = survey_.made[source]->shape;
+    Program changed = program_;
+    changed.steps = {{read_only_host_array({shape.type, shape.dims}, program_.topology.host_space(),
+                                           *program_.steps[source].op.result)},
+                     program_.steps[maker_of_operand(import)],
+                     program_.steps[import]};
+    for (Step& step : changed.steps) step.op.queue.reset();
+    return fate_of_a_fill(changed, 2) == Fate::Kind::refused;
+  }
+
   // An op may only be the first to look at an operand that is wrong already.
   bool blame_operand() {
     if (failure_.seen_at != failure_.step) return false;
@@ -269,8 +321,27 @@ class Inquiry {
           shrinking::erase_step(program, step);
           program.steps.push_back({usage_of_every_space()});
         });
-    if (found && !leaks) blame_lender(last_free);
+    if (found) leaks ? blame_free_of_descriptor() : blame_lender(last_free);
     return found;
+  }
+
+  // An export is right to take a hold. If an import gives that back, it is the free that does not.
+  void blame_free_of_descriptor() {
+    if (action_of(failure_.step) != Action::lend) return;
+    const Name descriptor = *program_.steps[failure_.step].op.result;
+    for (StepIndex step = failure_.step; step < steps_.size(); ++step) {
+      if (action_of(step) != Action::drop || steps_[step].ends != descriptor) continue;
+      Program changed = program_;
+      const Name imported = shrinking::unused_name(program_);
+      changed.steps[step].op = {op::Import{descriptor}, imported};
+      changed.steps.insert(changed.steps.begin() + step + 1, {free_of(imported)});
+      const RunResult result = run_(changed);
+      if (result.failures.empty() && !result.fates.empty() &&
+          result.fates[step].kind == Fate::Kind::done) {
+        blame(step, failure_.cause.rule);
+      }
+      return;
+    }
   }
 
   // An op that shares can only pass on the hold of its operand. That one had none if a copy of it,
@@ -278,15 +349,12 @@ class Inquiry {
   void blame_lender(StepIndex last_free) {
     const StepIndex sharer = failure_.step;
     if (failure_.cause.mode.value_or(Mode::copy) == Mode::copy) return;
-    const Name operand = shrinking::operands_of(program_.steps[sharer].op).front();
-    const auto lender =
-        std::ranges::find(program_.steps, operand, [](const Step& step) { return step.op.result; });
     Program changed = program_;
     make_a_copy(changed.steps[sharer].op);
     const auto first = changed.steps.begin();
     std::rotate(first + sharer, first + sharer + 1, first + last_free + 1);
     if (const RunResult result = run_(changed); !result.mistake && shows(result))
-      blame(static_cast<StepIndex>(lender - program_.steps.begin()), failure_.cause.rule);
+      blame(maker_of_operand(sharer), failure_.cause.rule);
   }
 
   const Program& program_;

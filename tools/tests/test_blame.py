@@ -12,6 +12,9 @@ pytestmark = pytest.mark.usefixtures("empty_folder")
 
 START = "topology one-gpu\nh = host u8[2] data=iota\nx = put h ram\n"
 IMPORT = START + "d = export x\ny = import d mode=alias\nfree x\nfree y\nusage\n"
+FLAGGED = START + (
+    "v = view x readonly=yes\nd = export v\ny = import d mode=alias\nw = wrap y ram\nfill w 7\n"
+)
 
 
 def planted(fault):
@@ -69,8 +72,24 @@ def blamed(failure):
             "copy.values",
             "put",
         ),
+        (
+            planted("unused-descriptor-leaks"),
+            START + "d = export x\nfree d\nfree x\nusage\n",
+            "life.released",
+            "free",
+        ),
+        (planted("export-drops-read-only-flag"), FLAGGED, "access.readonly", "export"),
+        *(
+            (
+                ["--backend", proxy("forgets_the_read_only_flag_in", op)],
+                FLAGGED,
+                "access.readonly",
+                op,
+            )
+            for op in ("import", "wrap", "fill")
+        ),
     ],
-    ids=["refusal", "read", "donation", "bystanders", "hold", "lender", "acquittal", "operand"],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )
 def test_an_experiment_names_the_op(flags, program, rule, op):
     status, report = answer("run", write("a.prog", program), *flags)
