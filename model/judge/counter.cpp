@@ -7,6 +7,9 @@ namespace {
 
 using reference::Region;
 
+// Each op is compared with them all. Those beyond it go uncounted.
+constexpr std::size_t most_awaited = 64;
+
 template <typename Bits, typename Counts>
 void add_to(Counts& counts, const Bits& bits) {
   for (auto left = bits.to_ullong(); left != 0; left &= left - 1) ++counts[std::countr_zero(left)];
@@ -23,6 +26,15 @@ const Entry* written_by(const History::Record& record) {
   return copied ? record.result : nullptr;
 }
 
+// Whether one writes storage that the other uses.
+bool meet(const History::Record& a, const History::Record& b) {
+  const auto share = [](const Entry* x, const Entry* y) {
+    return x != nullptr && y != nullptr && x->storage == y->storage;
+  };
+  return share(written_by(a), b.source) || share(a.source, written_by(b)) ||
+         share(written_by(a), written_by(b));
+}
+
 }  // namespace
 
 void Counter::reset(Coverage* coverage) {
@@ -30,6 +42,7 @@ void Counter::reset(Coverage* coverage) {
   waiting_.clear();
   waiting_for_usage_.reset();
   reliances_seen_ = 0;
+  awaited_.clear();
 }
 
 // What is done to host arrays alone is NumPy's work, or ours.
@@ -143,7 +156,31 @@ void Counter::relied(const reference::Reliance& reliance) {
   waiting_on(*shows).any |= rules_held(aspect_of(reliance.kind));
 }
 
-void Counter::done(StepIndex step, const Plan& plan, bool has_data) {
+// A wait that is ignored shows only once its queue goes on to meet the op that it waited for, or
+// is itself waited for.
+void Counter::follow_order(StepIndex step, const Op& op, const Plan& plan) {
+  using Kind = reference::Reliance::Kind;
+  const std::optional<Name> synced = plan.wait && !op.queue ? plan.wait->awaited : std::nullopt;
+  std::erase_if(awaited_, [&](const Awaited& awaited) {
+    const bool shows = awaited.by == synced ||
+                       (awaited.by == op.queue && meet(history_[awaited.late], history_[step]));
+    if (shows) relied({Kind::event, awaited.late, step});
+    return shows;
+  });
+  const auto& reliances = machine_.order().reliances();
+  for (; reliances_seen_ < reliances.size(); ++reliances_seen_) {
+    const reference::Reliance& reliance = reliances[reliances_seen_];
+    if (plan.wait && plan.wait->queue) {
+      if (awaited_.size() < most_awaited) awaited_.push_back({reliance.late, *plan.wait->queue});
+      continue;
+    }
+    relied(reliance);
+    if (!op.queue && (reliance.kind == Kind::queue_order || reliance.kind == Kind::event))
+      std::erase_if(awaited_, [&](const Awaited& done) { return done.late == reliance.late; });
+  }
+}
+
+void Counter::done(StepIndex step, const Op& op, const Plan& plan, bool has_data) {
   if (coverage_ == nullptr) return;
   const History::Record& record = history_[step];
   waiting_.resize(machine_.ledger().storages().size());
@@ -164,8 +201,7 @@ void Counter::done(StepIndex step, const Plan& plan, bool has_data) {
       waiting.any |= rules_held(Aspect::lifetime, record);
     }
   }
-  const auto& reliances = machine_.order().reliances();
-  for (; reliances_seen_ < reliances.size(); ++reliances_seen_) relied(reliances[reliances_seen_]);
+  follow_order(step, op, plan);
 }
 
 void Counter::values_matched(const Entry& array, std::int64_t elements) {

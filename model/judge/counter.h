@@ -22,7 +22,7 @@ class Counter {
   void matched(Aspect aspect, StepIndex step) { count(held(aspect, step)); }
   void refused(StepIndex step, const Plan& plan);
   // `has_data`: it reads nothing, and yet gives what it writes a value.
-  void done(StepIndex step, const Plan& plan, bool has_data);
+  void done(StepIndex step, const Op& op, const Plan& plan, bool has_data);
   // So many defined elements of the array are right.
   void values_matched(const Entry& array, std::int64_t elements);
   void usage_matched();
@@ -46,6 +46,12 @@ class Counter {
     bool had_buffer = false, defined = false;
   };
 
+  // A pending op, and a queue that has been told to wait for it.
+  struct Awaited {
+    StepIndex late = 0;
+    Name by{};
+  };
+
   Waiting& waiting_on(const Entry& array) { return waiting_[index_of(array.storage)]; }
   bool is_whole(const reference::Region& region) const;
   bool sees_last_write(const reference::Region& region);
@@ -53,6 +59,7 @@ class Counter {
   void made(StepIndex step);
   void wrote(StepIndex step, const Plan& plan, const reference::Region& region, bool has_data);
   void relied(const reference::Reliance& reliance);
+  void follow_order(StepIndex step, const Op& op, const Plan& plan);
 
   const reference::Machine& machine_;
   const History& history_;
@@ -60,6 +67,7 @@ class Counter {
   std::vector<Waiting> waiting_;
   Rules waiting_for_usage_;
   std::size_t reliances_seen_ = 0;
+  std::vector<Awaited> awaited_;
 };
 
 }  // namespace memspace::judging

@@ -250,7 +250,7 @@ void Judge::judge_acceptance(const Op& op, const Plan& plan, const Outcome& outc
   record.source = plan.source().array;
   record.dropped = plan.dropped;
   if (plan.target()) record.target = plan.target();
-  counter_.done(step_, plan, !plan.reads && elements_touched(plan) > 0);
+  counter_.done(step_, op, plan, !plan.reads && elements_touched(plan) > 0);
 
   if (plan.result() && choice->sharing == reference::Sharing::fresh) {
     for_each_buffer(*record.result, [&](const Entry& buffer) {

@@ -226,43 +226,5 @@ TEST(Verdict, ShowsWhatEachLookSaw) {
                                           "16 bytes in hbm0", "7 8 (2 of u8)"));
 }
 
-TEST(Verdict, CountsARuleOnceForEachTimeThatItCouldHaveShown) {
-  struct Count {
-    const char* trace;
-    Rule rule;
-    std::uint64_t times;
-  };
-  for (const auto& [trace, rule, times] : std::initializer_list<Count>{
-           {"x = put h hbm0 fail=1; usage; usage", Rule::error_clean, 1},
-           {"x = put h hbm0; v = view x size=2; y = put v hbm1; read y", Rule::view_elements, 1},
-           {"x = put h hbm0; read x; read x", Rule::copy_values, 1},
-           {"x = put h hbm0; y = put x hbm1; read x; read y", Rule::copy_values, 2},
-           {"g = host s32[1,4]{0,1}; x = alloc s32[1,4] ram; copy g x relayout=no",
-            Rule::layout_equivalent, 1},
-           {"g = host s32[1,4]; x = alloc s32[1,4] ram; copy g x relayout=no",
-            Rule::layout_equivalent, 0}}) {
-    Coverage coverage;
-    EXPECT_TRUE(Strayer(trace, {}).verdict({.coverage = &coverage}).failures.empty()) << trace;
-    EXPECT_EQ(coverage.rules[index_of(rule)], times) << trace;
-  }
-}
-
-TEST(Verdict, CountsOfTwoRunsAddUpToThoseOfBoth) {
-  Coverage sum, together;
-  for (const char* trace : {"x = put h hbm0; fill x 9 size=1; read x",
-                            "x = put h device sharding={devices=[2]0,1}; y = put x ram; read y"}) {
-    Coverage alone;
-    for (Coverage* counted : {&alone, &together}) Strayer{trace, {}}.verdict({.coverage = counted});
-    sum += alone;
-  }
-  const auto parts = [](const Coverage& c) {
-    return std::tie(c.ops, c.sharded_cases, c.comparisons, c.rules, c.transfers, c.shown, c.omitted,
-                    c.situations);
-  };
-  EXPECT_EQ(parts(sum), parts(together));
-  EXPECT_EQ(sum.ops, 8U);
-  EXPECT_EQ(sum.sharded_cases, 1U);
-}
-
 }  // namespace
 }  // namespace memspace

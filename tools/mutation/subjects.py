@@ -28,7 +28,7 @@ def campaigns(file: str, cases: int) -> list[Command]:
 def tests_and_catalogue(_file: str, cases: int) -> list[Command]:
     quick = "*FaultExamples*:*FaultTrigger*:*Shards*:*LevelTwo*:Situations.*:Sketch.*:Shrinker.*"
     return [
-        ("model_tests", "--gtest_fail_fast", "--gtest_filter=*Judge*:Verdict.*"),
+        ("model_tests", "--gtest_fail_fast", "--gtest_filter=*Judge*:Verdict.*:Counts.*"),
         ("proptests_tests", "--gtest_fail_fast", f"--gtest_filter={quick}"),
         campaign("cpu", min(cases, 3000)),
         ("memspace", "faults", "--shipped", "--cases", str(cases), "--time", "2min"),
