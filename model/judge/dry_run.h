@@ -16,8 +16,8 @@ class DryRun {
   reference::Plan plan(const Op& op) const;
   // Carries out a plan with no objection, sharing whatever may be shared. With `donor_kept`, the
   // source of a donation lives on.
-  const reference::Entry* commit(const Op& op, const reference::Plan& plan, StepIndex step,
-                                 bool donor_kept = false);
+  const reference::Entry* commit(const Op& op, const reference::Plan& plan,
+                                 reference::StepIndex step, bool donor_kept = false);
   const reference::Machine& machine() const { return machine_; }
 
  private:

@@ -4,6 +4,7 @@
 
 #include "model/reference/contents.h"
 #include "model/reference/machine.h"
+#include "model/reference/traits.h"
 
 namespace memspace {
 namespace reference {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "model/layout/sharding.h"
+#include "model/op_types.h"
 #include "proptests/faults/areas.h"
 
 namespace memspace::faults {

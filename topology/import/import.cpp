@@ -3,6 +3,7 @@
 #include <memspace/error.h>
 #include <memspace/topology.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "topology/calibrate/calibrate.h"

@@ -1,6 +1,8 @@
 // Reads what `rocm-smi --showtopo` prints. It has no speeds, only what is joined to what.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "topology/measured/paste.h"
 #include "topology/support/words.h"
 
