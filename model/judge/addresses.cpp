@@ -46,7 +46,7 @@ bool Judge::may_overlap_live_storage(const Plan& plan, SpaceId space, std::uint6
            *at < std::tuple{digits, first + size, reference::StorageId{}}) {
       const reference::StorageId id = std::get<2>(*at);
       const reference::Storage& storage = ledger().storage(id);
-      const bool gone = storage.users == 0 || quarantined_.contains(id);
+      const bool gone = storage.users == 0 || !storage.address || quarantined_.contains(id);
       const bool held = lifetimes_known_ || !storage.last_drop ||
                         (plan.source() && lies_in(*plan.source().array, id));
       if (!gone && held && first < *storage.address + storage.bytes &&

@@ -164,7 +164,10 @@ Verdict Runner::diagnose(const Program& program, const RunOptions& options) {
     const Verdict watched = run(program, {.probe = probe, .ungrouped = true});
     // Another bug may have spoilt an array that has nothing to do with this symptom.
     const Failure* found = first_among(behind[i], watched, failure.seen_at);
-    if (found == nullptr) found = first_with(watched, evidence, failure.seen_at);
+    // Memory that a move or a resize gave away may look right in one run, and wrong in the next.
+    const bool given_away = evidence == Evidence::values &&
+                            failure.cause.rule == judging::rule_broken(judging::Aspect::lifetime);
+    if (found == nullptr && !given_away) found = first_with(watched, evidence, failure.seen_at);
     if (found != nullptr) {
       failure.cause = found->cause;
       failure.step = found->step;

@@ -172,7 +172,9 @@ std::optional<Sharing> Judge::judge_sharing(const Plan& plan, const Outcome& out
     // What lies in another layout than its source can only be a copy.
     const auto& got = outcome.description;
     const bool moved = got && got->layout_known && !equivalent(got->shape, source->shape);
-    return may_share && !empty && !moved ? Sharing::shared : Sharing::fresh;
+    if (!may_share || empty || moved) return Sharing::fresh;
+    machine_.freeze(source->storage);
+    return Sharing::shared;
   }
   const std::uint64_t address = *outcome.description->address;
   const auto distance = static_cast<std::int64_t>(address - (*base + source->offset));

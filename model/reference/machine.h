@@ -36,8 +36,12 @@ class Machine {
   // For a plan with parts, before commit(): makes the next of them, in one of its ways.
   void bind_part(const Op& op, const Plan& plan, const Way& way, const Shape& shape,
                  std::optional<std::uint64_t> address, StepIndex step, Choice& choice);
-  // The backend did not say whether it has shared the storage.
-  void freeze(StorageId storage) { ledger_.storage(storage).frozen = true; }
+  // The backend did not say whether it has shared the storage, so its names may not all lie at
+  // its address.
+  void freeze(StorageId storage) {
+    ledger_.storage(storage).frozen = true;
+    ledger_.storage(storage).address.reset();
+  }
   // Whether the parts that can be nothing but new exceed the capacity of some space.
   bool parts_exceed_capacity(const Plan& plan) const;
 

@@ -169,6 +169,17 @@ TEST(Verdict, BlamesTheResizeThatGaveAwayWhatAViewStillHolds) {
               testing::Not(testing::HasSubstr("resize")));
 }
 
+// What freed memory holds is luck, so it may look right in the run that traces it.
+TEST(Verdict, KeepsTheBlameOnAResizeThoughOnlyAnUnrelatedArrayGoesWrongAgain) {
+  const auto spoilt_once = [spoilt = false](const Op& op, Outcome& outcome) mutable {
+    if (op.as<op::Read>() && !std::exchange(spoilt, true)) outcome.bytes[0] = {};
+  };
+  EXPECT_THAT(told("x = put h hbm0; v = view x size=2; resize x size=8; w = put h hbm0;"
+                   "fill w 1 => fill w 2; read v",
+                   {.edit = spoilt_once}),
+              testing::StartsWith("life.held resize from=buffer same-space, 3>6"));
+}
+
 TEST(Verdict, LetsAnImportLandInTheCpusOwnSpaceOnlyFromMemoryOfTheCpu) {
   const auto lands_in = [](const char* from, const char* to) {
     Strayer::Options options;
@@ -184,6 +195,27 @@ TEST(Verdict, LetsAnImportLandInTheCpusOwnSpaceOnlyFromMemoryOfTheCpu) {
   EXPECT_FALSE(lands_in("hbm0", "ram"));
   EXPECT_FALSE(lands_in("pinned", "hbm0"));
   EXPECT_FALSE(lands_in("ram", "pinned"));
+}
+
+// As in a compiled group, the address of the copy is not known until a later op shows it.
+TEST(Verdict, HoldsNoAddressAgainstAResultThatWasOnlyAssumedToShare) {
+  const auto withholds = [](const Op& op, Outcome& outcome) {
+    if (op.result != Name{2}) return;
+    if (outcome.description) outcome.description->address.reset();
+    for (auto& shard : outcome.shards) shard.description->address.reset();
+  };
+  std::string many;
+  for (int i = 0; i < 40; ++i) many += "; z = alloc u8[1] hbm0";
+  for (const char* rest :
+       {"d = export y", "v = view y size=2 start=1", "z = put y hbm0 mode=alias"}) {
+    const std::string copies = "x = put h hbm0; y = put x hbm0 mode=may-alias => y = put x hbm0;";
+    EXPECT_EQ(told(copies + rest + many, {.edit = withholds}), "") << rest;
+  }
+  EXPECT_EQ(told(fmt::format("x = put h {0}; y = put x {0} mode=may-alias => y = put x {0};"
+                             "s = shard y gpu1",
+                             "device sharding={devices=[2]0,1}"),
+                 {.edit = withholds}),
+            "");
 }
 
 TEST(Verdict, SkipsWhatDependsOnAFailureAndJudgesTheRest) {
