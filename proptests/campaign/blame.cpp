@@ -34,6 +34,8 @@ class Inquiry {
         survey_{shrinking::survey(program)} {}
 
   CaseFailure conclusion() {
+    // It has been tried op by op already, and without any of its steps a group is another function.
+    if (is_about_values() && closes_a_group(program_.steps[failure_.step].op)) return failure_;
     RunResult whole = run_(program_);
     if (whole.fates.size() != steps_.size() || !shows(whole)) return failure_;
     fates_ = std::move(whole.fates);
@@ -300,7 +302,8 @@ class Inquiry {
   bool blame_holder() {
     const auto storage = steps_[failure_.step].ended;
     const bool leaks = breaks(Aspect::release);
-    if (!storage) return false;
+    // A move or a resize gives storage away by its own choice, and not for lack of a holder.
+    if (!storage || (!leaks && !steps_[failure_.step].ends)) return false;
     if (const auto queued = leaks ? std::nullopt : pending_holder(failure_.step)) {
       blame(*queued, failure_.cause.rule);
       return true;
@@ -321,20 +324,26 @@ class Inquiry {
           shrinking::erase_step(program, step);
           program.steps.push_back({usage_of_every_space()});
         });
-    if (found) leaks ? blame_free_of_descriptor() : blame_lender(last_free);
+    if (found) leaks ? blame_end_of_descriptor() : blame_lender(last_free);
     return found;
   }
 
-  // An export is right to take a hold. If an import gives that back, it is the free that does not.
-  void blame_free_of_descriptor() {
+  // An export is right to take a hold, which an import or a free must give back. If the one that
+  // the program does not use would, the one that it uses is to blame.
+  void blame_end_of_descriptor() {
     if (action_of(failure_.step) != Action::lend) return;
     const Name descriptor = *program_.steps[failure_.step].op.result;
     for (StepIndex step = failure_.step; step < steps_.size(); ++step) {
-      if (action_of(step) != Action::drop || steps_[step].ends != descriptor) continue;
+      if (steps_[step].ends != descriptor) continue;
       Program changed = program_;
       const Name imported = shrinking::unused_name(program_);
-      changed.steps[step].op = {op::Import{descriptor}, imported};
-      changed.steps.insert(changed.steps.begin() + step + 1, {free_of(imported)});
+      if (action_of(step) == Action::drop) {
+        changed.steps[step].op = {op::Import{descriptor}, imported};
+        changed.steps.insert(changed.steps.begin() + step + 1, {free_of(imported)});
+      } else {
+        shrinking::erase_step(changed, step);
+        changed.steps.insert(changed.steps.begin() + step, {free_of(descriptor)});
+      }
       const RunResult result = run_(changed);
       if (result.failures.empty() && !result.fates.empty() &&
           result.fates[step].kind == Fate::Kind::done) {

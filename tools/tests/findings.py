@@ -63,7 +63,9 @@ class Finding:
             assert self.kept_script_fails(runtime), self.file
             return self.kept_script
         cause = self.failure_on(runtime)["cause"]
-        (failure,) = (f for f in self.run(runtime)["failures"] if f["cause"] == cause)
+        failures = self.run(runtime)["failures"]
+        # An accepted failure keeps its first cause, which the experiments may change in another.
+        (failure,) = [f for f in failures if f["cause"] == cause] or failures
         assert failure["script_reproduces"], (self.file, runtime.name, failure["script_note"])
         return failure["script"]
 

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from findings import FOLDER
 from proxied import accepting, answer, proxy, write
 from running import slow
+from runtimes import RUNTIMES
 
 pytestmark = pytest.mark.usefixtures("empty_folder")
 
@@ -95,6 +97,25 @@ def test_an_experiment_names_the_op(flags, program, rule, op):
     status, report = answer("run", write("a.prog", program), *flags)
     assert status == 1
     assert [(one["rule"], blamed(one)) for one in report["failures"]] == [(rule, op)]
+
+
+@pytest.mark.parametrize(
+    ("runtime", "finding", "op"),
+    [
+        RUNTIMES[runtime].case(finding, op, name=finding)
+        for runtime, finding, op in [
+            ("jax-0.10.2", "fused-update-reads-own-writes", "end"),
+            ("torch-2.16", "resize-frees-exported-memory", "resize"),
+            ("torch-2.16", "share-memory-frees-exported-memory", "move"),
+            ("torch-2.0", "null-pointer-never-released", "import"),
+            ("torch-2.0", "refused-export-leaks", "export"),
+            ("dpnp-0.20", "copy-of-read-only", "import"),
+        ]
+    ],
+)
+def test_the_experiments_name_the_op_that_a_real_bug_is_in(runtime, finding, op):
+    _, report = answer("run", FOLDER / runtime.backend / f"{finding}.prog", *runtime.flags)
+    assert [blamed(one) for one in report["failures"]] == [op]
 
 
 @pytest.mark.parametrize("cause", ["life.released free", "life.released import"])
