@@ -9,6 +9,10 @@ known:
       - cause: alias.honest put mode=may-alias from=host
         message: expected new storage
         via: device_put
+      # Shards are gathered in a NumPy array that JAX keeps, and uploaded from there each time.
+      - cause: alias.honest put mode=may-alias from=buffer sharded
+        message: expected new storage
+        via: device_put
   - cause: alias.required put mode=alias from=host
     via: asarray
     reason: asarray copies when told not to
@@ -66,3 +70,7 @@ known:
   - cause: copy.anywhere slice from=buffer
     message: memory_space
     reason: An array that is copied from host memory to its own device is still typed as there
+  - cause: copy.convert put from=host
+    type: pred
+    message: elements differ
+    reason: A true byte other than 1 becomes that number in a type that NumPy lacks

@@ -12,6 +12,10 @@ known:
       - cause: alias.honest put mode=may-alias from=host
         message: expected new storage
         via: device_put
+      # Shards are gathered in a NumPy array that JAX keeps, and uploaded from there each time.
+      - cause: alias.honest put mode=may-alias from=buffer sharded
+        message: expected new storage
+        via: device_put
   - cause: alias.required import mode=alias
     message: storage of its own
     reason: from_dlpack copies a misaligned array when told not to
@@ -24,6 +28,10 @@ known:
   - cause: compile.same end
     message: elements differ
     reason: A compiled update whose patch is a slice of its base reads its own writes
+  - cause: copy.convert put from=host
+    type: pred
+    message: elements differ
+    reason: A true byte other than 1 becomes that number in a type that NumPy lacks
   - cause: copy.convert put
     type: pred
     message: elements differ

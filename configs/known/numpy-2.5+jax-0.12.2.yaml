@@ -8,3 +8,11 @@ known:
   - cause: alias.required put mode=alias
     via: [object.asarray, buffer]
     reason: asarray copies when told not to
+  - cause: alias.required put mode=alias from=buffer cross-space
+    message: storage of its own
+    via: [array, object.array]
+    reason: JAX hands NumPy a copy of a column-major array when told not to copy
+    also:
+      - cause: alias.honest put mode=may-alias from=buffer cross-space
+        message: expected new storage
+        via: [array, object.array, object.asarray]

@@ -6,6 +6,11 @@ known:
     via: [dlpack, dlpack.device]
     message: elements differ
     reason: The export of a negated view has the wrong sign
+    also:
+      # The view is blamed if it was wrong first, by the sign of a complex zero.
+      - cause: view.elements view
+        type: [c64, c128]
+        message: elements differ
   - cause: alias.required put mode=alias
     via: object.asarray
     message: storage of its own

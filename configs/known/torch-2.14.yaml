@@ -47,6 +47,8 @@ known:
         message: overlap each other
       - cause: copy.values import mode=alias
         message: elements differ
+      - cause: copy.values import mode=may-alias
+        message: elements differ
   - cause: view.elements
     type: [c64, c128]
     message: ["expected -0*, got 0", "expected 0*, got -0"]
@@ -78,7 +80,7 @@ known:
     message: as_strided_scatter*out of bounds
     reason: A compiled function cannot write to an input with gaps and to a view of it
   - cause: copy.convert
-    message: neg_cpu*Bool
+    message: [neg_cpu*Bool, neg_cpu*Float8]
     reason: A negated view cannot be converted to bool
   - cause: compile.same end
     message: incorrect out shape after application of ViewMeta

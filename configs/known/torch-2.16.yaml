@@ -43,6 +43,8 @@ known:
         message: overlap each other
       - cause: copy.values import mode=alias
         message: elements differ
+      - cause: copy.values import mode=may-alias
+        message: elements differ
   - cause: view.elements
     type: [c64, c128]
     message: ["expected -0*, got 0", "expected 0*, got -0"]
@@ -75,7 +77,7 @@ known:
     message: "expected *i, got *i"
     reason: A compiled copy to the conjugate view of its source leaves the wrong sign
   - cause: copy.convert
-    message: neg_cpu*Bool
+    message: [neg_cpu*Bool, neg_cpu*Float8]
     reason: A negated view cannot be converted to bool
   - cause: compile.same end
     message: incorrect out shape after application of ViewMeta

@@ -128,3 +128,12 @@ def test_an_adapter_that_dies_is_replaced_without_importing_its_library_again(tm
     assert all(c.startswith("error.survives import") for c in causes(report["failures"]))
     assert "killed by signal 6" in report["failures"][0]["message"]
     assert (tmp_path / "imports").read_text() == "imported\n"
+
+
+@pytest.mark.parametrize("runtime", [RUNTIMES["mlx-0.32"].case()])
+def test_mlx_is_not_handed_through_dlpack_what_dlpack_cannot_describe(runtime, tmp_path):
+    program = "h = host s32[2] byte_strides=5 data=1,2\nx = put h ram via=from_dlpack\n"
+    program += "g = host s32[2] data=1,2\ny = put g ram\nread y\n"
+    (tmp_path / "a.prog").write_text(program)
+    status, report = answer("run", tmp_path / "a.prog", *runtime.flags)
+    assert (status, report["failures"]) == (0, [])

@@ -70,7 +70,8 @@ class Mlx(Adapter):
         return f"mx.contiguous({x})" if mode == "may-alias" and not x.host else None
 
     def put_via_from_dlpack(self, x: Array, mode: str) -> str | None:
-        return self.from_dlpack(x, mode) if operand(x) == x.name and not self.tracing else None
+        fits = operand(x) == x.name and not x.encoded and not self.tracing
+        return self.from_dlpack(x, mode) if fits else None
 
     def slice_via_index(self, x: Array, window: Window) -> str | None:
         return None if x.host else x[window]
