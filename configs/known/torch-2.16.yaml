@@ -86,3 +86,6 @@ known:
     via: aot_eager
     message: elements differ
     reason: A compiled function misses that two inputs share memory through DLPack
+  - cause: compile.same end
+    message: setStorage*storage offset*out of bounds
+    reason: A compiled function cannot write to a view of an input that was imported with a byte offset

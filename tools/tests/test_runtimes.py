@@ -137,3 +137,21 @@ def test_mlx_is_not_handed_through_dlpack_what_dlpack_cannot_describe(runtime, t
     (tmp_path / "a.prog").write_text(program)
     status, report = answer("run", tmp_path / "a.prog", *runtime.flags)
     assert (status, report["failures"]) == (0, [])
+
+
+@pytest.mark.parametrize("runtime", [RUNTIMES["torch-2.16"].case()])
+def test_what_pytorch_compiled_for_one_program_is_not_used_for_the_next(runtime, tmp_path):
+    # The two functions have one text, and only the first meets a bug.
+    for name, offset, mode in (("a", "byte_offset=yes", "may-alias"), ("b", "", "copy")):
+        (tmp_path / f"{name}.prog").write_text(
+            "w = alloc f64[11,2] ram\nx = view w start=1,0 size=10,2\n"
+            f"d = export x {offset}\ny = import d mode={mode}\nv = view y size=10,2\n"
+            "compiled via=aot_eager\na = compute v cpu\ncopy a v via=out\nb = compute y cpu\n"
+            "end via=aot_eager\n"
+        )
+    # Only the copy has a storage of that size.
+    second = tmp_path / "second.yaml"
+    second.write_text("version: 1\nknown: [{cause: compile.same, message: size 160, reason: b}]\n")
+    flags = ["--out", tmp_path, "--known", second, "--cases", 1, "--jobs", 1]
+    _, report = answer("check", *runtime.flags, *flags)
+    assert (report["replayed"], report["known_failures"]) == (2, [])

@@ -38,6 +38,7 @@ class Mlx(Adapter):
     undefined = {  # noqa: RUF012
         "*": ["write-shared"],
         "put": ["zero-strides"],
+        "update": ["zero-strides"],
         "import": ["zero-strides", "f64"],
     }
     compiled = ("compiled",)

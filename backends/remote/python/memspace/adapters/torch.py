@@ -26,7 +26,6 @@ FORMATS = {(0, 2, 3, 1): "torch.channels_last", (0, 2, 3, 4, 1): "torch.channels
 ASSIGNMENTS = ("copy_", "assign")
 # The documentation calls these shell types, with few operators.
 SHELLS = ["u16", "u32", "u64"]
-FUNCTIONS_KEPT = 200
 STREAMS = """\
 held = []
 @contextlib.contextmanager
@@ -120,7 +119,6 @@ class PyTorch(OnStreams):
         # A u8 index is a mask.
         self.undefined = {"*": ["position-types"]}
         self.remarks += self.remark_on_read_only_memory()
-        self.compilations = 0
         self.undeclared = {
             "*": ["big-endian"],
             "compute": [*strided.not_computed(self.types), *SHELLS],
@@ -371,10 +369,8 @@ class PyTorch(OnStreams):
     ) -> str | None:
         if not self.compiles:
             return None
-        self.compilations += 1
-        if self.compilations % FUNCTIONS_KEPT == 0:
-            self.torch._dynamo.reset()
-        # Otherwise which extents are dynamic depends on the functions of earlier programs.
+        # Otherwise an earlier program's function may stand in for this one, and no replay shows it.
+        self.torch._dynamo.reset()
         compiled = f'torch.compile({function}, backend="{backend}", dynamic=False)'
         return f"{compiled}({', '.join(map(str, inputs))})"
 
