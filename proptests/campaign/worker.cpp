@@ -208,10 +208,11 @@ Worker::Stretch Worker::run(const Cases& cases) {
       ask(RunCases{cases.first, cases.stride, cases.end, cases.deadline.time_since_epoch().count()},
           campaign_.op_timeout)
           .value_or(RunCases::Reply{});
+  const bool died_between_calls = !process_ && !seen_.empty() && !progress_.pulse.in_backend();
   settle(reply.failures);
   Stretch stretch{progress_.case_number, std::move(reply.failures), std::move(reply.differences)};
   if (reply.program) stretch.program = program_from(*reply.program);
-  if (!process_ && !seen_.empty() && !progress_.pulse.in_backend()) {
+  if (died_between_calls) {
     // If a new worker dies of merely writing the case, so did the old one.
     has_run_no_op_ = true;
     stretch.program = generate(stretch.last_case);
